@@ -1,0 +1,57 @@
+"""The `loadwatch` command."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from monitor.cli.common import say
+from monitor.errors import LoadwatchError
+
+# Modules of this package, in the order of --help. Each has `commands = typer.Typer()`.
+MODULES: list[str] = []
+
+app = typer.Typer(
+    help="Watches nightly data loads, and runs them.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for module in MODULES:
+    app.add_typer(import_module(f"monitor.cli.{module}").commands)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"loadwatch {version('loadwatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Print the version."
+    ),
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="loadwatch")
+    except LoadwatchError as error:
+        say(error, err=True)
+        sys.exit(error.exit_status)
+    except Exception as error:
+        from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+        from monitor.database import explain
+
+        if not isinstance(error, SQLAlchemyError | OSError):
+            raise
+        source = "Database error" if isinstance(error, DBAPIError) else "Error"
+        say(f"{source}: {explain(error)}", err=True)
+        sys.exit(1)

@@ -1,0 +1,48 @@
+"""Options and output that the commands share."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+DEFAULT_CONFIG = Path("loadwatch.yaml")
+
+ConfigFile = Annotated[
+    Path,
+    typer.Option(
+        "-c", "--config", envvar="LOADWATCH_CONFIG", metavar="FILE", help="The configuration."
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: object = "", *, err: bool = False) -> None:
+    """Print text that may come from a database, without letting it steer the terminal."""
+    typer.echo(_CONTROLS.sub("", str(text)), err=err)
+
+
+def say_json(document: Any) -> None:
+    typer.echo(json.dumps(document, default=str))
+
+
+def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain columns, which stay quick for long lists and whole for grep."""
+    cells = ([" ".join(str("" if c is None else c).split()) for c in row] for row in rows)
+    lines = [list(headings), *cells]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+def duration_option(text: str) -> float:
+    """A `parser` for options such as `--since 2d`."""
+    from monitor.settings.values import parse_duration
+
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None

@@ -1,0 +1,20 @@
+"""Time is seconds since the epoch, read from a clock that tests and replays can replace."""
+
+from collections.abc import Callable
+
+Clock = Callable[[], float]
+
+MINUTE = 60
+HOUR = 3600
+DAY = 86400
+
+
+def spoken(seconds: float) -> str:
+    """A length of time in its two largest units, such as "2 h 5 min"."""
+    rest = max(0, round(seconds))
+    parts: list[tuple[int, str]] = []
+    for unit, size in (("d", DAY), ("h", HOUR), ("min", MINUTE), ("s", 1)):
+        count, rest = divmod(rest, size)
+        if count or parts:
+            parts.append((count, unit))
+    return " ".join(f"{count} {unit}" for count, unit in parts[:2] if count) or "0 s"

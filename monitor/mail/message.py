@@ -1,0 +1,76 @@
+"""Builds a mail in which no value can become a header."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from email import policy
+from email.headerregistry import Address
+from email.message import EmailMessage
+from email.utils import formatdate
+from uuid import uuid4
+
+LONGEST_SUBJECT = 500
+
+_POLICY = policy.SMTP.clone(cte_type="7bit")
+# Folding would encode a long message id, and mail programs would lose the thread.
+_ID_LENGTH = 20
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    content: bytes | str
+    media_type: str = "application/octet-stream"
+
+
+@dataclass(frozen=True)
+class Mail:
+    """What a mail says. Blind copies belong to the envelope alone, so they are not here."""
+
+    sender: Address
+    to: Sequence[Address]
+    subject: str
+    text: str
+    cc: Sequence[Address] = ()
+    html: str | None = None
+    attachments: Sequence[Attachment] = ()
+    in_reply_to: str | None = None
+
+    def encode(self, message_id: str, date: float) -> bytes:
+        message = EmailMessage(_POLICY)
+        message["From"] = self.sender
+        message["To"] = self.to or "undisclosed-recipients:;"
+        if self.cc:
+            message["Cc"] = self.cc
+        message["Subject"] = header_text(self.subject)
+        message["Date"] = formatdate(date)
+        message["Message-ID"] = message_id
+        message["Auto-Submitted"] = "auto-generated"
+        if self.in_reply_to:
+            message["In-Reply-To"] = message["References"] = self.in_reply_to
+        message.set_content(self.text)
+        if self.html is not None:
+            message.add_alternative(self.html, subtype="html", cte="base64")
+        for attachment in self.attachments:
+            name, content = header_text(attachment.name), attachment.content
+            major, minor = attachment.media_type.split("/")
+            if isinstance(content, str):
+                message.add_attachment(content, subtype=minor, filename=name, cte="base64")
+            else:
+                message.add_attachment(content, maintype=major, subtype=minor, filename=name)
+        return message.as_bytes()
+
+
+def new_message_id(sender: Address) -> str:
+    return f"<{uuid4().hex[-_ID_LENGTH:]}@{sender.domain[-50:].lstrip('.')}>"
+
+
+def header_text(text: str) -> str:
+    """One line, with nothing that a mail library would decode into a line break."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return line.replace("=?", "= ?")[:LONGEST_SUBJECT]
+
+
+def envelope(*groups: Sequence[Address]) -> list[str]:
+    """Each recipient once, however many of To, Cc and Bcc name it."""
+    unique = {a.addr_spec.lower(): a.addr_spec for group in groups for a in group}
+    return list(unique.values())

@@ -1,0 +1,1 @@
+"""ODI's codes and records: the vocabulary of both programs."""

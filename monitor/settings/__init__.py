@@ -1,0 +1,1 @@
+"""YAML to typed, frozen settings, with file and line in every error."""

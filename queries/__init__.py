@@ -1,0 +1,1 @@
+"""Every statement that is sent to a watched repository."""

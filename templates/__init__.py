@@ -1,0 +1,1 @@
+"""Templates of the mails and the console."""

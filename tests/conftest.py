@@ -1,0 +1,68 @@
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from monitor.cli.app import main
+from tests.support.servers import MariaDB, Postgres
+from tests.support.smtp import SmtpServer
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariaDB() as server:
+        yield server
+
+
+@pytest.fixture
+def smtp():
+    with SmtpServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def odi_sample():
+    """A folder of real ODI data, which its licences keep outside the project."""
+    folder = Path(__file__).parents[2] / "shared" / "odi-sample"
+    if not folder.is_dir():
+        pytest.skip("the real ODI sample is not beside the checkout")
+    return folder
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    """Runs `loadwatch ARGUMENTS...` in this process, in the test's own folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("LOADWATCH_CONFIG", raising=False)
+
+    def run(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Outcome(stop.value.code or 0, *capfd.readouterr())
+
+    return run

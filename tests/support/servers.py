@@ -1,0 +1,132 @@
+"""Real database servers on loopback, each in a temporary folder."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+AS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+
+
+def program(name):
+    """The path of a server program. Without it CI fails, and any other run skips the test."""
+    folders = [os.environ["PATH"], "/usr/sbin", *Path("/usr/lib/postgresql").glob("*/bin")]
+    found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return found
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, timeout=30, interval=0.02):
+    """The first true value of `condition`, for what happens in another thread or process."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {timeout} s"
+        time.sleep(interval)
+    return value
+
+
+class DatabaseServer:
+    def __init__(self):
+        self.commands = [program(name) for name in self.programs]
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="loadwatch-"))
+        self.user = self.account if AS_ROOT else None
+        if AS_ROOT:
+            shutil.chown(self.folder, self.user)
+
+    def __enter__(self):
+        subprocess.run(
+            self.install_command(), user=self.user, cwd=self.folder, check=True, capture_output=True
+        )
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                self.serve_command(), user=self.user, cwd=self.folder, stdout=log, stderr=log
+            )
+        wait_for(self._answers, 60, 0.1)
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait(60)
+
+    def execute(self, *statements, database=None):
+        url = self.url(database or self.first_database)
+        engine = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+        with engine.connect() as connection:
+            for statement in statements:
+                connection.exec_driver_sql(statement)
+
+    def new_database(self):
+        """The address of a new, empty database."""
+        name = f"test_{uuid.uuid4().hex[:12]}"
+        self.execute(f"create database {name}")
+        return self.url(name)
+
+    def _answers(self):
+        try:
+            self.execute("select 1")
+        except sa.exc.OperationalError:
+            return False
+        return True
+
+
+class Postgres(DatabaseServer):
+    programs = ("initdb", "postgres")
+    account = first_database = "postgres"
+    stop_signal = 2  # A fast shutdown, which does not wait for clients.
+
+    def install_command(self):
+        options = "-D data -U postgres -A trust -E UTF8 --no-locale --no-sync"
+        return [self.commands[0], *options.split()]
+
+    def serve_command(self):
+        options = f"-D data -h 127.0.0.1 -p {self.port} -k {self.folder} -N 300"
+        return [self.commands[1], *options.split()]
+
+    def url(self, database, user="postgres"):
+        return f"postgresql+psycopg://{user}@127.0.0.1:{self.port}/{database}"
+
+
+class MariaDB(DatabaseServer):
+    programs = ("mariadb-install-db", "mariadbd")
+    account = first_database = "mysql"
+    stop_signal = 15
+
+    def install_command(self):
+        options = ["--auth-root-authentication-method=normal", "--skip-test-db"]
+        return [self.commands[0], "--no-defaults", f"--datadir={self.folder}/data", *options]
+
+    def serve_command(self):
+        return [
+            self.commands[1],
+            "--no-defaults",
+            f"--datadir={self.folder}/data",
+            f"--socket={self.folder}/socket",
+            f"--port={self.port}",
+            "--bind-address=127.0.0.1",
+            "--character-set-server=utf8mb4",
+        ]
+
+    def url(self, database, user="root"):
+        return f"mysql+pymysql://{user}@127.0.0.1:{self.port}/{database}"

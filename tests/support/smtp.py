@@ -1,0 +1,99 @@
+"""A real SMTP server that keeps what it accepts and can be told to refuse."""
+
+import email
+import email.policy
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+from aiosmtpd.controller import Controller
+
+from tests.support.servers import free_port
+
+
+@dataclass
+class Received:
+    recipients: list
+    raw: bytes
+    at: float
+
+    @cached_property
+    def message(self):
+        return email.message_from_bytes(self.raw, policy=email.policy.default)
+
+    @property
+    def subject(self):
+        return str(self.message["Subject"])
+
+    @property
+    def text(self):
+        return self.message.get_body(("plain",)).get_content().replace("\r\n", "\n")
+
+    @property
+    def html(self):
+        part = self.message.get_body(("html",))
+        return part.get_content() if part else ""
+
+    @property
+    def attachments(self):
+        return {part.get_filename(): part.get_content() for part in self.message.iter_attachments()}
+
+    @cached_property
+    def everything(self):
+        return "\n".join([self.subject, self.text, self.html, *map(str, self.attachments.values())])
+
+
+class SmtpServer:
+    def __init__(self, **options):
+        """`options` go to aiosmtpd, for TLS and login."""
+        self.port = free_port()
+        self.options = options
+        self.mails = []
+        self.offered = []  # Every body, the refused ones too.
+        self.sender_replies = []  # Each refusal is used once, in order.
+        self.recipient_replies = {}
+        self.body_replies = []
+        self.controller = None
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        self.controller = Controller(
+            self, hostname="127.0.0.1", port=self.port, server_hostname="localhost", **self.options
+        )
+        self.controller.start()
+
+    def stop(self):
+        if self.controller:
+            self.controller.stop()
+            self.controller = None
+
+    @property
+    def settings(self):
+        """The `smtp` section of a configuration."""
+        return {"host": "127.0.0.1", "port": self.port, "tls": "none", "from": "lw@example.com"}
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        if self.sender_replies:
+            return self.sender_replies.pop(0)
+        envelope.mail_from = address
+        return "250 OK"
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if replies := self.recipient_replies.get(address):
+            return replies.pop(0)
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        mail = Received(list(envelope.rcpt_tos), envelope.original_content, time.time())
+        self.offered.append(mail)
+        if self.body_replies:
+            return self.body_replies.pop(0)
+        self.mails.append(mail)
+        return "250 OK"
