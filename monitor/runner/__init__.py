@@ -1,0 +1,1 @@
+"""The runner: executes plans and scenarios, and journals them in tables shaped like ODI's."""

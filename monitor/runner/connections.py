@@ -1,0 +1,227 @@
+"""The databases that steps work on, and a session's transactions in them."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import date
+from typing import Any, Literal
+
+from sqlalchemy import Connection, CursorResult, Engine, NullPool, event, text
+from sqlalchemy.exc import DBAPIError
+
+from monitor.clock import HOUR
+from monitor.database import engine_for
+from monitor.errors import LoadwatchError, suggest
+from monitor.runner.control import Control
+from monitor.runner.sqltext import Statement
+from monitor.runner.values import DialectOf
+from monitor.settings.config import Config
+from monitor.settings.databases import Database, Repository
+from monitor.settings.runner import REPOSITORY, Runner
+
+Mode = Literal["write", "read", "autocommit"]
+
+SOURCE = "source"
+"""Stands for the connection that the variable SOURCE names, where that is set."""
+
+_SQLITE_PATIENCE = HOUR
+_LOGIN_SECONDS = 30
+
+
+def connection_names(settings: Runner) -> list[str]:
+    return list(dict.fromkeys([*settings.connections, REPOSITORY, SOURCE]))
+
+
+def find_database(config: Config, name: str, context: str) -> Database | None:
+    settings = config.runner
+    assert settings
+    if name == REPOSITORY:
+        return config.repositories[settings.repository]
+    return settings.contexts.get(context, {}).get(name) or settings.connections.get(name)
+
+
+def dialect_lookup(config: Config, context: str, source: Any = None) -> DialectOf:
+    def dialect_of(name: str) -> str:
+        database = find_database(config, source if source and name == SOURCE else name, context)
+        return database.url.get_backend_name() if database else ""
+
+    return dialect_of
+
+
+def schema_options(repository: Repository) -> str:
+    """PostgreSQL's start-up options for a repository in a schema of its own."""
+    options = repository.url.query.get("options", "")
+    if schema := repository.schema_name:
+        return f"{options} -c search_path={schema.replace(' ', chr(92) + ' ')}"
+    return str(options)
+
+
+def execute(
+    connection: Connection, statement: Statement, value_of: Callable[[str], Any]
+) -> CursorResult[Any]:
+    def bound(name: str) -> Any:
+        value = value_of(name)
+        is_text = isinstance(value, date) and connection.dialect.name == "sqlite"
+        return str(value) if is_text else value
+
+    return connection.exec_driver_sql(*statement.for_driver(connection.dialect, bound))
+
+
+class Databases:
+    """Opens connections. None is pooled, so that no session inherits another's state."""
+
+    def __init__(self, config: Config, worker_id: str) -> None:
+        self.config = config
+        self._worker_id = worker_id
+        self._engines: dict[tuple[str, str], Engine] = {}
+        self._lock = threading.Lock()
+
+    def engine(self, name: str, context: str) -> Engine:
+        with self._lock:
+            if (name, context) not in self._engines:
+                self._engines[name, context] = self._create(name, context)
+            return self._engines[name, context]
+
+    def end_statements(self, name: str, context: str, worker_id: str) -> None:
+        """PostgreSQL lets a dead client's statement run on; the others end with the connection."""
+        if dialect_lookup(self.config, context)(name) != "postgresql":
+            return
+        query = text(
+            "select pg_terminate_backend(pid) from pg_stat_activity "
+            "where application_name = :name and pid <> pg_backend_pid()"
+        )
+        with self.engine(name, context).connect() as connection:
+            connection.execute(query, {"name": _application_name(worker_id)})
+
+    def _create(self, name: str, context: str) -> Engine:
+        assert self.config.runner
+        if (database := find_database(self.config, name, context)) is None:
+            hint = suggest(name, self.config.runner.connections)
+            hint = "Give the run a data source." if name == SOURCE else hint
+            raise LoadwatchError(f"There is no connection '{name}'. {hint}")
+        arguments: dict[str, Any] = {}
+        if database.file:
+            # Transactions are begun by hand, as the driver would leave DDL out of them.
+            arguments = {"isolation_level": None, "timeout": _SQLITE_PATIENCE}
+        elif database.url.get_backend_name() == "postgresql":
+            arguments = {
+                "connect_timeout": _LOGIN_SECONDS,
+                **database.url.query,
+                "application_name": _application_name(self._worker_id),
+            }
+            if isinstance(database, Repository):
+                read_only = "-c default_transaction_read_only=on"
+                arguments["options"] = f"{schema_options(database)} {read_only}"
+        engine = engine_for(database.login_url, poolclass=NullPool, connect_args=arguments)
+        if name == REPOSITORY and database.file:
+            event.listen(engine, "connect", lambda raw, _: raw.execute("pragma query_only = on"))
+        return engine
+
+
+def _application_name(worker_id: str) -> str:
+    return f"loadwatch {worker_id[-40:]}"
+
+
+class Links:
+    """One session's connections. They stay open between steps, so temporary tables last."""
+
+    def __init__(self, databases: Databases, context: str) -> None:
+        self._databases = databases
+        self._context = context
+        self._open: dict[str, Connection] = {}
+        self._readers: list[Connection] = []
+        self._modes: dict[str, Mode] = {}
+        """How the connections that are in use since the last commit are used."""
+
+    @property
+    def has_writes(self) -> bool:
+        return any(mode != "read" for mode in self._modes.values())
+
+    def use(self, name: str, mode: Mode, control: Control) -> Connection:
+        if name not in self._open:
+            self._open[name] = self._databases.engine(name, self._context).connect()
+        connection = self._open[name]
+        if name == REPOSITORY:
+            mode = "read"
+        if self._modes.get(name) not in (mode, "write"):
+            self._modes[name] = mode
+            if connection.dialect.name == "sqlite":
+                if mode == "write":
+                    _take_write_lock(connection, control)
+            elif mode == "autocommit":
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+            elif not connection.in_transaction():
+                connection.begin()
+        return connection
+
+    @contextmanager
+    def reader(self, name: str) -> Iterator[Connection]:
+        with self._databases.engine(name, self._context).connect() as connection:
+            self._readers.append(connection)
+            try:
+                yield connection
+            finally:
+                self._readers.remove(connection)
+
+    def commit(self) -> None:
+        for name, mode in self._modes.items():
+            connection = self._open[name]
+            connection.commit()
+            if mode == "autocommit" and connection.dialect.name != "sqlite":
+                connection.execution_options(isolation_level=connection.default_isolation_level)
+        self._modes.clear()
+
+    def rollback(self) -> None:
+        for name, mode in self._modes.items():
+            connection = self._open[name]
+            with suppress(DBAPIError):  # A lost connection is rolled back by its server.
+                connection.rollback()
+            if connection.invalidated or mode == "autocommit":
+                self._open.pop(name).close()
+            elif connection.dialect.name == "sqlite":
+                connection.connection.rollback()  # A refused commit leaves its transaction open.
+        self._modes.clear()
+
+    def cancel(self) -> None:
+        """Interrupts the statements in hand. Called from another thread."""
+        for connection in [*self._open.values(), *self._readers]:
+            if not connection.closed and not connection.invalidated:
+                _cancel(connection)
+
+    def close(self) -> None:
+        while self._open:
+            with suppress(DBAPIError):
+                self._open.popitem()[1].close()
+
+
+def _take_write_lock(connection: Connection, control: Control) -> None:
+    """Waits in short turns, because SQLite cannot be interrupted while it waits for a lock."""
+    if not connection.in_transaction():
+        connection.begin()
+    raw: Any = connection.connection.driver_connection
+    raw.execute("pragma busy_timeout = 100")
+    try:
+        while not raw.in_transaction:
+            control.check()
+            try:
+                raw.execute("begin immediate")
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                    raise
+    finally:
+        raw.execute(f"pragma busy_timeout = {_SQLITE_PATIENCE * 1000}")
+
+
+def _cancel(connection: Connection) -> None:
+    raw: Any = connection.connection.driver_connection
+    match connection.dialect.name:
+        case "sqlite":
+            raw.interrupt()
+        case "mysql" | "mariadb":
+            with connection.engine.connect() as other:
+                other.exec_driver_sql(f"kill query {int(raw.thread_id())}")
+        case "mssql":
+            raw._conn.cancel()
+        case _:
+            raw.cancel()

@@ -1,0 +1,135 @@
+"""Stopping work: a tree of controls, in which a stop reaches everything below it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from monitor.repository import codes
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_REPEAT_SECONDS = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    cause: str
+    immediate: bool = True
+    """False lets each session finish its current task."""
+
+    @classmethod
+    def because(cls, why: str, immediate: bool = True) -> "Stop":
+        return cls(f"{codes.STOPPED}: Stopped {why}.", immediate)
+
+    @classmethod
+    def timeout(cls, step: str, seconds: float) -> "Stop":
+        return cls(f"Step {step} timed out after {seconds:g} s.")
+
+
+class Stopped(Exception):
+    """Raised in work that has noticed a stop."""
+
+
+class Control:
+    def __init__(self) -> None:
+        self.stopped: Stop | None = None
+        self._lock = threading.Lock()
+        self._listeners: dict[object, Callable[[Stop], object]] = {}
+
+    def stop(self, stop: Stop) -> None:
+        """The first stop stands, except that an immediate one overtakes a normal one."""
+        with self._lock:
+            if self.stopped and (self.stopped.immediate or not stop.immediate):
+                return
+            self.stopped = stop
+            listeners = list(self._listeners.values())
+        for listener in listeners:
+            listener(stop)
+
+    def check(self) -> None:
+        """Raises after an immediate stop."""
+        if self.stopped and self.stopped.immediate:
+            raise Stopped(self.stopped.cause)
+
+    @contextmanager
+    def listening(self, listener: Callable[[Stop], object]) -> Iterator[None]:
+        """Tells the listener, which must not block, of a stop that has come or comes meanwhile."""
+        key = object()
+        with self._lock:
+            self._listeners[key] = listener
+            earlier = self.stopped
+        try:
+            if earlier:
+                listener(earlier)
+            yield
+        finally:
+            with self._lock:
+                del self._listeners[key]
+
+    @contextmanager
+    def child(self, patient: bool = False) -> Iterator["Control"]:
+        """A control that stops with this one, or alone. A patient one sits out a normal stop."""
+        child = Control()
+        with self.listening(lambda stop: (stop.immediate or not patient) and child.stop(stop)):
+            yield child
+
+    @contextmanager
+    def cancelling(self, cancel: Callable[[], object]) -> Iterator[None]:
+        """Calls `cancel` from another thread after an immediate stop, until the block ends."""
+        busy = threading.Lock()
+        ended = False
+
+        def insist() -> None:
+            # A database ignores a cancel that arrives just before its statement, so repeat it.
+            while True:
+                with busy:
+                    if ended:
+                        return
+                    try:
+                        cancel()
+                    except Exception as error:
+                        log.debug("Cancelling failed: %s", type(error).__name__)
+                time.sleep(_REPEAT_SECONDS)
+
+        def on_stop(stop: Stop) -> None:
+            if stop.immediate:
+                threading.Thread(target=insist, name="cancel", daemon=True).start()
+
+        try:
+            with self.listening(on_stop):
+                yield
+        finally:
+            with busy:
+                ended = True
+
+    def sleep(self, seconds: float) -> None:
+        """Waits, but no longer than until a stop of either kind."""
+        woken = threading.Event()
+        with self.listening(lambda _: woken.set()):
+            woken.wait(seconds)
+
+    def abandonable(self, work: Callable[[], T]) -> T:
+        """Does work that cannot be cancelled in a thread, which an immediate stop leaves behind."""
+        outcome: Future[T] = Future()
+        woken = threading.Event()
+
+        def attempt() -> None:
+            try:
+                outcome.set_result(work())
+            except Exception as error:
+                outcome.set_exception(error)
+            woken.set()
+
+        threading.Thread(target=attempt, daemon=True).start()
+        with self.listening(lambda stop: stop.immediate and woken.set()):
+            woken.wait()
+        if not outcome.done():
+            self.check()
+        return outcome.result()

@@ -1,0 +1,37 @@
+"""What plans and scenarios have in common."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from monitor.runner.values import Name
+from monitor.settings.values import Duration, Model
+
+
+def _split_keywords(value: Any) -> Any:
+    entries = [value] if isinstance(value, str) else value
+    if not isinstance(entries, list | tuple) or not all(isinstance(e, str) for e in entries):
+        return value
+    return [word.strip() for entry in entries for word in entry.split(",") if word.strip()]
+
+
+Keywords = Annotated[
+    tuple[str, ...], BeforeValidator(_split_keywords, json_schema_input_type=str | list[str])
+]
+
+
+class Concurrency(Model):
+    """Limits the copies that run at once, in all processes that share the repository."""
+
+    limit: int = Field(1, ge=1, description="How many may run.")
+    violation: Literal["error", "wait"] = Field(
+        "error", description="Whether one more ends at once in error, or waits its turn."
+    )
+    poll: Duration = Field(30, ge=0.01, description="How often a waiting one looks for its turn.")
+
+
+class Runnable(Model):
+    name: Name = Field(description="What `run` calls it.")
+    description: str = Field("", description="What it is for.")
+    folder: str = Field("", description="Where `list` shows it, such as `Finance/Daily`.")
+    concurrency: Concurrency | None = Field(None, description="By default there is no limit.")

@@ -1,0 +1,237 @@
+"""A load plan: a tree of steps whose leaves run scenarios."""
+
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from monitor.runner.definitions.common import Keywords, Runnable
+from monitor.runner.values import Name, one_of
+from monitor.runner.variables import Value, Variable, comparable
+from monitor.settings.values import CronTime, Duration, Model, Texts, from_text
+
+Literals = dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]]
+
+_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "<>": operator.ne,
+    "!=": operator.ne,
+    "==": operator.eq,
+    "=": operator.eq,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_RESTARTS = {
+    "serial": ("failure", "all"),
+    "parallel": ("failed", "all"),
+    "run": ("new_session", "failed_step", "failed_task"),
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    source: str
+    sign: str
+    operand: str | None = None
+
+    @classmethod
+    def parse(cls, source: str) -> "Comparison":
+        if found := re.fullmatch(r"\s*(?:is\s+)?(not\s+)?null\s*", source, re.IGNORECASE):
+            return cls(source, "is not null" if found[1] else "is null")
+        found = re.fullmatch(rf"({'|'.join(_OPERATORS)})\s*([^<=>].*)", source.strip(), re.DOTALL)
+        if not found:
+            raise ValueError(
+                f"'{source}' is not a comparison. Write =, <>, <, <=, > or >= and a value, "
+                'such as "= 10"; or "is null"; or "is not null".'
+            )
+        quoted = re.fullmatch(r"""(['"])(.*)\1""", found[2], re.DOTALL)
+        return cls(source, found[1], quoted[2] if quoted else found[2])
+
+    def holds(self, variable: Variable, value: Value) -> bool:
+        if self.operand is None:
+            return (value is None) == (self.sign == "is null")
+        operand = variable.convert(self.operand)
+        if value is None or operand is None:
+            return False
+        return _OPERATORS[self.sign](comparable(value), comparable(operand))
+
+    def __str__(self) -> str:
+        return self.source
+
+
+def _restart_of(kind: str) -> BeforeValidator:
+    def check(value: Any) -> Any:
+        owners = [owner for owner, values in _RESTARTS.items() if value in values]
+        if owners and kind not in owners:
+            nearest = _RESTARTS[kind][-1 if value == "new_session" else 0]
+            raise ValueError(
+                f"'{value}' belongs on a {' or '.join(owners)} step. A {kind} step takes "
+                f"{' or '.join(_RESTARTS[kind])}. Did you mean '{nearest}'?"
+            )
+        return value
+
+    return BeforeValidator(check)
+
+
+class Switchable(Model):
+    name: Name | None = Field(None, description="What the journal calls it.")
+    enabled: bool = Field(True, description="False skips it, and everything below it.")
+
+
+class PlanStep(Switchable):
+    timeout: Duration = Field(0, description="Then it is stopped, and fails. 0 is no limit.")
+    exception: str | None = Field(None, description="A key of `exceptions`, run if it fails.")
+    exception_behavior: Literal["raise", "ignore"] = Field(
+        "raise", description="Whether its failure fails its parent."
+    )
+    keywords: Keywords | None = Field(None, description="Replace the plan's, here and below.")
+    variables: Literals = Field({}, description="Fixed values for variables, here and below.")
+    refresh: Texts = Field((), description="Variables to refresh first, for here and below.")
+
+
+class RunStep(PlanStep):
+    """Runs a scenario, in one session."""
+
+    run: Name = Field(description="The scenario.")
+    version: str | None = Field(None, description="By default, or with `-1`, the latest.")
+    restart: Annotated[Literal["new_session", "failed_step", "failed_task"], _restart_of("run")] = (
+        Field("new_session", description="Where a restart takes it up after a failure.")
+    )
+    priority: int = Field(0, ge=0, le=100, description="The highest gets a free slot first.")
+    context: str | None = Field(None, description="Replaces the run's context.")
+    agent: str | None = Field(None, description="Replaces the run's logical agent.")
+
+
+class SerialStep(PlanStep):
+    """Runs its children one at a time, and stops at the first that fails."""
+
+    serial: "Steps" = Field(description="The children.")
+    restart: Annotated[Literal["failure", "all"], _restart_of("serial")] = Field(
+        "failure", description="Whether a restart begins at the failed child, or at the first."
+    )
+
+
+class ParallelStep(PlanStep):
+    """Runs its children at once."""
+
+    parallel: "Steps" = Field(description="The children.")
+    restart: Annotated[Literal["failed", "all"], _restart_of("parallel")] = Field(
+        "failed",
+        description="Which children a restart repeats. With `all`, passing `max_errors` also "
+        "stops the children that are still running.",
+    )
+    max_errors: int | None = Field(
+        None, ge=0, description="The failed children tolerated. By default none, but all finish."
+    )
+
+
+class When(Switchable):
+    """One branch of a case."""
+
+    test: Annotated[Comparison, from_text(Comparison.parse)] = Field(
+        alias="is", description="`=`, `<>`, `<`, `<=`, `>` or `>=` and a value; `is [not] null`."
+    )
+    then: "Steps" = Field((), description="Run in order.")
+
+
+class Branch(Switchable):
+    """An else branch or an exception step. The list of steps alone will do."""
+
+    steps: "Steps" = Field((), description="Run in order.")
+
+
+def _from_steps(value: Any) -> Any:
+    return {"steps": value} if isinstance(value, list) else value
+
+
+class CaseStep(PlanStep):
+    """Takes the first branch that is enabled and true."""
+
+    case: str = Field(description="The variable to test.")
+    when: tuple[When, ...] = Field((), description="The branches.")
+    otherwise: "ShortBranch | None" = Field(
+        None, alias="else", description="Taken if none is true."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_restart(cls, value: Any) -> Any:
+        if isinstance(value, dict) and "restart" in value:
+            raise ValueError("a case has no `restart`: it re-enters the branch that it took.")
+        return value
+
+
+if TYPE_CHECKING:
+    AnyPlanStep = RunStep | SerialStep | ParallelStep | CaseStep
+else:
+    AnyPlanStep = one_of(
+        {"run": RunStep, "serial": SerialStep, "parallel": ParallelStep, "case": CaseStep},
+        "a plan step",
+    )
+Steps = tuple[AnyPlanStep, ...]
+ShortBranch = Annotated[Branch, BeforeValidator(_from_steps, json_schema_input_type=Branch | Steps)]
+
+
+class Schedule(Model):
+    """When `agent` starts a plan. The cron time alone will do."""
+
+    cron: CronTime = Field(description="In the repository's time zone.")
+    enabled: bool = Field(True, description="False suspends it.")
+    missed: Literal["skip", "latest", "all"] = Field(
+        "skip",
+        description="Which to run of the times that passed while no agent was up, "
+        "or while the plan was still running.",
+    )
+    overlap: bool = Field(False, description="Start even while the plan is still running.")
+    context: str | None = Field(None, description="The context of its runs.")
+    agent: str | None = Field(None, description="The logical agent of its runs.")
+    variables: Literals = Field({}, description="The values that its runs start with.")
+
+
+def _schedules(value: Any) -> Any:
+    entries = value if isinstance(value, list | tuple) else [value]
+    return [{"cron": entry} if isinstance(entry, str) else entry for entry in entries]
+
+
+class Plan(Runnable):
+    """A load plan."""
+
+    keywords: Keywords = Field((), description="Stamped on its sessions.")
+    log_sessions: Literal["always", "never", "error"] = Field(
+        "always", description="Which sessions stay in the journal once they have ended."
+    )
+    log_steps: Literal["by_scenario", "never", "errors"] = Field(
+        "by_scenario", description="Which steps of a kept session stay."
+    )
+    log_level: int = Field(
+        5,
+        ge=0,
+        le=6,
+        description="After a success, 0 keeps nothing, 1 the session alone, and more the tasks of "
+        "at most that level. 6 also notes each value that a variable is given.",
+    )
+    keep: Duration | None = Field(None, description="Replaces `runner.keep` for its runs.")
+    max_sessions: int | None = Field(
+        None, ge=1, le=1000, description="Replaces `runner.max_sessions` for its runs."
+    )
+    schedule: Annotated[
+        tuple[Schedule, ...],
+        BeforeValidator(_schedules, json_schema_input_type=str | Schedule | list[str | Schedule]),
+    ] = Field((), description="A cron time, a schedule, or a list of them.")
+    root: SerialStep = Field(description="The top step, which is always serial.")
+    exceptions: dict[str, ShortBranch] = Field(
+        {}, description="Named lists of steps, to be run when a step that names one fails."
+    )
+
+    @field_validator("root", mode="before")
+    @classmethod
+    def _root_is_serial(cls, value: Any) -> Any:
+        if isinstance(value, list) or (
+            isinstance(value, dict) and value.keys() & {"run", "parallel", "case"}
+        ):
+            raise ValueError("the root is always a serial step. Put this in a list under `serial`.")
+        return value

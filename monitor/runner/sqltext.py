@@ -1,0 +1,217 @@
+"""Splits a SQL script into statements and finds their binds, without understanding the SQL."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from sqlalchemy import Dialect, TextClause, text
+
+_QUOTED = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+" """
+_BACKSLASHED = r"'(?:[^'\\]|\\.|'')*+'"
+_QUOTED_BY_DIALECT = {
+    "postgresql": rf"[eE]{_BACKSLASHED}|{_QUOTED}|\$(?P<tag>(?:[^\W\d]\w*)?)\$.*?\$(?P=tag)\$",
+    "mysql": rf"""{_BACKSLASHED}|"(?:[^"\\]|\\.|"")*+"|`[^`]*`""",
+    "oracle": rf"[nN]?[qQ]'(?:\[.*?\]|\{{.*?\}}|\(.*?\)|<.*?>|(?P<mark>\S).*?(?P=mark))'|{_QUOTED}",
+    "mssql": rf"{_QUOTED}|\[[^\]]*\]",
+    "sqlite": rf"{_QUOTED}|\[[^\]]*\]|`[^`]*`",
+}
+_BATCH_ENDS = {"oracle": "/", "mssql": "(?i:go)"}
+_COMMENT_EDGE = re.compile(r"/\*|\*/")
+_ROUTINES = {"trigger", "procedure", "proc", "function", "package", "event"}
+_OTHER_OBJECTS = {"table", "view", "index", "sequence", "schema"}
+_WRITES = {"insert", "update", "delete", "merge", "replace"}
+_NOT_BLOCK_ENDS = {"if", "loop", "while", "repeat"}
+_BEGIN = re.compile(r"(begin|start)( deferred| immediate| exclusive)?( transaction| tran| work)?")
+_COMMIT = re.compile(r"(commit|end)( transaction| tran| work)?")
+_ROLLBACK = re.compile(r"rollback( transaction| tran| work)?")
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """One statement: `pieces` are the texts around its `binds`."""
+
+    pieces: tuple[str, ...]
+    binds: tuple[str, ...]
+    verb: str
+    """The lower-case keyword that says what it does; for WITH, that of its main clause."""
+
+    @property
+    def text(self) -> str:
+        return self._joined([f":{name}" for name in self.binds], self.pieces)
+
+    def for_driver(self, dialect: Dialect, value_of: Callable[[str], Any]) -> tuple[str, Any]:
+        """The text in the driver's own style of parameters, and their values."""
+        values = {f"p{number}": value_of(name) for number, name in enumerate(self.binds)}
+        if dialect.paramstyle == "qmark":
+            return self._joined(["?"] * len(values), self.pieces), tuple(values.values())
+        if dialect.paramstyle == "named":
+            return self._joined([f":{key}" for key in values], self.pieces), values
+        pieces = self.pieces
+        if dialect.driver != "pymssql":
+            pieces = tuple(piece.replace("%", "%%") for piece in pieces)
+        return self._joined([f"%({key})s" for key in values], pieces), values
+
+    def clause(self, value_of: Callable[[str], Any]) -> TextClause:
+        """The statement with its values bound, to be executed or built into a larger one."""
+        values = {f"p{number}": value_of(name) for number, name in enumerate(self.binds)}
+        pieces = tuple(piece.replace(":", r"\:") for piece in self.pieces)
+        return text(self._joined([f":{key} " for key in values], pieces)).bindparams(**values)
+
+    @staticmethod
+    def _joined(marks: list[str], pieces: tuple[str, ...]) -> str:
+        return "".join(piece + mark for piece, mark in zip(pieces, [*marks, ""], strict=True))
+
+
+@lru_cache(maxsize=1024)
+def parse(script: str, dialect: str, split: bool = True) -> tuple[Statement, ...]:
+    """The script's statements. Raises ValueError for one that cannot run as a step."""
+    dialect = "mysql" if dialect == "mariadb" else dialect
+    tokens = list(_tokens(script, dialect))
+    groups = _split(tokens, dialect) if split else [tokens]
+    kept = [group for group in map(_trimmed, groups) if group]
+    # A step is one transaction already, so a script that wraps itself in one means the same.
+    if kept and _BEGIN.fullmatch(_opening(kept[0])):
+        del kept[0]
+    if kept and _COMMIT.fullmatch(_opening(kept[-1])):
+        del kept[-1]
+    for group in kept:
+        if any(control.fullmatch(_opening(group)) for control in (_BEGIN, _COMMIT, _ROLLBACK)):
+            raise ValueError(
+                f"{_opening(group).upper()} stands in the middle of the script, but a step "
+                "commits by itself: split the script into steps there"
+            )
+    if not kept:
+        raise ValueError("there is no SQL statement here")
+    return tuple(_statement(group) for group in kept)
+
+
+def parse_one(sql: str, dialect: str) -> Statement:
+    statements = parse(sql, dialect)
+    if len(statements) > 1:
+        raise ValueError(f"one SQL statement is expected here, not {len(statements)}")
+    return statements[0]
+
+
+@cache
+def _lexer(dialect: str) -> re.Pattern[str]:
+    line_comment = r"(?:--(?=\s|\Z)|\#)" if dialect == "mysql" else "--"
+    return re.compile(
+        rf"""(?P<batch_end>^[ \t]*{_BATCH_ENDS.get(dialect, "(?!)")}[ \t\r]*$)
+        |(?P<space>\n|[^\S\n]+|{line_comment}[^\n]*)
+        |(?P<comment>/\*)
+        |(?P<quoted>{_QUOTED_BY_DIALECT.get(dialect, _QUOTED)})
+        |(?P<unclosed>['"]{r"|[$](?:[A-Za-z_][A-Za-z_0-9]*)?[$]" if dialect == "postgresql" else ""})
+        |(?P<bind>(?<![:\w\])]):(?:(?:session|run|failure)\.)?[^\W\d]\w*)
+        |(?P<word>[\w@][\w$\#]*)
+        |(?P<sign>.)""",
+        re.VERBOSE | re.DOTALL | re.MULTILINE,
+    )
+
+
+def _tokens(script: str, dialect: str) -> Iterator[Token]:
+    lexer, position = _lexer(dialect), 0
+    while match := lexer.match(script, position):
+        kind, end = str(match.lastgroup), match.end()
+        if kind == "comment":
+            end = _comment_end(script, position, nests=dialect in ("postgresql", "mssql"))
+            # MySQL executes what stands in /*! ... */.
+            kind = "quoted" if dialect == "mysql" and script[position + 2] == "!" else "space"
+        if kind == "unclosed":
+            raise _unclosed(script, position, match.group())
+        yield Token(kind, script[position:end])
+        position = end
+
+
+def _comment_end(script: str, start: int, nests: bool) -> int:
+    depth = 1
+    for edge in _COMMENT_EDGE.finditer(script, start + 2):
+        depth += -1 if edge.group() == "*/" else nests
+        if depth == 0:
+            return edge.end()
+    raise _unclosed(script, start, "/*")
+
+
+def _unclosed(script: str, position: int, opening: str) -> ValueError:
+    line = script.count("\n", 0, position) + 1
+    return ValueError(f"the {opening} on line {line} of the SQL is never closed")
+
+
+def _split(tokens: list[Token], dialect: str) -> Iterator[list[Token]]:
+    group: list[Token] = []
+    for token in tokens:
+        if token.kind == "batch_end" or (token.text == ";" and _is_complete(group, dialect)):
+            yield group
+            group = []
+        else:
+            group.append(token)
+    yield group
+
+
+def _is_complete(group: list[Token], dialect: str) -> bool:
+    """Whether a semicolon ends the statement, rather than one within its body."""
+    words = _words(group)
+    if dialect in _BATCH_ENDS:
+        is_block = words[:1] in (["declare"], ["begin"], ["if"], ["while"])
+        return bool(_BEGIN.fullmatch(" ".join(words))) or not (is_block or _is_routine(words))
+    if not _is_routine(words):
+        return words.count("(") <= words.count(")")
+    depth = 0
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        if before == ".":
+            continue
+        if word == "begin" or (word == "case" and before != "end"):
+            depth += 1
+        elif word == "end" and after not in _NOT_BLOCK_ENDS:
+            depth -= 1
+    return depth <= 0
+
+
+def _is_routine(words: list[str]) -> bool:
+    if words[:1] not in (["create"], ["alter"]):
+        return False
+    return next((w for w in words[1:10] if w in _ROUTINES | _OTHER_OBJECTS), "") in _ROUTINES
+
+
+def _words(group: list[Token]) -> list[str]:
+    return [token.text.lower() for token in group if token.kind != "space"]
+
+
+def _opening(group: list[Token]) -> str:
+    return " ".join(_words(group)[:4])
+
+
+def _trimmed(group: list[Token]) -> list[Token]:
+    solid = [index for index, token in enumerate(group) if token.kind != "space"]
+    return group[solid[0] : solid[-1] + 1] if solid else []
+
+
+def _statement(group: list[Token]) -> Statement:
+    words = _words(group)
+    takes_binds = not _is_routine(words)  # In a trigger, :new and :old are the database's own.
+    pieces: list[list[str]] = [[]]
+    binds = []
+    for token in group:
+        if token.kind == "bind" and takes_binds:
+            binds.append(token.text[1:])
+            pieces.append([])
+        else:
+            pieces[-1].append(token.text)
+    return Statement(tuple("".join(piece) for piece in pieces), tuple(binds), _verb(words))
+
+
+def _verb(words: list[str]) -> str:
+    if words[0] != "with":
+        return next((word for word in words if word != "("), "")
+    depth = 0
+    for word in words:
+        depth += (word == "(") - (word == ")")
+        if depth == 0 and (word in _WRITES or word == "select"):
+            return word
+    return "with"

@@ -1,0 +1,30 @@
+"""Sets variables."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from monitor.runner.steps.base import Step, StepRun
+from monitor.runner.values import DialectOf, Use
+from monitor.settings.values import Formula
+
+
+class SetStep(Step):
+    """Gives variables new values, for the rest of the session."""
+
+    KEY = "set"
+    STEP_TYPE = "VS"
+
+    assignments: dict[str, Formula] = Field(
+        alias="set",
+        min_length=1,
+        description="Each variable's expression, such as `N: N + 1`. All see the old values.",
+    )
+
+    def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
+        for name, value in self.assignments.items():
+            yield Use("variable", name, ("set", name))
+            yield Use("expression", value, ("set", name))
+
+    def perform(self, run: StepRun) -> None:
+        run.assign({name: value.evaluate(run.values) for name, value in self.assignments.items()})

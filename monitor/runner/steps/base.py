@@ -1,0 +1,133 @@
+"""What every step has, and what a running step can ask of its session."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Protocol
+
+from pydantic import Field
+from sqlalchemy import Connection
+
+from monitor.errors import LoadwatchError
+from monitor.runner.control import Control
+from monitor.runner.values import DialectOf, Name, Use
+from monitor.runner.variables import Value
+from monitor.settings.config import Config
+from monitor.settings.values import Duration, Model
+
+END = "end"
+OWN_FAILURE = "7000"
+"""ODI's return code for a failure that is not a database's."""
+
+
+class StepFailed(LoadwatchError):
+    """The message's first line says why."""
+
+    def __init__(self, message: str, code: str = OWN_FAILURE) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class StepRun(Protocol):
+    """One attempt at a step."""
+
+    config: Config
+    control: Control
+    session_id: str
+    """The session's GLOBAL_ID."""
+    answer: bool
+    """A step that sets this to False succeeds, but leaves by its `false` path."""
+
+    @property
+    def variables(self) -> Mapping[str, Value]: ...
+
+    @property
+    def values(self) -> Mapping[str, Any]:
+        """What expressions see."""
+
+    def bind(self, name: str) -> Any:
+        """The value of `:name`."""
+
+    def assign(self, values: Mapping[str, Any]) -> None: ...
+
+    def refresh(self, variable: str) -> None: ...
+
+    def call(self, scenario: str, version: str | None, values: Mapping[str, Any]) -> None:
+        """Runs a scenario in a child session, and raises if that fails."""
+
+    def connection(
+        self, name: str, mode: Literal["write", "read", "autocommit"] = "write"
+    ) -> Connection:
+        """The session's connection, in the step's transaction. Neither commit nor close it."""
+
+    def reader(self, name: str) -> AbstractContextManager[Connection]:
+        """A connection of its own, for reading while another writes."""
+
+    def count(self, inserts: int = 0, updates: int = 0, deletes: int = 0, errors: int = 0) -> None:
+        """Adds to the task's counts, which the journal shows while it runs."""
+
+    def note(self, output: str) -> None:
+        """Keeps text in the task's log."""
+
+    def check_stop(self) -> None:
+        """Raises after an immediate stop or a timeout."""
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """The smallest part of a step that is logged, and at which a restart can resume."""
+
+    name: str
+    perform: Callable[[StepRun], None]
+    text: str = ""
+    """What it does, for the journal, and so that a restart can tell whether it has changed."""
+    alone: bool = False
+    """Commits by itself, and so ends the transaction of the tasks before it."""
+
+
+class Step(Model):
+    """A kind of step overrides `perform`, or `tasks` if it has several, and usually `uses`."""
+
+    KEY: ClassVar[str]
+    """The key that makes a step one of this kind."""
+    STEP_TYPE: ClassVar[str] = "T"
+    """ODI's code for the nearest kind."""
+
+    name: Name | None = Field(None, description="Unique in its scenario. By default `Step N`.")
+    description: str = Field("", description="What it is for.")
+    ok: str | None = Field(
+        None, description="The step that follows a success, or `end`. By default the next."
+    )
+    ko: str | None = Field(
+        None, description="The step that follows a failure. By default the session fails."
+    )
+    retries: int = Field(0, ge=0, le=10_000, description="Extra tries before it counts as failed.")
+    retry_delay: Duration = Field(0, description="The wait before each extra try.")
+    timeout: Duration = Field(0, description="The longest that one try may take; 0 is no limit.")
+    ignore_errors: bool = Field(
+        False,
+        description="On the last try, a task that fails ends in Warning and the step goes on. "
+        "Each task then commits by itself.",
+    )
+    max_errors: int | None = Field(
+        None, ge=0, description="The step fails if it counts more rejected rows than this."
+    )
+    log: Literal["always", "never", "errors"] = Field(
+        "always", description="When its log is kept, under `log_steps: by_scenario`."
+    )
+    log_level: int = Field(
+        3, ge=2, le=6, description="After a success its tasks stay if the plan's level is as high."
+    )
+
+    def uses(self, dialect_of: DialectOf) -> Iterable[Use]:
+        return ()
+
+    def tasks(self, dialect_of: DialectOf) -> Sequence[Task]:
+        return [Task(self.KEY, self.perform)]
+
+    def perform(self, run: StepRun) -> None:
+        raise NotImplementedError
+
+    def paths(self) -> dict[str, tuple[str, str | None]]:
+        """For each outcome, the key that says where it leads, and that key's value."""
+        return {"ok": ("ok", self.ok), "ko": ("ko", self.ko)}

@@ -1,0 +1,32 @@
+"""A call of another scenario."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from monitor.runner.steps.base import Step, StepRun
+from monitor.runner.values import DialectOf, Name, Use
+from monitor.settings.values import Formula
+
+
+class CallStep(Step):
+    """Runs a scenario in a child session, waits for it, and fails if it fails."""
+
+    KEY = "call"
+    STEP_TYPE = "SE"
+
+    call: Name = Field(description="The scenario.")
+    version: str | None = Field(None, description="By default, or with `-1`, the latest.")
+    given: dict[str, Formula] = Field(
+        {}, alias="with", description="The variables that it is given, as expressions."
+    )
+
+    def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
+        yield Use("scenario", self.call, "call", self.version)
+        for name, value in self.given.items():
+            yield Use("variable", name, ("with", name))
+            yield Use("expression", value, ("with", name))
+
+    def perform(self, run: StepRun) -> None:
+        values = {name: value.evaluate(run.values) for name, value in self.given.items()}
+        run.call(self.call, self.version, values)

@@ -1,0 +1,57 @@
+"""An operating-system command, run without a shell."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Discriminator, Field, Tag
+
+from monitor.runner.steps.base import Step, StepRun
+from monitor.runner.steps.process import run_process
+from monitor.runner.values import DialectOf, Use
+from monitor.settings.values import Formula, LocalPath, Model
+
+
+class Computed(Model):
+    """A whole argument or environment value that comes from an expression."""
+
+    value: Formula = Field(description="An expression, such as a variable's name.")
+
+
+def _form(argument: Any) -> str:
+    return "<computed>" if isinstance(argument, dict | Computed) else "<text>"
+
+
+Argument = Annotated[
+    Annotated[str, Tag("<text>")] | Annotated[Computed, Tag("<computed>")], Discriminator(_form)
+]
+
+
+class CommandStep(Step):
+    """Runs a program. A line of output such as `::loadwatch inserts=12` adds to the counts."""
+
+    KEY = "command"
+    STEP_TYPE = "OE"
+
+    command: tuple[Argument, ...] = Field(
+        min_length=1, description="The program and its arguments: texts, or `{value: EXPRESSION}`."
+    )
+    env: dict[str, Argument] = Field({}, description="Added to the runner's own environment.")
+    folder: LocalPath = Field(
+        Path(), validate_default=True, description="Where it runs. By default this file's folder."
+    )
+
+    def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
+        for key, arguments in (("command", self.command), ("env", self.env.values())):
+            yield from (
+                Use("expression", a.value, key) for a in arguments if not isinstance(a, str)
+            )
+
+    def perform(self, run: StepRun) -> None:
+        def text(argument: str | Computed) -> str:
+            value = argument if isinstance(argument, str) else argument.value.evaluate(run.values)
+            return "" if value is None else str(value)
+
+        arguments = [text(argument) for argument in self.command]
+        env = {name: text(value) for name, value in self.env.items()}
+        run_process(run, arguments[0], arguments, self.folder, env)

@@ -1,0 +1,32 @@
+"""Branches on a condition."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from monitor.runner.steps.base import END, Step, StepRun
+from monitor.runner.values import DialectOf, Use
+from monitor.settings.values import Formula
+
+
+class EvaluateStep(Step):
+    """Branches on a condition. A false one is no failure."""
+
+    KEY = "evaluate"
+    STEP_TYPE = "VE"
+
+    evaluate: Formula = Field(description="The condition.")
+    if_true: str | None = Field(None, description="A step, or `end`. By default the next step.")
+    if_false: str = Field(END, description="A step, or `end`.")
+
+    def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
+        yield Use("expression", self.evaluate, "evaluate")
+        if self.ok is not None:
+            yield Use("mistake", "an evaluate step has `if_true` in place of `ok`.", "ok")
+
+    def paths(self) -> dict[str, tuple[str, str | None]]:
+        chosen = {"ok": ("if_true", self.if_true), "false": ("if_false", self.if_false)}
+        return super().paths() | chosen
+
+    def perform(self, run: StepRun) -> None:
+        run.answer = bool(self.evaluate.evaluate(run.values))

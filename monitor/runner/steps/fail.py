@@ -1,0 +1,23 @@
+"""Fails on purpose."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from monitor.runner.steps.base import Step, StepFailed, StepRun
+from monitor.runner.values import DialectOf, Use, Wording
+
+
+class RaiseStep(Step):
+    """Fails, with a message."""
+
+    KEY = "raise"
+    STEP_TYPE = "SE"
+
+    message: Wording = Field(alias="raise", description="The message; `{{ }}` holds an expression.")
+
+    def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
+        return self.message.uses("raise")
+
+    def perform(self, run: StepRun) -> None:
+        raise StepFailed(self.message.render(run.values))

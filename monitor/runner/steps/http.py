@@ -1,0 +1,76 @@
+"""Calls a web service."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal, Self
+from urllib.parse import quote
+
+from pydantic import Field, model_validator
+
+from monitor.runner.steps.base import Step, StepFailed, StepRun
+from monitor.runner.values import DialectOf, Use, Wording
+from monitor.settings.values import Duration, Formula
+
+_ANSWER_KEPT = 4000
+
+
+class HttpStep(Step):
+    """Sends one request, and fails unless the answer's status is 2xx."""
+
+    KEY = "http"
+    STEP_TYPE = "SE"
+
+    http: Wording = Field(
+        description="The address. What `{{ }}` gives is percent-encoded, unless it starts the text."
+    )
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] | None = Field(
+        None, description="By default POST with `json` or `body`, and otherwise GET."
+    )
+    headers: dict[str, Wording] = Field({}, description="In each, `{{ }}` holds an expression.")
+    document: dict[str, Formula] | None = Field(
+        None, alias="json", description="A JSON object to send. Its values are expressions."
+    )
+    body: str | None = Field(None, description="Fixed text to send instead.")
+    timeout: Duration = Field(60, description="The longest that one try may take; 0 is no limit.")
+
+    @model_validator(mode="after")
+    def _is_one_request(self) -> Self:
+        if not self.http.source.startswith(("http://", "https://", "{{")):
+            raise ValueError("the address must start with http:// or https://.")
+        if self.document is not None and self.body is not None:
+            raise ValueError("give `json` or `body`, not both.")
+        return self
+
+    def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
+        yield from self.http.uses("http")
+        for name, header in self.headers.items():
+            yield from header.uses(("headers", name))
+        for name, value in (self.document or {}).items():
+            yield Use("expression", value, ("json", name))
+
+    def perform(self, run: StepRun) -> None:
+        import httpx
+
+        values, body = run.values, self.body
+        url = httpx.URL(self.http.render(values, lambda value: quote(value, safe="")))
+        headers = httpx.Headers({key: text.render(values) for key, text in self.headers.items()})
+        if self.document is not None:
+            fields = {name: value.evaluate(values) for name, value in self.document.items()}
+            body = json.dumps(fields, default=str)
+            headers.setdefault("Content-Type", "application/json")
+        method = self.method or ("GET" if body is None else "POST")
+        request = f"{method} {url.scheme}://{url.netloc.decode()}"  # A path can hold a token.
+
+        def send() -> tuple[httpx.Response, str]:
+            timeout = self.timeout * 2 or None  # The step's own timeout comes first.
+            with httpx.stream(method, url, headers=headers, content=body, timeout=timeout) as reply:
+                return reply, next(reply.iter_text(_ANSWER_KEPT), "")
+
+        try:
+            reply, answer = run.control.abandonable(send)
+        except httpx.HTTPError as error:
+            raise StepFailed(f"{request} failed: {error or type(error).__name__}") from None
+        run.note(answer)
+        if not reply.is_success:
+            summary = f"{request} answered {reply.status_code} {reply.reason_phrase}."
+            raise StepFailed(f"{summary}\n{answer}".strip(), str(reply.status_code))

@@ -1,0 +1,94 @@
+"""Loads a dimension or a fact. Nobody writes this step: the `warehouse` section generates it."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import text
+
+from monitor.errors import LoadwatchError
+from monitor.runner.steps.base import Step, StepRun
+from monitor.runner.steps.copy import connect
+from monitor.runner.values import COUNTERS, DialectOf, Use
+from monitor.runner.warehouse import loading, tables
+from monitor.runner.warehouse.definitions import (
+    JOB_PROCESS_TYPE,
+    PROCESS_TYPES,
+    RUN_PROCESS_TYPE,
+    Dimension,
+    Fact,
+    Lookup,
+    Procedure,
+)
+
+
+class LoadStep(Step):
+    KEY = "load"
+    STEP_TYPE = "F"
+
+    load: Dimension | Fact
+    looked_up: tuple[tuple[Lookup, Dimension], ...]
+
+    def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
+        source, target, procedure = self.load.source, self.load.target, self.load.procedure
+        if source:
+            yield from source.uses(dialect_of, "source")
+        if procedure:
+            yield Use("connection", procedure.connection, ("procedure", "connection"))
+            if dialect_of(procedure.connection) == "sqlite":
+                yield Use("mistake", "SQLite has no stored procedures.", "procedure")
+        if target:
+            yield Use("connection", target.connection, ("target", "connection"))
+            for index, (_, dimension) in enumerate(self.looked_up):
+                if dimension.target and dimension.target.connection != target.connection:
+                    mistake = f"to be looked up, {dimension.name} must be on the fact's connection."
+                    yield Use("mistake", mistake, ("lookups", index))
+
+    def perform(self, run: StepRun) -> None:
+        process = self._process_type(run)
+        if self.load.procedure:
+            _call(self.load.procedure, process, run)
+            return
+        assert self.load.source and self.load.target
+        source, target = connect(run, self.load.source, self.load.target)
+        changes = loading.load(
+            source,
+            self.load.source.bound(source.dialect.name, run.bind),
+            target,
+            _target(self.load),
+            self._method(process),
+            [loading.Lookup(_target(d), one.by, one.into, one.unknown) for one, d in self.looked_up],
+            lambda rows: run.check_stop(),
+        )
+        run.count(changes.inserts, changes.updates, changes.deletes)
+
+    def _process_type(self, run: StepRun) -> str:
+        given = run.variables.get(RUN_PROCESS_TYPE) or run.variables.get(JOB_PROCESS_TYPE)
+        process = str(given or self.load.process).lower()
+        if process not in PROCESS_TYPES:
+            raise LoadwatchError(f"The process type is '{given}'. Give full or incremental.")
+        return process
+
+    def _method(self, process: str) -> loading.Method:
+        if process == "full":
+            return "rewrite" if isinstance(self.load, Dimension) else "replace"
+        if not self.load.key:
+            raise LoadwatchError(f"{self.load.name} has no `key`, so its load can only be full.")
+        return "merge"
+
+
+def _target(loaded: Dimension | Fact) -> loading.Target:
+    assert loaded.target
+    surrogate_key = loaded.surrogate_key if isinstance(loaded, Dimension) else None
+    return loading.Target(loaded.target.table, loaded.key, surrogate_key)
+
+
+def _call(procedure: Procedure, process: str, run: StepRun) -> None:
+    """A procedure reports its work by returning a row with columns named after the counters."""
+    connection = run.connection(procedure.connection)
+    name = connection.dialect.identifier_preparer.format_table(
+        tables.named(connection, procedure.name)
+    )
+    call = f"exec {name} :type" if connection.dialect.name == "mssql" else f"call {name}(:type)"
+    with connection.execute(text(call), {"type": process}) as result:
+        row = result.mappings().first() if result.returns_rows else None
+    reported = {column.lower(): value for column, value in (row or {}).items()}
+    run.count(**{counter: int(reported.get(counter) or 0) for counter in COUNTERS})

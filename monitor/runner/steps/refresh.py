@@ -1,0 +1,23 @@
+"""Refreshes a variable."""
+
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from monitor.runner.steps.base import Step, StepRun
+from monitor.runner.values import DialectOf, Use
+
+
+class RefreshStep(Step):
+    """Runs a variable's query. A query that gives no row fails the step."""
+
+    KEY = "refresh"
+    STEP_TYPE = "V"
+
+    refresh: str = Field(description="The variable.")
+
+    def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
+        yield Use("refresh", self.refresh, "refresh")
+
+    def perform(self, run: StepRun) -> None:
+        run.refresh(self.refresh)

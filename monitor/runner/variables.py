@@ -1,0 +1,130 @@
+"""Variables: their types, and the values that expressions and binds can see."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from monitor.errors import LoadwatchError
+from monitor.masking import MASK, remember_secret
+from monitor.runner import sqltext
+from monitor.runner.values import COUNTERS, DialectOf, Use
+from monitor.settings.values import Model
+
+Value = str | int | float | date | None
+
+FACTS: Mapping[str, tuple[str, ...] | None] = {
+    "session": ("no", "name", "context", "parent", "rows", *COUNTERS),
+    "run": ("id", "number", "plan", "context", "due", "day"),
+    "failure": ("step", "session_no", "session_name", "message", "cause"),
+    "steps": None,
+}
+"""The names that expressions know besides variables, with their attributes."""
+
+_KEYWORDS = {"true", "false", "none", "True", "False", "None", "and", "or", "not", "in", "is", "if"}
+
+
+def _variable_name(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError(f"'{name}' cannot name a variable. Use letters, digits and _.")
+    if name in FACTS or name in _KEYWORDS:
+        raise ValueError(f"'{name}' has a meaning of its own in expressions. Choose another name.")
+    return name
+
+
+class Variable(Model):
+    """A typed value, which SQL reads as `:NAME` and expressions as `NAME`."""
+
+    name: Annotated[str, AfterValidator(_variable_name)] = Field(
+        description="Letters, digits and `_`."
+    )
+    description: str = Field("", description="What it is for.")
+    type: Literal["text", "number", "date"] = Field(
+        "text", description="A date is `2027-01-31`, with or without a time."
+    )
+    default: str | None = Field(
+        None, coerce_numbers_to_str=True, description="Its value unless one is given."
+    )
+    env: str | None = Field(
+        None, description="An environment variable that, where it is set, replaces `default`."
+    )
+    secret: bool = Field(False, description="Keeps its value out of the journal.")
+    connection: str | None = Field(None, description="Where `refresh` runs.")
+    refresh: str | None = Field(
+        None, description="A query. The first column of its first row becomes the value."
+    )
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.refresh and not self.connection:
+            raise ValueError("`refresh` needs a `connection` to run on. Add one.")
+        try:
+            self.convert(self.default)
+        except LoadwatchError as error:
+            raise ValueError(str(error)) from None
+        return self
+
+    def refresh_uses(self, dialect_of: DialectOf) -> Iterator[Use]:
+        if self.refresh and self.connection:
+            yield Use("connection", self.connection, "connection")
+            try:
+                query = sqltext.parse_one(self.refresh, dialect_of(self.connection))
+                yield from (Use("bind", name, "refresh") for name in query.binds)
+            except ValueError as error:
+                yield Use("mistake", f"{error}.", "refresh")
+
+    def initial(self) -> Value:
+        return self.convert(os.environ.get(self.env, self.default) if self.env else self.default)
+
+    def convert(self, value: Any) -> Value:
+        """`value` as this variable's type."""
+        if value is None or (value == "" and self.type != "text"):
+            return None
+        if self.secret:
+            remember_secret(str(value))
+        try:
+            return _CONVERTERS[self.type](value)
+        except (ValueError, TypeError, ArithmeticError):
+            shown = MASK if self.secret else str(value)[:80]
+            example = "12 or 0.5" if self.type == "number" else "2027-01-31 or 2027-01-31 18:30"
+            raise LoadwatchError(
+                f"{self.name} takes a {self.type}, such as {example}, and '{shown}' is not one."
+            ) from None
+
+
+def _number(value: Any) -> int | float:
+    exact = Decimal(int(value) if isinstance(value, bool) else str(value))
+    if not math.isfinite(exact):
+        raise ValueError
+    return int(exact) if exact == exact.to_integral_value() else float(exact)
+
+
+def _date(value: Any) -> date:
+    if isinstance(value, date):
+        return value
+    text = str(value).strip()
+    return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+
+
+_CONVERTERS: dict[str, Any] = {"text": str, "number": _number, "date": _date}
+
+BUILT_IN = tuple(
+    Variable.model_construct(name=name) for name in ("PROCESS", "ENTITY", "SOURCE", "PROCESS_TYPE")
+)
+"""Declared everywhere, and handed on to called scenarios without being named."""
+
+
+def as_text(value: Value) -> str | None:
+    """The form in which the journal keeps a value; `Variable.convert` reads it back."""
+    return None if value is None else str(value)
+
+
+def comparable(value: Value) -> Any:
+    """A date compares as its midnight, and a time by its wall clock."""
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=None)
+    return datetime.combine(value, time()) if isinstance(value, date) else value
