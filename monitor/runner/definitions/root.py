@@ -4,7 +4,9 @@ from pydantic import Field
 
 from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.scenarios import Scenario
+from monitor.runner.processes.definitions import Process, Tree
 from monitor.runner.variables import Variable
+from monitor.runner.warehouse.definitions import Mart
 from monitor.settings.values import Model
 
 
@@ -14,3 +16,9 @@ class Definitions(Model):
     variables: tuple[Variable, ...] = Field((), description="Visible in every file.")
     scenarios: tuple[Scenario, ...] = Field((), description="What a session runs.")
     plans: tuple[Plan, ...] = Field((), description="Trees of scenarios.")
+    entities: Tree = Field([], description="Trees of entities: nodes as keys, leaves in lists.")
+    jobs: Tree = Field([], description="Trees of job groups, whose leaves are plans.")
+    domains: Tree = Field([], description="Trees of domains, whose leaves are scenarios.")
+    routines: Tree = Field([], description="Trees of routine groups, whose leaves are scenarios.")
+    processes: tuple[Process, ...] = Field((), description="What each entity may run.")
+    warehouse: tuple[Mart, ...] = Field((), description="Dimensions and facts.")

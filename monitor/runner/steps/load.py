@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import text
 
-from monitor.errors import LoadwatchError
+from monitor.errors import LoadwatchError, suggest
 from monitor.runner.steps.base import Step, StepRun
 from monitor.runner.steps.copy import connect
 from monitor.runner.values import COUNTERS, DialectOf, Use
@@ -25,7 +25,12 @@ class LoadStep(Step):
     STEP_TYPE = "F"
 
     load: Dimension | Fact
-    looked_up: tuple[tuple[Lookup, Dimension], ...]
+    dimensions: dict[str, Dimension]
+    """All of them, by name."""
+
+    @property
+    def lookups(self) -> tuple[Lookup, ...]:
+        return self.load.lookups if isinstance(self.load, Fact) else ()
 
     def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
         source, target, procedure = self.load.source, self.load.target, self.load.procedure
@@ -37,10 +42,21 @@ class LoadStep(Step):
                 yield Use("mistake", "SQLite has no stored procedures.", "procedure")
         if target:
             yield Use("connection", target.connection, ("target", "connection"))
-            for index, (_, dimension) in enumerate(self.looked_up):
-                if dimension.target and dimension.target.connection != target.connection:
-                    mistake = f"to be looked up, {dimension.name} must be on the fact's connection."
+            for index, lookup in enumerate(self.lookups):
+                if mistake := self._mistake_in(lookup, target.connection):
                     yield Use("mistake", mistake, ("lookups", index))
+
+    def _mistake_in(self, lookup: Lookup, connection: str) -> str | None:
+        name = lookup.dimension
+        if (dimension := self.dimensions.get(name)) is None:
+            return f"unknown dimension '{name}'. {suggest(name, self.dimensions)}"
+        if not (dimension.target and dimension.key and dimension.surrogate_key):
+            return f"to be looked up, {name} needs a `target`, a `key` and a `surrogate_key`."
+        if dimension.target.connection != connection:
+            return f"to be looked up, {name} must be on the fact's connection, {connection}."
+        if len(lookup.by) != len(dimension.key):
+            return f"`by` needs a column for each in the key of {name}: {', '.join(dimension.key)}."
+        return None
 
     def perform(self, run: StepRun) -> None:
         process = self._process_type(run)
@@ -49,13 +65,17 @@ class LoadStep(Step):
             return
         assert self.load.source and self.load.target
         source, target = connect(run, self.load.source, self.load.target)
+        lookups = [
+            loading.Lookup(_target(self.dimensions[one.dimension]), one.by, one.into, one.unknown)
+            for one in self.lookups
+        ]
         changes = loading.load(
             source,
             self.load.source.bound(source.dialect.name, run.bind),
             target,
             _target(self.load),
             self._method(process),
-            [loading.Lookup(_target(d), one.by, one.into, one.unknown) for one, d in self.looked_up],
+            lookups,
             lambda rows: run.check_stop(),
         )
         run.count(changes.inserts, changes.updates, changes.deletes)

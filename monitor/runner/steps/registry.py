@@ -4,6 +4,7 @@ from monitor.runner.steps.assign import SetStep
 from monitor.runner.steps.base import Step
 from monitor.runner.steps.call import CallStep
 from monitor.runner.steps.command import CommandStep
+from monitor.runner.steps.copy import CopyStep
 from monitor.runner.steps.evaluate import EvaluateStep
 from monitor.runner.steps.fail import RaiseStep
 from monitor.runner.steps.http import HttpStep
@@ -15,6 +16,7 @@ from monitor.runner.steps.sql import SqlFileStep, SqlStep
 KINDS: list[type[Step]] = [
     SqlStep,
     SqlFileStep,
+    CopyStep,
     CommandStep,
     PythonStep,
     CallStep,

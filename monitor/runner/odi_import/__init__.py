@@ -1,0 +1,1 @@
+"""Turns ODI's load plan exports into ordinary definitions."""

@@ -1,0 +1,148 @@
+"""The `warehouse` section: marts hold groups, groups hold models, models hold what is loaded."""
+
+from collections.abc import Callable, Iterator
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import AfterValidator, Field, model_validator
+
+from monitor.runner import sqltext
+from monitor.runner.values import DialectOf, Name, Use
+from monitor.runner.warehouse.tables import QUALIFIED_NAME
+from monitor.runner.warehouse.transfer import Query
+from monitor.settings.values import Model, Texts
+
+ProcessType = Literal["incremental", "full"]
+FailureAction = Literal["discontinue", "continue"]
+PROCESS_TYPES = get_args(ProcessType)
+FAILURE_ACTIONS = get_args(FailureAction)
+
+RUN_PROCESS_TYPE = "PROCESS_TYPE"
+"""The variable that overrides every object's process type for one run."""
+JOB_PROCESS_TYPE = "JOB_PROCESS_TYPE"
+"""The variable in which a job's step departs from its object's process type."""
+
+
+def _qualified(name: str) -> str:
+    if not QUALIFIED_NAME.fullmatch(name):
+        raise ValueError(
+            f"'{name}' is not of the form name or schema.name. "
+            """Put SQL's quotes around a part with spaces: '"Order lines"'."""
+        )
+    return name
+
+
+SqlName = Annotated[Name, AfterValidator(_qualified)]
+
+
+class Source(Model):
+    """Where rows come from."""
+
+    connection: str = Field(description="A key of `runner.connections`, or `source`.")
+    query: str = Field(description="One SELECT, its columns named as the target's. `:NAME` binds.")
+
+    def uses(self, dialect_of: DialectOf, *place: str) -> Iterator[Use]:
+        yield Use("connection", self.connection, (*place, "connection"))
+        try:
+            statement = sqltext.parse_one(self.query, dialect_of(self.connection))
+        except ValueError as error:
+            yield Use("mistake", f"{error}.", (*place, "query"))
+        else:
+            yield from (Use("bind", name, (*place, "query")) for name in statement.binds)
+
+    def bound(self, dialect: str, value_of: Callable[[str], object]) -> Query:
+        return Query(sqltext.parse_one(self.query, dialect).clause(value_of))
+
+
+class Table(Model):
+    """Where rows go."""
+
+    connection: str = Field(description="A key of `runner.connections`.")
+    table: SqlName = Field(description="An existing table: `name` or `schema.name`.")
+
+
+class Procedure(Model):
+    """A stored procedure that does the loading. Its argument is `full` or `incremental`."""
+
+    connection: str = Field(description="A key of `runner.connections`.")
+    name: SqlName = Field(description="`name` or `schema.name`.")
+
+
+class Loadable(Model):
+    """What dimensions and facts have in common."""
+
+    name: Name = Field(description="Also the name of its scenario, and so of its sessions.")
+    description: str = Field("", description="What it holds.")
+    source: Source | None = Field(None, description="Its rows.")
+    target: Table | None = Field(None, description="Its table, in PostgreSQL or SQLite.")
+    key: Texts = Field((), description="The columns of the business key.")
+    procedure: Procedure | None = Field(None, description="Instead of `source` and `target`.")
+    process: ProcessType = Field(
+        "incremental", description="Whether only new and changed rows are written, or all."
+    )
+
+    @property
+    def needs_key(self) -> bool:
+        return True
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.procedure:
+            if self.source:
+                raise ValueError("a `procedure` does its own loading. Remove it, or `source`.")
+        elif not (self.source and self.target):
+            raise ValueError("it needs a `source` and a `target`, or else a `procedure`.")
+        elif self.needs_key and not self.key:
+            raise ValueError("'key' is missing. Name the columns that identify a row.")
+        return self
+
+
+class Dimension(Loadable):
+    """A table that facts refer to. No load deletes from it."""
+
+    surrogate_key: str | None = Field(
+        None, description="The column that facts look up. New rows are numbered; none changes."
+    )
+    on_failure: FailureAction = Field(
+        "discontinue", description="Whether the facts are still loaded after it has failed."
+    )
+
+
+class Lookup(Model):
+    """Turns a dimension's business key into its surrogate key."""
+
+    dimension: str = Field(description="A dimension with a `surrogate_key`.")
+    by: Texts = Field(min_length=1, description="The query's columns that hold its business key.")
+    into: str = Field(description="The fact's column for the surrogate key.")
+    unknown: int | None = Field(None, description="Stored where no row matches. By default null.")
+
+
+class Fact(Loadable):
+    """A table that is loaded after the dimensions. A full load replaces its rows."""
+
+    lookups: tuple[Lookup, ...] = Field((), description="The surrogate keys that it needs.")
+
+    @property
+    def needs_key(self) -> bool:
+        return self.process == "incremental"
+
+
+class StarModel(Model):
+    """Facts with their dimensions."""
+
+    name: Name = Field(description="A scope for `create-job`.")
+    dimensions: tuple[Dimension, ...] = Field((), description="Loaded first.")
+    facts: tuple[Fact, ...] = Field((), description="Loaded last.")
+
+
+class ModelGroup(Model):
+    """Related models."""
+
+    name: Name = Field(description="A scope for `create-job`.")
+    models: tuple[StarModel, ...] = Field((), description="Its models.")
+
+
+class Mart(Model):
+    """A data mart."""
+
+    mart: Name = Field(description="Its name, a scope for `create-job`.")
+    groups: tuple[ModelGroup, ...] = Field((), description="Its model groups.")

@@ -1,0 +1,222 @@
+"""Full and incremental loads, as set operations inside the target's transaction.
+
+The rows to write are first put in a temporary table with the target's own column types. There
+their keys are checked, and there a row equals the stored one exactly when storing it would change
+nothing. No row passes through Python unless it comes from another database.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from monitor.errors import LoadwatchError
+from monitor.runner.values import Counts
+from monitor.runner.warehouse import tables, transfer
+from monitor.runner.warehouse.dialects import Condition, Value, dialect_of
+from monitor.runner.warehouse.transfer import Progress, Query, changed
+
+# merge: insert the new, update the changed. rewrite: insert the new, update all the others.
+# replace: delete every row, insert every row.
+Method = Literal["merge", "rewrite", "replace"]
+
+
+@dataclass(frozen=True)
+class Target:
+    table: str
+    key: Sequence[str]
+    surrogate_key: str | None = None
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Fills `into` with the surrogate key of the dimension row whose business key is in `by`."""
+
+    dimension: Target
+    by: Sequence[str]
+    into: str
+    unknown: int | None = None
+
+
+def load(
+    source: sa.Connection,
+    query: Query,
+    connection: sa.Connection,
+    target: Target,
+    method: Method,
+    lookups: Sequence[Lookup],
+    progress: Progress,
+) -> Counts:
+    """Loads the query's rows into the target. The caller commits, or rolls everything back."""
+    work = _Load(connection, target, lookups)
+    with work.temporary_tables:
+        if source is connection:
+            return work.apply(query.subquery(query.columns(source)), method)
+        return work.apply(work.receive(source, query, progress), method)
+
+
+class _Load:
+    def __init__(self, connection: sa.Connection, target: Target, lookups: Sequence[Lookup]):
+        self.connection = connection
+        self.dialect = dialect_of(connection)
+        self.table = tables.existing(connection, target.table)
+        self.types = self.dialect.columns(self.table)
+        self.key = [tables.column_of(self.table, name) for name in target.key]
+        self.surrogate_key = target.surrogate_key and tables.column_of(
+            self.table, target.surrogate_key
+        )
+        self.lookups = [(one, tables.existing(connection, one.dimension.table)) for one in lookups]
+        self.temporary_tables = ExitStack()
+
+    def receive(self, source: sa.Connection, query: Query, progress: Progress) -> sa.TableClause:
+        """Brings another database's rows into a temporary table."""
+        with transfer.reading(source, query, self.connection) as stream:
+            like = {name: self._column_like(name) for name in stream.columns}
+            received = self._temporary("loadwatch_received", like)
+            transfer.write(self.connection, received, stream.columns, stream.batches, progress)
+        if key := [found for name in self.key if (found := tables.find(name, stream.columns))]:
+            self.dialect.analyze(received, key)
+        return received
+
+    def apply(self, source: sa.FromClause, method: Method) -> Counts:
+        rows = self._in_target_shape(source)
+        like = {column.name: self.table.c[column.name] for column in rows.c}
+        staged = self._temporary("loadwatch_staged", like)
+        self.dialect.lock(self.table)
+        wanted = rows.select()
+        if method == "merge":
+            # A duplicate may be hiding behind an unchanged row, so the whole source is checked.
+            self._refuse_duplicate_keys(rows)
+            unchanged = sa.and_(self._same_key(rows), *self._same_values(rows))
+            wanted = self._without_match(wanted, rows, unchanged)
+        self.connection.execute(staged.insert().from_select(list(like), wanted))
+        if self.key:
+            self.dialect.analyze(staged, self.key)
+            self._refuse_null_keys(staged)
+            self._refuse_duplicate_keys(staged)
+
+        if method == "replace":
+            deletes = changed(self.connection, self.table.delete())
+            insert = self.table.insert().from_select(list(like), staged.select())
+            return Counts(inserts=changed(self.connection, insert), deletes=deletes)
+        updates = self._update(staged, only_changed=method == "merge")
+        return Counts(inserts=self._insert_new(staged), updates=updates)
+
+    def _column_like(self, name: str) -> sa.ColumnClause[Any]:
+        """The column that gives a source column its type: the target's, or a dimension's key."""
+        if not tables.find(name, self.table.c.keys()):
+            for lookup, dimension in self.lookups:
+                for by, key in zip(lookup.by, lookup.dimension.key, strict=True):
+                    if tables.find(name, [by]):
+                        return dimension.c[tables.column_of(dimension, key)]
+        return self.table.c[tables.column_of(self.table, name)]
+
+    def _temporary(self, name: str, like: dict[str, sa.ColumnClause[Any]]) -> sa.TableClause:
+        """An empty table with the given columns' types and none of their constraints."""
+        shape = sa.select(*(column.label(label) for label, column in like.items()))
+        table = tables.temporary(self.connection, name, shape.where(sa.false()))
+        return self.temporary_tables.enter_context(table)
+
+    def _in_target_shape(self, source: sa.FromClause) -> sa.Subquery:
+        """The source under the target's column names and types, with surrogate keys looked up."""
+        values: dict[str, Value] = {}
+        for column in source.c:
+            like = self._column_like(column.name)
+            if like.table is self.table:
+                values[like.name] = column
+        if self.surrogate_key in values:
+            raise LoadwatchError(
+                f"The query gives the surrogate key {self.surrogate_key}, which no load may "
+                "change. Leave it out of the query."
+            )
+        joined = source
+        for lookup, dimension in self.lookups:
+            joined, found = self._look_up(joined, source, lookup, dimension)
+            values[tables.column_of(self.table, lookup.into)] = found
+        if missing := [name for name in self.key if name not in values]:
+            raise LoadwatchError(f"The query does not give the key column {', '.join(missing)}.")
+        converted = (
+            self.types[name].converted(value).label(name) for name, value in values.items()
+        )
+        return sa.select(*converted).select_from(joined).subquery("incoming")
+
+    def _look_up(
+        self, joined: sa.FromClause, source: sa.FromClause, lookup: Lookup, table: sa.TableClause
+    ) -> tuple[sa.Join, Value]:
+        types = self.dialect.columns(table)
+        dimension = table.alias()
+        conditions = []
+        for by, name in zip(lookup.by, lookup.dimension.key, strict=True):
+            given = tables.find(by, source.c.keys())
+            if given is None:
+                raise LoadwatchError(f"The query has no column {by!r} to look up {lookup.into} by.")
+            key = tables.column_of(table, name)
+            value = types[key].converted(source.c[given])
+            conditions.append(types[key].matches(dimension.c[key], value))
+        found: Value = dimension.c[tables.column_of(table, lookup.dimension.surrogate_key or "")]
+        if lookup.unknown is not None:
+            found = sa.func.coalesce(found, lookup.unknown)
+        return joined.outerjoin(dimension, sa.and_(*conditions)), found
+
+    def _same_key(self, rows: sa.FromClause) -> Condition:
+        stored = self.table.c
+        return sa.and_(*(self.types[name].matches(stored[name], rows.c[name]) for name in self.key))
+
+    def _same_values(self, rows: sa.FromClause) -> Iterator[Condition]:
+        for column in rows.c:
+            if column.name not in self.key:
+                yield self.types[column.name].unchanged(self.table.c[column.name], column)
+
+    def _without_match(
+        self, wanted: sa.Select[Any], rows: sa.FromClause, match: Condition
+    ) -> sa.Select[Any]:
+        # Not NOT EXISTS: where the key has no index, SQLite would scan the table for every row.
+        joined = wanted.select_from(rows.outerjoin(self.table, match))
+        return joined.where(self.table.c[self.key[0]].is_(None))
+
+    def _refuse_null_keys(self, rows: sa.FromClause) -> None:
+        counts = (sa.func.count() - sa.func.count(rows.c[name]) for name in self.key)
+        nulls = self.connection.execute(sa.select(*counts)).one()
+        for name, count in zip(self.key, nulls, strict=True):
+            if count:
+                raise LoadwatchError(
+                    f"The source of {self.table.fullname} has a null key: {name} is null in "
+                    f"{count} of its rows. Nothing was loaded."
+                )
+
+    def _refuse_duplicate_keys(self, rows: sa.FromClause) -> None:
+        key = [rows.c[name] for name in self.key]
+        repeated = sa.select(sa.func.count(), *key).group_by(*key).having(sa.func.count() > 1)
+        repeated = repeated.where(*(column.is_not(None) for column in key))
+        if found := self.connection.execute(repeated.limit(1)).first():
+            count, *values = found
+            shown = ", ".join(
+                f"{name} = {value}" for name, value in zip(self.key, values, strict=True)
+            )
+            raise LoadwatchError(
+                f"The source of {self.table.fullname} has a duplicate key: {count} rows with "
+                f"{shown}. Nothing was loaded."
+            )
+
+    def _update(self, staged: sa.TableClause, *, only_changed: bool) -> int:
+        values = {column.name: column for column in staged.c if column.name not in self.key}
+        if not values:
+            return 0
+        update = self.table.update().values(values).where(self._same_key(staged))
+        if only_changed:
+            # Compared again, as storing may have rounded or padded a value into the old one.
+            update = update.where(~sa.and_(*self._same_values(staged)))
+        return changed(self.connection, update)
+
+    def _insert_new(self, staged: sa.TableClause) -> int:
+        columns = staged.c.keys()
+        new = self._without_match(staged.select(), staged, self._same_key(staged))
+        if self.surrogate_key and not self.types[self.surrogate_key].fills_itself:
+            highest = sa.select(sa.func.max(self.table.c[self.surrogate_key]))
+            last = max(int(self.connection.scalar(highest) or 0), 0)
+            position = sa.func.row_number().over(order_by=[staged.c[name] for name in self.key])
+            new = new.add_columns(position + last)
+            columns.append(self.surrogate_key)
+        return changed(self.connection, self.table.insert().from_select(columns, new))
