@@ -77,7 +77,9 @@ class Control:
     def child(self, patient: bool = False) -> Iterator["Control"]:
         """A control that stops with this one, or alone. A patient one sits out a normal stop."""
         child = Control()
-        with self.listening(lambda stop: (stop.immediate or not patient) and child.stop(stop)):
+        with self.listening(
+            lambda stop: child.stop(stop) if stop.immediate or not patient else None
+        ):
             yield child
 
     @contextmanager
@@ -128,7 +130,7 @@ class Control:
             woken.set()
 
         threading.Thread(target=attempt, daemon=True).start()
-        with self.listening(lambda stop: stop.immediate and woken.set()):
+        with self.listening(lambda stop: woken.set() if stop.immediate else None):
             woken.wait()
         if not outcome.done():
             self.check()

@@ -102,12 +102,13 @@ def parse_one(sql: str, dialect: str) -> Statement:
 @cache
 def _lexer(dialect: str) -> re.Pattern[str]:
     line_comment = r"(?:--(?=\s|\Z)|\#)" if dialect == "mysql" else "--"
+    dollar = r"|\$(?:[^\W\d]\w*)?\$" if dialect == "postgresql" else ""
     return re.compile(
         rf"""(?P<batch_end>^[ \t]*{_BATCH_ENDS.get(dialect, "(?!)")}[ \t\r]*$)
         |(?P<space>\n|[^\S\n]+|{line_comment}[^\n]*)
         |(?P<comment>/\*)
         |(?P<quoted>{_QUOTED_BY_DIALECT.get(dialect, _QUOTED)})
-        |(?P<unclosed>['"]{r"|[$](?:[A-Za-z_][A-Za-z_0-9]*)?[$]" if dialect == "postgresql" else ""})
+        |(?P<unclosed>['"]{dollar})
         |(?P<bind>(?<![:\w\])]):(?:(?:session|run|failure)\.)?[^\W\d]\w*)
         |(?P<word>[\w@][\w$\#]*)
         |(?P<sign>.)""",

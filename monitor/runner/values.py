@@ -56,11 +56,15 @@ class Counts:
             self.errors + other.errors,
         )
 
+    def __sub__(self, other: "Counts") -> "Counts":
+        return self + Counts(-other.inserts, -other.updates, -other.deletes, -other.errors)
+
     @property
     def rows(self) -> int:
         return self.inserts + self.updates + self.deletes + self.errors
 
 
+NO_ROWS = Counts()
 COUNTERS = tuple(field.name for field in fields(Counts))
 
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
@@ -110,7 +110,7 @@ def _date(value: Any) -> date:
     return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
 
 
-_CONVERTERS: dict[str, Any] = {"text": str, "number": _number, "date": _date}
+_CONVERTERS: dict[str, Callable[[Any], Value]] = {"text": str, "number": _number, "date": _date}
 
 BUILT_IN = tuple(
     Variable.model_construct(name=name) for name in ("PROCESS", "ENTITY", "SOURCE", "PROCESS_TYPE")

@@ -49,6 +49,8 @@ class Catalog:
             self.plans[name] = definition
 
     def problem(self, definition: Definition, within: Location, text: str) -> Problem:
+        if id(definition) not in self._places:
+            raise UsageError(f"{definition.name}: {text}")  # It was made in code.
         document, location = self._places[id(definition)]
         return document.problem((*location, *within), f"{definition.name}: {text}")
 
@@ -56,6 +58,24 @@ class Catalog:
         yield from self.plans.values()
         for versions in self.scenarios.values():
             yield from versions.values()
+
+    def listing(self, folder: str = "") -> list[dict[str, str]]:
+        """The plans and scenarios in a folder and below it, in order of folder and name."""
+        rows = [
+            {
+                "folder": found.folder,
+                "name": found.name,
+                "kind": "plan" if isinstance(found, Plan) else "scenario",
+                "version": vars(found).get("version", ""),
+                "schedule": ", ".join(
+                    s.cron.expression for s in vars(found).get("schedule", ()) if s.enabled
+                ),
+                "description": found.description,
+            }
+            for found in self.runnables()
+            if not folder or f"{found.folder}/".lower().startswith(f"{folder.strip('/').lower()}/")
+        ]
+        return sorted(rows, key=lambda row: (row["folder"].lower(), row["name"], row["version"]))
 
     def scenario(self, name: str, version: str | None = None) -> Scenario:
         if not (versions := self.scenarios.get(name)):

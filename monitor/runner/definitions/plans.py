@@ -183,10 +183,11 @@ class Schedule(Model):
     enabled: bool = Field(True, description="False suspends it.")
     missed: Literal["skip", "latest", "all"] = Field(
         "skip",
-        description="Which to run of the times that passed while no agent was up, "
-        "or while the plan was still running.",
+        description="Which to run of the times that passed while no agent was up.",
     )
-    overlap: bool = Field(False, description="Start even while the plan is still running.")
+    overlap: bool = Field(
+        False, description="Start on time even if the plan is still running, rather than after it."
+    )
     context: str | None = Field(None, description="The context of its runs.")
     agent: str | None = Field(None, description="The logical agent of its runs.")
     variables: Literals = Field({}, description="The values that its runs start with.")

@@ -9,6 +9,7 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from monitor.errors import LoadwatchError
+from monitor.runner.connections import Mode
 from monitor.runner.control import Control
 from monitor.runner.values import DialectOf, Name, Use
 from monitor.runner.variables import Value
@@ -55,9 +56,7 @@ class StepRun(Protocol):
     def call(self, scenario: str, version: str | None, values: Mapping[str, Any]) -> None:
         """Runs a scenario in a child session, and raises if that fails."""
 
-    def connection(
-        self, name: str, mode: Literal["write", "read", "autocommit"] = "write"
-    ) -> Connection:
+    def connection(self, name: str, mode: Mode = "write") -> Connection:
         """The session's connection, in the step's transaction. Neither commit nor close it."""
 
     def reader(self, name: str) -> AbstractContextManager[Connection]:

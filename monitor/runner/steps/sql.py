@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from monitor.runner import sqltext
-from monitor.runner.connections import execute
+from monitor.runner.connections import Mode, execute
 from monitor.runner.sqltext import Statement
 from monitor.runner.steps.base import Step, StepRun, Task
 from monitor.runner.values import DialectOf, Use
@@ -61,14 +61,12 @@ class _Script(Step):
         tasks = []
         for statement in statements:
             alone = not self.transaction or (dialect in _COMMITS_AT_DDL and statement.verb in _DDL)
-            mode = "read" if only_reads else "autocommit" if alone else "write"
+            mode: Mode = "read" if only_reads else "autocommit" if alone else "write"
             name = " ".join(statement.text[:500].split())[:_TASK_NAME_LENGTH]
             tasks.append(Task(name, partial(self._run, statement, mode), statement.text, alone))
         return tasks
 
-    def _run(
-        self, statement: Statement, mode: Literal["write", "read", "autocommit"], run: StepRun
-    ) -> None:
+    def _run(self, statement: Statement, mode: Mode, run: StepRun) -> None:
         connection = run.connection(self.connection, mode)
         result = execute(connection, statement, run.bind)
         changed = result.rowcount

@@ -1,0 +1,46 @@
+"""agent."""
+
+import logging
+import threading
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from monitor.cli.common import DEFAULT_CONFIG, ConfigFile
+from monitor.cli.running import open_runner
+from monitor.cli.signals import on_signals
+
+commands = typer.Typer()
+
+
+@commands.command()
+def agent(
+    watch: Annotated[bool, typer.Option("--watch", help="Run the watcher beside it.")] = False,
+    logical: Annotated[
+        list[str] | None,
+        typer.Option("--agent", help="In a cluster, take only this logical agent's sessions."),
+    ] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Run scheduled plans and, in a cluster, queued sessions."""
+    from monitor.runner.agent import Agent
+    from monitor.runner.control import Stop
+
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("monitor").setLevel(logging.INFO)
+    leaving = threading.Event()
+    with open_runner(config) as runner, ExitStack() as stack:
+
+        def leave(name: str) -> None:
+            if leaving.is_set():
+                runner.control.stop(Stop.because(f"by a second signal, {name}"))
+            leaving.set()
+
+        stack.enter_context(on_signals(leave))
+        serving = Agent(runner, logical or ())
+        if watch:
+            from monitor.cli.watch import watching
+
+            stack.enter_context(watching(config))
+        serving.serve(leaving)

@@ -1,0 +1,47 @@
+"""list and schema."""
+
+import json
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json, say_table
+
+commands = typer.Typer()
+
+
+class Subject(StrEnum):
+    definitions = "definitions"
+    config = "config"
+
+
+@commands.command("list")
+def list_definitions(
+    folder: Annotated[str, typer.Argument(help="Only this folder, and those below it.")] = "",
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """List plans and scenarios by folder."""
+    from monitor.runner.definitions.loader import read_catalog
+    from monitor.settings.config import Config, load_config
+
+    rows = read_catalog(load_config(config, Config)).listing(folder)
+    if as_json:
+        say_json(rows)
+    else:
+        headings = ["Folder", "Name", "Kind", "Version", "Schedule", "Description"]
+        say_table(headings, ([row[heading.lower()] for heading in headings] for row in rows))
+
+
+@commands.command()
+def schema(
+    subject: Annotated[Subject, typer.Argument(help="Which kind of file.")] = Subject.definitions,
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Print a JSON Schema, with which an editor completes and checks the YAML."""
+    from monitor.runner.definitions.root import Definitions
+    from monitor.settings.config import Config
+    from monitor.settings.schema import json_schema
+
+    say(json.dumps(json_schema(Config if subject == Subject.config else Definitions), indent=2))

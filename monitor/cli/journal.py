@@ -1,0 +1,110 @@
+"""sessions, show and purge."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from monitor.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigFile,
+    duration_option,
+    say,
+    say_json,
+    say_table,
+)
+from monitor.cli.running import Id, open_runner
+
+commands = typer.Typer()
+
+
+def _ago(help_text: str) -> object:
+    return typer.Option(parser=duration_option, metavar="DURATION", help=help_text)
+
+
+@commands.command()
+def sessions(
+    status: Annotated[
+        list[str] | None, typer.Option(help="Such as `error` or `E`; repeatable.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="A name or glob, in any letter case.")] = None,
+    keyword: Annotated[str | None, typer.Option(help="One of its keywords.")] = None,
+    folder: Annotated[
+        str | None, typer.Option(help="A session folder, or its scenario's or plan's folder.")
+    ] = None,
+    since: Annotated[float | None, _ago("Started within this time, such as 2d.")] = None,
+    until: Annotated[float | None, _ago("Started at least this long ago.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=10**9, help="By default 50; with --json, all.")
+    ] = None,
+    plans: Annotated[bool, typer.Option("--plans", help="List plan runs instead.")] = False,
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """List the runner's sessions, the latest first."""
+    from monitor.cli.drawing import length, moment
+    from monitor.repository.codes import status_word
+    from monitor.runner.journal.listing import Filter, list_runs, list_sessions
+
+    limit = limit or (None if as_json else 50)
+    wanted = Filter(status or (), name, keyword, folder, since, until, limit)
+    with open_runner(config) as runner:
+        rows = (list_runs if plans else list_sessions)(runner.journal, runner.settings, wanted)
+    if as_json:
+        return say_json(rows)
+    more = ["run"] if plans else ["inserts", "updates", "deletes", "errors", "plan", "instance"]
+    say_table(
+        ["Id", "Name", "Status", "Context", "Started", "Took", *map(str.capitalize, more)],
+        (
+            [
+                *(row["id"], row["name"], status_word(row["status"]), row["context"]),
+                *(moment(row["started"]), length(row["seconds"]), *(row[key] for key in more)),
+            ]
+            for row in rows
+        ),
+    )
+    if len(rows) == limit:
+        say(f"These are the latest {limit}. For more, raise --limit.", err=True)
+    return None
+
+
+@commands.command()
+def show(
+    number: Id,
+    run: Annotated[
+        int | None, typer.Option(min=1, max=10**9, help="An instance's run; by default the latest.")
+    ] = None,
+    output: Annotated[bool, typer.Option("--output", help="Add each task's output.")] = False,
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Draw a plan instance or session as a tree."""
+    from monitor.cli.drawing import tree
+    from monitor.runner.journal.outline import outline
+
+    with open_runner(config) as runner:
+        item = outline(runner.journal, number, run)
+    if as_json:
+        say_json(asdict(item))
+    else:
+        say("\n".join(tree(item, output)))
+
+
+@commands.command()
+def purge(
+    older_than: Annotated[float | None, _ago("Replaces every `keep`.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Delete old runs from the journal. An instance that can be restarted stays."""
+    from monitor.runner.journal import purge as retention
+
+    with open_runner(config) as runner:
+        purged = retention.purge(runner.journal, runner.settings.keep, older_than, dry_run)
+    if as_json:
+        say_json(asdict(purged))
+    else:
+        verb = "Would delete" if dry_run else "Deleted"
+        say(f"{verb} {purged.instances} plan instance(s) and {purged.sessions} lone session(s).")

@@ -1,0 +1,221 @@
+"""Sessions on many machines, through Procrastinate's queues in the repository's own PostgreSQL.
+
+A job only names a queued session. The journal decides who runs it, so a job that is delivered
+twice never runs a session twice.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import inspect, select
+
+from monitor.database import explain
+from monitor.errors import LoadwatchError, UsageError
+from monitor.repository.codes import Status
+from monitor.runner.control import Control, Stop
+from monitor.runner.engine.executors import Job
+from monitor.runner.engine.session import Session
+from monitor.runner.journal import tables
+from monitor.runner.journal.session_log import Disowned, JournalFailed
+from monitor.runner.journal.sessions import Opened, claim_session
+from monitor.runner.journal.stops import stop_session
+from monitor.runner.journal.store import Journal, login_options
+from monitor.runner.records import Result
+from monitor.runner.recovery import SILENT_SECONDS
+from monitor.runner.runtime import Runtime
+
+try:
+    import procrastinate
+except ImportError:
+    raise UsageError(
+        '`runner.cluster` needs the "cluster" extra. Install Loadwatch with it.'
+    ) from None
+
+if TYPE_CHECKING:
+    from monitor.runner.runner import Runner
+
+log = logging.getLogger(__name__)
+
+_TASK = "loadwatch.session"
+_MOST_QUEUED = 1000
+"""Of one run. The rest wait in its own process, in the same order."""
+_LOOK_SECONDS = 0.02
+_CLEAR_SECONDS = 2
+
+
+class Queues:
+    """The executor that queues a run's sessions, and follows them in the journal."""
+
+    def __init__(self, runtime: Runtime, limit: int | None) -> None:
+        self.slots = limit or _MOST_QUEUED
+        self._runtime, self._journal = runtime, runtime.journal
+        _prepare(runtime.journal)
+        self._app = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="queueing")
+        self._awaited: dict[int, asyncio.Event] = {}
+        self._follower: asyncio.Task[None] | None = None
+
+    async def run(self, job: Job, control: Control) -> Result:
+        opened = await asyncio.wrap_future(self._thread.submit(self._queue, job))
+        ended = self._awaited[opened.number] = asyncio.Event()
+        if self._follower is None or self._follower.done():
+            self._follower = asyncio.create_task(self._follow(opened.order.run.id))
+
+        def pass_on(stop: Stop) -> None:
+            self._thread.submit(stop_session, self._journal, opened.number, stop)
+
+        with control.listening(pass_on):
+            await ended.wait()
+        return self._result(job, opened.number)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _queue(self, job: Job) -> Opened:
+        order = job.work.order if isinstance(job.work, Opened) else job.work
+        if withheld := order.variables.withheld:
+            raise LoadwatchError(
+                f"The secret {withheld[0]} cannot be sent to an agent. Let the variable's `env` "
+                "supply it there."
+            )
+        opened = job.open(self._runtime, None)
+        try:
+            with self._journal.writing() as connection:
+                self._app.configure_task(
+                    _TASK,
+                    queue=order.agent,
+                    priority=order.priority,
+                    connection=connection.connection.driver_connection,
+                ).defer(number=opened.number)
+        except Exception as error:
+            stop_session(self._journal, opened.number, Stop(f"Cannot queue it: {explain(error)}"))
+        return opened
+
+    async def _follow(self, root: int | None) -> None:
+        session = tables.session.c
+        query = select(session.sess_no).where(tables.UNFINISHED_SESSION, session.lw_root == root)
+        cleared_at = time.monotonic()
+
+        def unfinished() -> set[int]:
+            nonlocal cleared_at
+            if time.monotonic() - cleared_at > _CLEAR_SECONDS:
+                cleared_at = time.monotonic()
+                self._runtime.clear_dead()
+            with self._journal.reading() as connection:
+                return set(connection.scalars(query))
+
+        quiet_since = time.monotonic()
+        while awaited := set(self._awaited):
+            try:
+                for number in awaited - await asyncio.to_thread(unfinished):
+                    self._awaited.pop(number).set()
+                    quiet_since = time.monotonic()
+            except Exception as error:
+                log.warning("Cannot see the queued sessions: %s", explain(error))
+            # Short sessions are followed closely, and a long one at most a second late.
+            await asyncio.sleep(min(1, _LOOK_SECONDS + (time.monotonic() - quiet_since) / 100))
+
+    def _result(self, job: Job, number: int) -> Result:
+        """From the plan step's row, as log settings may have deleted the session's."""
+        if job.link:
+            row = job.link.table.c
+            query = select(row.status, row.return_code, row.error_message).filter_by(**job.link.key)
+        else:
+            row = tables.session.c
+            query = select(row.sess_status, row.sess_rc, row.error_message).filter_by(
+                sess_no=number
+            )
+        with self._journal.reading() as connection:
+            status, code, message = connection.execute(query).one()
+        return Result(number, Status(status), code, message)
+
+
+@contextmanager
+def taking_sessions(
+    runner: "Runner", queues: Sequence[str], runtime: Callable[[], Runtime]
+) -> Iterator[None]:
+    """Runs queued sessions in the background. Leaving waits for those in hand."""
+    journal, limit = runner.journal, runner.settings.max_sessions
+    _prepare(journal)
+    logging.getLogger("procrastinate").setLevel(logging.WARNING)
+    url = journal.repository.login_url.set(drivername="postgresql")
+    login: dict[str, Any] = {
+        **url.translate_connect_args(database="dbname", username="user"),
+        **url.query,
+        **login_options(journal.repository),
+    }
+    app = procrastinate.App(
+        connector=procrastinate.PsycopgConnector(kwargs=login, min_size=1, max_size=4)
+    )
+    pool = ThreadPoolExecutor(limit, thread_name_prefix="session")
+    leaving = threading.Event()
+
+    def run_session(number: int) -> None:
+        current = runtime()
+        if opened := claim_session(journal, number, runner.worker.id):
+            try:
+                Session(current, opened, {}, is_waiting=True).run(runner.control)
+            except (Disowned, JournalFailed) as error:
+                log.error("Session %d: %s", number, explain(error.__cause__ or error))
+
+    @app.task(name=_TASK, retry=procrastinate.RetryStrategy(wait=5))
+    async def take(number: int) -> None:
+        await asyncio.wrap_future(pool.submit(run_session, number))
+
+    async def work() -> None:
+        async with app.open_async():
+            worker = asyncio.create_task(
+                app.run_worker_async(
+                    queues=queues,
+                    concurrency=limit,
+                    fetch_job_polling_interval=0.25,
+                    delete_jobs="successful",
+                    install_signal_handlers=False,
+                    stalled_worker_timeout=SILENT_SECONDS,
+                )
+            )
+            try:
+                while not worker.done() and not await asyncio.to_thread(leaving.wait, 5):
+                    # An agent may have died between taking a job and claiming its session.
+                    for job in await app.job_manager.get_stalled_jobs(
+                        seconds_since_heartbeat=SILENT_SECONDS
+                    ):
+                        await app.job_manager.retry_job(job)
+            finally:
+                worker.cancel()
+                with suppress(asyncio.CancelledError):
+                    await worker
+
+    def keep_working() -> None:
+        while not leaving.is_set():
+            try:
+                asyncio.run(work())
+            except Exception as error:
+                log.error("Cannot take queued sessions: %s", explain(error))
+                leaving.wait(1)
+
+    thread = threading.Thread(target=keep_working, name="queues")
+    thread.start()
+    try:
+        yield
+    finally:
+        leaving.set()
+        thread.join()
+        pool.shutdown()
+
+
+def _prepare(journal: Journal) -> None:
+    """Creates Procrastinate's tables on first use."""
+    if journal.engine.name != "postgresql":
+        raise UsageError("`runner.cluster` needs a repository on PostgreSQL.")
+    with journal.writing() as connection:
+        connection.execute(select(tables.counter).with_for_update())
+        if not inspect(connection).has_table("procrastinate_jobs"):
+            schema = procrastinate.schema.SchemaManager.get_schema()
+            connection.exec_driver_sql(schema, execution_options={"no_parameters": True})

@@ -1,0 +1,1 @@
+"""Walks a plan's tree and a scenario's steps."""

@@ -1,0 +1,185 @@
+"""One try at a step: its tasks, its transaction, and the journal's entries around the commit."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from monitor.masking import MASK
+from monitor.repository.codes import Status
+from monitor.runner.blueprints import PlannedStep
+from monitor.runner.connections import Mode
+from monitor.runner.control import Control
+from monitor.runner.engine.faults import Fault, fault_of
+from monitor.runner.journal.session_log import Entry
+from monitor.runner.records import Committed
+from monitor.runner.steps.base import StepFailed
+from monitor.runner.values import Counts
+from monitor.runner.variables import Value
+
+if TYPE_CHECKING:
+    from monitor.runner.engine.session import Session
+
+_COUNTS_SHOWN_SECONDS = 0.5
+_TRACKING_LEVEL = 6
+
+
+class Attempt:
+    """Implements `StepRun`."""
+
+    def __init__(self, session: "Session", position: int, control: Control, is_last: bool) -> None:
+        self.config = session.runtime.config
+        self.control = control
+        self.session_id = session.opened.global_id
+        self.answer = True
+        self._session, self._log, self._links = session, session.log, session.links
+        self._scope, self._progress = session.scope, session.progress
+        self._planned: PlannedStep = session.blueprint.steps[position]
+        self._forgives = is_last and self._planned.step.ignore_errors
+        self.entry = self._log.begin_step(position)
+        self._index = self._progress.committed.tasks
+        self._uncommitted: list[Entry] = []
+        self._pending = Counts()
+        self._has_unshown_counts = False
+
+    def run(self) -> Fault | None:
+        tasks = self._planned.tasks
+        for self._index in range(self._index, len(tasks)):  # noqa: B020
+            if self.control.stopped:
+                self._roll_back()
+                return Fault(self.control.stopped.cause)
+            self._uncommitted.append(task := self._log.begin_task(self.entry, self._index))
+            if connection := vars(self._planned.step).get("connection"):
+                self._log.change(task, def_conn_name=self._scope.connection_name(connection))
+            try:
+                self._perform()
+            except Exception as error:
+                if fault := self._failed(task, error):
+                    return fault
+            else:
+                self._log.end(task, Status.DONE)
+        return None
+
+    def _perform(self) -> None:
+        step, tasks, index = self._planned.step, self._planned.tasks, self._index
+        if tasks[index].alone:
+            self._progress.committing = self._through(index)
+        self._flush()
+        with self.control.cancelling(self._links.cancel):
+            tasks[index].perform(self)
+        if self._links.has_writes and not tasks[index].alone:
+            self.control.check()  # An immediate stop rolls back whatever it still can.
+        rejected = self._through(index).counts.errors
+        if step.max_errors is not None and rejected > step.max_errors:
+            raise StepFailed(f"{rejected} rows were rejected, and {step.max_errors} are allowed.")
+        is_last = index + 1 == len(tasks)
+        if is_last or step.ignore_errors or tasks[index].alone or tasks[index + 1].alone:
+            self._commit()
+
+    def _commit(self) -> None:
+        reached = self._through(self._index)
+        if self._links.has_writes and not self._progress.committing:
+            self._progress.committing = reached
+            self._flush()
+        self._links.commit()
+        self._settle(reached)
+
+    def _settle(self, reached: Committed) -> None:
+        self._progress.committed, self._progress.committing = reached, None
+        self._uncommitted, self._pending = [], Counts()
+
+    def _failed(self, task: Entry, error: Exception) -> Fault | None:
+        """Journals a task's failure. One that is ignored gives None."""
+        fault = fault_of(error, self.control)
+        fault = replace(fault, cause=self._session.runtime.journal.text(fault.cause))
+        # A refused commit is an answer. A connection that was lost during it leaves the doubt.
+        if not (isinstance(error, DBAPIError) and error.connection_invalidated):
+            self._progress.committing = None
+        self._roll_back()
+        if self._forgives and not self._progress.committing and not self._session.is_cut_short:
+            self._log.end(task, Status.WARNING, fault.code, fault.cause)
+            self._settle(self._through(self._index))
+            return None
+        self._log.end(task, Status.ERROR, fault.code, fault.cause)
+        if connection := task.row["def_conn_name"]:
+            name = self._planned.tasks[self._index].name
+            where = f"ODI-1228: Task {name} fails on the target connection {connection}."
+            return replace(fault, where=where)
+        return fault
+
+    def _roll_back(self) -> None:
+        if self._links.has_writes:
+            for task in self._uncommitted:
+                note = None if self._progress.committing else "Rolled back."
+                self._log.change(task, Counts(), execution_summary=note)
+            self._log.change(self.entry, self.entry.counts - self._pending)
+            self._pending = Counts()
+        self._links.rollback()
+
+    def _through(self, index: int) -> Committed:
+        counts = self._progress.committed.counts + self._pending
+        return Committed(index + 1, self._planned.digest_of_first(index + 1), counts)
+
+    def _flush(self) -> None:
+        self._session.flush(self._pending)
+        self._has_unshown_counts = False
+
+    # What follows is `StepRun`.
+
+    @property
+    def variables(self) -> Mapping[str, Value]:
+        return self._scope.variables
+
+    @property
+    def values(self) -> Mapping[str, Any]:
+        return self._scope.values
+
+    def bind(self, name: str) -> Any:
+        return self._scope.bind(name)
+
+    def assign(self, values: Mapping[str, Any]) -> None:
+        runtime = self._session.runtime
+        self._scope.changed |= (converted := runtime.converted(values))
+        self._progress.variables = runtime.stored(self._scope.changed)
+        if self._session.opened.order.logging.level >= _TRACKING_LEVEL:
+            shown = self._progress.variables.values
+            self.note("\n".join(f"{name}={shown.get(name, MASK)}" for name in converted))
+
+    def refresh(self, variable: str) -> None:
+        self.assign({variable: self._scope.refreshed(variable, self._links, self.control)})
+
+    def call(self, scenario: str, version: str | None, values: Mapping[str, Any]) -> None:
+        self._session.call(scenario, version, values, self.control)
+
+    def connection(self, name: str, mode: Mode = "write") -> Connection:
+        name, task = self._scope.connection_name(name), self._uncommitted[-1]
+        if task.row["def_conn_name"] is None:
+            self._log.change(task, def_conn_name=name)
+            self._flush()  # Should this process die, its statement is looked for there.
+        return self._links.use(name, mode, self.control)
+
+    @contextmanager
+    def reader(self, name: str) -> Iterator[Connection]:
+        with self._links.reader(self._scope.connection_name(name)) as connection:
+            yield connection
+
+    def count(self, inserts: int = 0, updates: int = 0, deletes: int = 0, errors: int = 0) -> None:
+        if inserts or updates or deletes or errors:
+            counts = Counts(inserts, updates, deletes, errors)
+            self._pending += counts
+            for entry in (self.entry, self._uncommitted[-1]):
+                self._log.change(entry, entry.counts + counts)
+            self._has_unshown_counts = True
+        waited = abs(self._session.runtime.journal.clock() - self._log.flushed_at)
+        if self._has_unshown_counts and waited >= _COUNTS_SHOWN_SECONDS:
+            self._flush()
+
+    def note(self, output: str) -> None:
+        text = self._session.runtime.journal.text(output.strip("\n"))
+        self._log.change(self._uncommitted[-1], execution_summary=text or None)
+
+    def check_stop(self) -> None:
+        self.control.check()

@@ -1,0 +1,65 @@
+"""Where a session runs. The engine only says "run this", and waits for the result."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Protocol
+
+from monitor.runner.control import Control
+from monitor.runner.definitions.scenarios import Scenario
+from monitor.runner.engine.session import Session
+from monitor.runner.journal.sessions import Link, Opened, open_session, reopen_session
+from monitor.runner.records import Order, Result
+from monitor.runner.runtime import Runtime
+from monitor.runner.variables import Value
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A new session, or a failed one to take up again."""
+
+    scenario: Scenario
+    work: Order | Opened
+    secrets: Mapping[str, Value]
+    link: Link | None = None
+    on_open: Callable[[int], object] | None = None
+
+    def open(self, runtime: Runtime, worker: str | None) -> Opened:
+        if isinstance(self.work, Order):
+            opened = open_session(runtime.journal, self.work, self.scenario, worker, self.link)
+        else:
+            opened = reopen_session(runtime.journal, self.work, self.scenario, worker, self.link)
+        if self.on_open:
+            self.on_open(opened.number)
+        return opened
+
+
+class Executor(Protocol):
+    """Serves one run."""
+
+    slots: int
+
+    async def run(self, job: Job, control: Control) -> Result: ...
+
+    def close(self) -> None: ...
+
+
+class Threads:
+    """Runs sessions in this process."""
+
+    def __init__(self, runtime: Runtime, slots: int) -> None:
+        self.slots = slots
+        self._runtime = runtime
+        self._pool = ThreadPoolExecutor(slots, thread_name_prefix="session")
+
+    async def run(self, job: Job, control: Control) -> Result:
+        def work() -> Result:
+            opened = job.open(self._runtime, self._runtime.worker.id)
+            is_waiting = job.scenario.concurrency is not None
+            return Session(self._runtime, opened, job.secrets, is_waiting).run(control)
+
+        return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+
+    def close(self) -> None:
+        self._pool.shutdown()

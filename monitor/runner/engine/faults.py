@@ -1,0 +1,30 @@
+"""Words an exception for the journal."""
+
+from dataclasses import dataclass
+
+from sqlalchemy.exc import DBAPIError
+
+from monitor.errors import LoadwatchError
+from monitor.runner.control import Control
+from monitor.runner.steps.base import OWN_FAILURE, StepFailed
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    cause: str
+    code: str = OWN_FAILURE
+    where: str | None = None
+    """The line of the chain that names the task."""
+
+
+def fault_of(error: BaseException, control: Control) -> Fault:
+    if control.stopped and control.stopped.immediate:
+        return Fault(control.stopped.cause)  # The error is only the echo of the cancelling.
+    if isinstance(error, StepFailed):
+        return Fault(str(error), error.code)
+    if isinstance(error, LoadwatchError | ValueError):
+        return Fault(str(error))
+    if isinstance(error, DBAPIError) and error.orig:
+        error = error.orig
+    code = getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorcode", None)
+    return Fault(f"{type(error).__name__}: {str(error).strip()}", str(code or OWN_FAILURE))

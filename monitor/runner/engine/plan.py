@@ -1,0 +1,317 @@
+"""Walks a plan's tree for one run. Only sessions and queries leave this thread's event loop."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+
+from monitor.errors import LoadwatchError
+from monitor.masking import MASK
+from monitor.repository.codes import Status
+from monitor.runner.connections import Links
+from monitor.runner.control import Control, Stop
+from monitor.runner.definitions.plans import CaseStep, ParallelStep, PlanStep, RunStep, When
+from monitor.runner.definitions.tree import Node
+from monitor.runner.engine.executors import Executor, Job
+from monitor.runner.engine.faults import fault_of
+from monitor.runner.engine.history import History, restarts_all
+from monitor.runner.engine.resuming import resumed
+from monitor.runner.engine.scope import Scope
+from monitor.runner.engine.slots import Slots
+from monitor.runner.journal.runs import RunLog
+from monitor.runner.journal.sessions import Link
+from monitor.runner.journal.turns import wait_for_turn
+from monitor.runner.records import FailureFacts, Logging, Order, Result, cause_of, chain
+from monitor.runner.runtime import Runtime, Values
+from monitor.runner.steps.base import OWN_FAILURE
+from monitor.runner.variables import Value
+
+_FAILED_CHILDREN_NAMED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    origin: FailureFacts
+    """The deepest step that failed."""
+    code: str = OWN_FAILURE
+    lines: tuple[str, ...] = ()
+    """What each step above it adds to the message."""
+    is_logged: bool = False
+    """Whether the step's row says so already, or must not exist as the step never started."""
+
+    @property
+    def message(self) -> str:
+        return "\n".join([*self.lines, self.origin.message or ""])
+
+    def under(self, line: str) -> "Failure":
+        return replace(self, lines=(line, *self.lines), is_logged=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """What a step inherits from those above it."""
+
+    control: Control
+    variables: Values
+    keywords: tuple[str, ...]
+    afresh: bool = False
+    handling: Node | None = None
+    failure: FailureFacts = FailureFacts()  # noqa: RUF009
+
+
+def _label(node: Node) -> str:
+    return f"{node.name} (InternalID:{node.id})"
+
+
+def _without_session(node: Node, cause: str, code: str = OWN_FAILURE) -> Failure:
+    return Failure(FailureFacts(node.name, message=chain([], cause), cause=cause), code)
+
+
+class PlanRun:
+    def __init__(self, runtime: Runtime, log: RunLog, history: History, executor: Executor) -> None:
+        self._runtime, self._log, self._history, self._executor = runtime, log, history, executor
+        self._plan, self._tree = log.instance.plan, log.instance.tree
+        self._beginning = log.instance.beginning
+        self._facts = replace(self._beginning.facts, id=log.instance.id, number=log.number)
+        self._slots = Slots(executor.slots)
+        self._secrets: Mapping[str, Value] = {}
+
+    def run(self, variables: Values, secrets: Mapping[str, Value], above: Control) -> Result:
+        runtime, log = self._runtime, self._log
+        self._secrets = secrets
+        with above.child() as control, runtime.worker.holding(log.ticket, control):
+            cause = wait_for_turn(
+                runtime.journal, self._plan, log.ticket, control, runtime.clear_dead
+            )
+            if cause:
+                failure: Failure | None = _without_session(self._tree.root, cause)
+            else:
+                if self._plan.concurrency:
+                    log.admit()
+                failure = asyncio.run(self._root(Frame(control, variables, self._plan.keywords)))
+            result = Result(log.instance.id, Status.DONE)
+            if failure:
+                message = runtime.journal.text(failure.message)
+                result = Result(log.instance.id, Status.ERROR, failure.code, message)
+            log.finish(result)
+            return result
+
+    async def _root(self, frame: Frame) -> Failure | None:
+        try:
+            return await self._step(self._tree.root, frame)
+        except BaseException:
+            frame.control.stop(Stop.because("because its run cannot be journalled"))
+            raise
+
+    async def _step(self, node: Node, frame: Frame) -> Failure | None:
+        step = node.step
+        self._slots.stir()
+        if not step.enabled:
+            return None
+        if not frame.handling and self._history.skips(node, frame.afresh):
+            self._skip(node)
+            return None
+        if frame.control.stopped:
+            return replace(_without_session(node, frame.control.stopped.cause), is_logged=True)
+        link, began = self._log.link(node, frame.handling), self._runtime.journal.clock()
+        with self._timed(node, frame.control) as control:
+            failure, inner = await self._perform(node, link, replace(frame, control=control))
+            if failure is None:
+                if not isinstance(step, RunStep):
+                    self._log.end_step(link, began, Status.DONE)
+                return None
+            if not failure.is_logged:
+                self._log.end_step(link, began, Status.ERROR, failure.code, failure.message)
+            if frame.control.stopped or not isinstance(step, PlanStep):
+                return failure
+            # A handler shares what is left of the step's time, unless that has run out.
+            inner = replace(inner, control=frame.control if control.stopped else control)
+            return await self._handle(node, step, link, failure, inner)
+
+    def _skip(self, node: Node) -> None:
+        history, is_marked = self._history, self._history.of(node).is_marked
+        below = node.walk(enabled_only=True)
+        self._log.skip(n for n in below if n is node or is_marked or history.of(n).is_done)
+
+    @contextmanager
+    def _timed(self, node: Node, above: Control) -> Iterator[Control]:
+        seconds = node.step.timeout if isinstance(node.step, PlanStep) else 0
+        if not seconds:
+            yield above
+            return
+        with above.child() as control:
+            stop = Stop.timeout(node.name, seconds)
+            timer = asyncio.get_running_loop().call_later(seconds, control.stop, stop)
+            try:
+                yield control
+            finally:
+                timer.cancel()
+
+    async def _perform(self, node: Node, link: Link, frame: Frame) -> tuple[Failure | None, Frame]:
+        step = node.step
+        if not isinstance(step, RunStep) or step.refresh:
+            self._log.begin_step(link)
+        if restarts_all(node):
+            frame = replace(frame, afresh=True)
+        try:
+            if isinstance(step, PlanStep):
+                frame = await self._overwritten(node, step, frame)
+            if isinstance(step, RunStep):
+                return await self._run(node, step, link, frame), frame
+            if isinstance(step, ParallelStep):
+                return await self._parallel(node, step, frame), frame
+            children = (
+                self._chosen(node, step, frame) if isinstance(step, CaseStep) else node.children
+            )
+        except LoadwatchError as error:
+            return _without_session(node, str(error), getattr(error, "code", OWN_FAILURE)), frame
+        for child in children:
+            if failure := await self._step(child, frame):
+                line = (
+                    f'ODI-1519: Serial step "{_label(node)}" failed because child step '
+                    f'"{_label(child)}" is in error.'
+                )
+                return failure.under(line), frame
+        return None, frame
+
+    async def _handle(
+        self, node: Node, step: PlanStep, link: Link, failure: Failure, frame: Frame
+    ) -> Failure | None:
+        if step.exception:
+            handler = self._tree.exceptions[step.exception]
+            with frame.control.child(patient=True) as control:
+                handling = replace(
+                    frame, control=control, afresh=True, handling=node, failure=failure.origin
+                )
+                if second := await self._step(handler, handling):
+                    why = (second.origin.cause or "").partition("\n")[0]
+                    note = f"\nThe exception step {handler.name} failed too: {why}"
+                    origin = replace(failure.origin, message=f"{failure.origin.message}{note}")
+                    return replace(failure, origin=origin)
+        if step.exception_behavior == "raise":
+            return failure
+        self._log.mark_ignored(link)
+        return None
+
+    async def _overwritten(self, node: Node, step: PlanStep, frame: Frame) -> Frame:
+        if step.keywords is not None:
+            frame = replace(frame, keywords=step.keywords)
+        if not step.variables and not step.refresh:
+            return frame
+        runtime = self._runtime
+        values = runtime.converted(step.variables)
+        # Children that are done ran with the earlier values, so the rest must have them too.
+        is_continued = not frame.afresh and (
+            not isinstance(step, RunStep) or self._history.resumes(node, frame.afresh)
+        )
+        earlier = (is_continued and self._history.of(node).variables) or {}
+        for name in step.refresh:
+            if earlier.get(name, MASK) != MASK:
+                values |= runtime.converted({name: earlier[name]})
+            else:
+                values[name] = await asyncio.to_thread(self._refreshed, name, step, frame, values)
+        if not frame.handling:
+            self._log.note_variables(node, runtime.stored(values))
+        return replace(frame, variables=frame.variables | values)
+
+    def _refreshed(self, name: str, step: PlanStep, frame: Frame, values: Values) -> Value:
+        runtime, control = self._runtime, frame.control
+        variables = frame.variables | values
+        scope = Scope(runtime.catalog, variables, run=self._facts, failure=frame.failure)
+        context = vars(step).get("context") or self._facts.context
+        with closing(Links(runtime.databases, context)) as links:
+            try:
+                with control.cancelling(links.cancel):
+                    value = scope.refreshed(name, links, control)
+                links.commit()
+            except Exception as error:
+                cause = fault_of(error, control).cause
+                raise LoadwatchError(f"{cause}\nIt came from refreshing {name}.") from error
+        return value
+
+    def _chosen(self, node: Node, step: CaseStep, frame: Frame) -> list[Node]:
+        if taken := self._history.branch(node, frame.afresh):
+            return [taken]
+        variable = self._runtime.catalog.variable(step.case)
+        value = frame.variables[step.case] if step.case in frame.variables else variable.initial()
+        for child in node.children:
+            branch = child.step
+            if branch.enabled and (
+                not isinstance(branch, When) or branch.test.holds(variable, value)
+            ):
+                return [child]
+        return []
+
+    async def _parallel(self, node: Node, step: ParallelStep, frame: Frame) -> Failure | None:
+        allowed = step.max_errors or 0
+        failed: list[tuple[Node, Failure]] = []
+
+        async def follow(child: Node, inner: Frame) -> None:
+            if failure := await self._step(child, inner):
+                failed.append((child, failure))
+                if step.restart == "all" and len(failed) - 1 == step.max_errors:
+                    inner.control.stop(Stop.because(f"because {child.name}, beside it, failed"))
+
+        with frame.control.child() as control:
+            inner = replace(frame, control=control)
+            await asyncio.gather(*(follow(child, inner) for child in node.children))
+        if len(failed) <= allowed and not (failed and frame.control.stopped):
+            return None
+        names = ", ".join(_label(child) for child, _ in failed[:_FAILED_CHILDREN_NAMED])
+        return failed[0][1].under(
+            f'ODI-1518: Parallel step "{_label(node)}" failed; {len(failed)} child step(s) in '
+            f"error, with {allowed} allowed. Failed child steps: {names}"
+        )
+
+    async def _run(self, node: Node, step: RunStep, link: Link, frame: Frame) -> Failure | None:
+        job = self._job(node, step, link, frame)
+        granted = self._slots.request(step.priority, node.id)
+
+        def withdraw() -> None:
+            if not granted.done():
+                granted.set_result(False)
+
+        loop = asyncio.get_running_loop()
+        with frame.control.listening(lambda _: loop.call_soon_threadsafe(withdraw)):
+            has_slot = await granted
+        try:
+            if stop := frame.control.stopped:
+                return _without_session(node, stop.cause)
+            result = await self._executor.run(job, frame.control)
+        finally:
+            if has_slot:
+                self._slots.release()
+        if result.status != Status.ERROR:
+            return None
+        cause = cause_of(result.message)
+        origin = FailureFacts(node.name, result.id, job.scenario.name, result.message, cause)
+        return Failure(origin, result.code, is_logged=True)
+
+    def _job(self, node: Node, step: RunStep, link: Link, frame: Frame) -> Job:
+        runtime, plan = self._runtime, self._plan
+        secrets = {**self._secrets, **frame.variables}
+        if earlier := self._history.resumes(node, frame.afresh):
+            opened = resumed(runtime, *earlier, self._facts)
+            scenario = runtime.catalog.scenario(opened.order.scenario, opened.order.version)
+            return Job(scenario, opened, secrets, link)
+        logging = Logging(plan.log_sessions, plan.log_steps, plan.log_level)
+        if step.restart != "new_session":  # Resuming needs the failed session and its tasks.
+            logging = Logging(
+                "error" if logging.sessions == "never" else logging.sessions,
+                "errors" if logging.steps == "never" else logging.steps,
+                max(logging.level, Logging().level),
+            )
+        scenario = runtime.catalog.scenario(step.run, step.version)
+        order = Order(
+            scenario=scenario.name,
+            version=scenario.version,
+            context=step.context or self._facts.context,
+            agent=step.agent or self._beginning.agent,
+            run=self._facts,
+            variables=runtime.stored(frame.variables),
+            keywords=frame.keywords,
+            logging=logging,
+            failure=frame.failure,
+            priority=step.priority,
+        )
+        return Job(scenario, order, secrets, link)

@@ -1,0 +1,58 @@
+"""The values that a step can see."""
+
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from monitor.runner import sqltext
+from monitor.runner.connections import SOURCE, Links, execute
+from monitor.runner.control import Control
+from monitor.runner.definitions.catalog import Catalog
+from monitor.runner.steps.base import StepFailed
+from monitor.runner.variables import FACTS, Value
+
+
+class _Defaults(Mapping[str, Value]):
+    def __init__(self, catalog: Catalog) -> None:
+        self._variables = catalog.variables
+
+    def __getitem__(self, name: str) -> Value:
+        return self._variables[name].initial()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+
+class Scope:
+    def __init__(self, catalog: Catalog, given: Mapping[str, Value], **facts: Any) -> None:
+        self._catalog = catalog
+        self.changed: dict[str, Value] = {}
+        self.variables = ChainMap[str, Value](self.changed, given, _Defaults(catalog))  # type: ignore[arg-type]
+        self.facts = facts
+
+    @property
+    def values(self) -> Mapping[str, Any]:
+        return ChainMap[str, Any](self.facts, self.variables)
+
+    def bind(self, name: str) -> Any:
+        owner, _, attribute = name.partition(".")
+        if owner in FACTS:
+            return getattr(self.facts.get(owner), attribute, None)
+        return self.variables[self._catalog.variable(name).name]
+
+    def connection_name(self, name: str) -> str:
+        return str(self.variables["SOURCE"] or name) if name == SOURCE else name
+
+    def refreshed(self, name: str, links: Links, control: Control) -> Value:
+        """Runs a variable's query."""
+        variable = self._catalog.variable(name)
+        if not (variable.refresh and variable.connection):
+            raise StepFailed(f"The variable {name} has no `refresh` query.")
+        connection = links.use(self.connection_name(variable.connection), "read", control)
+        query = sqltext.parse_one(variable.refresh, connection.dialect.name)
+        if (row := execute(connection, query, self.bind).first()) is None:
+            raise StepFailed(f"The query of {name} gave no row, so there is no value to set.")
+        return variable.convert(row[0])

@@ -1,0 +1,1 @@
+"""The runner's only state: a repository shaped like ODI 12c's, which the watcher can read."""

@@ -1,0 +1,166 @@
+"""A plan instance or a session as a tree, read from the journal."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Table, func, select
+
+from monitor.errors import UsageError
+from monitor.runner.journal import tables
+from monitor.runner.journal.runs import latest_run
+from monitor.runner.journal.store import Journal, counts_of
+from monitor.runner.values import Counts
+
+_KINDS = {
+    "SE": "serial",
+    "PA": "parallel",
+    "RS": "run",
+    "CS": "case",
+    "CW": "when",
+    "CE": "else",
+    "EX": "exception",
+}
+
+
+@dataclass
+class Item:
+    kind: str
+    name: str
+    id: int | None = None
+    """A plan's instance, a session's number, or a plan step's number within its plan."""
+    status: str | None = None
+    """None for what has not started."""
+    started: datetime | None = None
+    ended: datetime | None = None
+    seconds: float | None = None
+    counts: Counts | None = None
+    error: str | None = None
+    variables: list[str] = field(default_factory=list)
+    note: str | None = None
+    output: str | None = None
+    children: list["Item"] = field(default_factory=list)
+
+
+def outline(journal: Journal, number: int, run_number: int | None = None) -> Item:
+    """`run_number` chooses among an instance's runs; by default it is the latest."""
+    with journal.reading() as connection:
+        if latest := latest_run(connection, number):
+            return _plan(connection, latest, run_number or latest.nb_run)
+        session = tables.session.c
+        root = connection.scalar(select(session.lw_root).where(session.sess_no == number))
+        if root is None:
+            raise UsageError(
+                f"There is no plan instance or session {number}. See `loadwatch sessions`."
+            )
+        return _sessions(connection, root)[number]
+
+
+def in_hand(journal: Journal, number: int) -> tuple[dict[str, int], list[Item]]:
+    """For a progress display: its sessions by status, and the unfinished ones."""
+    session = tables.session.c
+    tally = select(session.sess_status, func.count()).group_by(session.sess_status)
+    unfinished = select(tables.session).where(tables.UNFINISHED_SESSION).order_by(session.sess_no)
+    with journal.reading() as connection:
+        counted = connection.execute(tally.where(session.lw_root == number))
+        statuses = dict(counted.tuples().all())
+        rows = connection.execute(unfinished.where(session.lw_root == number).limit(20))
+        return statuses, [_session_item(row) for row in rows]
+
+
+def _plan(connection: Connection, latest: Any, run_number: int) -> Item:
+    number = latest.i_lp_inst
+
+    def rows(table: Table) -> list[Any]:
+        query = select(table).where(table.c.i_lp_inst == number).order_by(*table.primary_key)
+        if "nb_run" in table.c:
+            query = query.where(table.c.nb_run == run_number)
+        return list(connection.execute(query))
+
+    if not (runs := rows(tables.run)):
+        raise UsageError(f"Instance {number} has no run {run_number}. Its last is {latest.nb_run}.")
+    below, values = defaultdict(list), defaultdict(list)
+    for step in rows(tables.plan_step):
+        below[step.par_i_lp_step].append(step)
+    for value in rows(tables.variable_log):
+        values[value.i_lp_step].append(f"{value.var_name}={value.var_value or ''}")
+    handlers: dict[int, dict[int, Any]] = defaultdict(dict)
+    for row in rows(tables.exception_log):
+        handlers[row.i_lp_step][row.i_lp_step_except] = row
+    sessions = _sessions(connection, number)
+    root, *exceptions = below[None]
+
+    def item(step: Any, logs: dict[int, Any]) -> Item:
+        key, row = step.i_lp_step, logs.get(step.i_lp_step)
+        found = Item(_KINDS[step.lp_step_type], step.lp_step_name, key, variables=values[key])
+        found.children = [item(child, logs) for child in below[key]]
+        if step.ind_enabled == "0":
+            found.note = "disabled"
+        if row is None:
+            return found
+        _set_outcome(found, row)
+        if row._mapping.get("lw_ignored"):
+            found.note = "ignored"
+        if row.sess_no:
+            found.counts = counts_of(row)
+            if row.sess_no in sessions:
+                found.children.append(sessions[row.sess_no])
+            else:
+                found.note = f"session {row.sess_no} was not kept"
+        handled = handlers.get(key, {})
+        found.children += [item(top, handled) for top in exceptions if top.i_lp_step in handled]
+        return found
+
+    plan = Item("plan", latest.load_plan_name, number, note=f"run {run_number} of {latest.nb_run}")
+    _set_outcome(plan, runs[0])
+    plan.children = [item(root, {row.i_lp_step: row for row in rows(tables.plan_step_log)})]
+    return plan
+
+
+def _set_outcome(item: Item, row: Any) -> None:
+    item.status, item.started, item.ended = row.status, row.start_date, row.end_date
+    item.seconds, item.error = row.duration, row.error_message
+
+
+def _sessions(connection: Connection, root: int) -> dict[int, Item]:
+    """Every session under a plan instance or a first session, with its steps and children."""
+    session = tables.session
+    rows = connection.execute(
+        select(session).where(session.c.lw_root == root).order_by(session.c.sess_no)
+    ).all()
+    items = {row.sess_no: _session_item(row) for row in rows}
+
+    def logged(log: Table, design: Table, name: str, *order: Any) -> Any:
+        same = [log.c[column.name] == column for column in design.primary_key]
+        query = select(log, design.c[name].label("name")).where(*same, session.c.lw_root == root)
+        return connection.execute(query.where(session.c.sess_no == log.c.sess_no).order_by(*order))
+
+    steps = {}
+    for row in logged(tables.step_log, tables.blueprint_step, "step_name", "execution_order"):
+        steps[row.sess_no, row.nno, row.nb_run] = step = _item("step", "step", row.name, row)
+        if row.sess_no in items:
+            items[row.sess_no].children.append(step)
+    order = tables.task_log.c.scen_task_no
+    for row in logged(tables.task_log, tables.blueprint_task, "task_name1", order):
+        if parent := steps.get((row.sess_no, row.nno, row.nb_run)):
+            parent.children.append(task := _item("task", "task", row.name, row))
+            task.output = row.execution_summary
+    for row in rows:
+        if row.parent_sess_no in items:
+            items[row.parent_sess_no].children.append(items[row.sess_no])
+    return items
+
+
+def _session_item(row: Any) -> Item:
+    item = _item("session", "sess", row.sess_name, row)
+    item.id, item.variables = row.sess_no, (row.startup_variables or "").splitlines()
+    item.note = "in doubt" if row.lw_in_doubt and row.sess_end else None
+    return item
+
+
+def _item(kind: str, prefix: str, name: str, row: Any) -> Item:
+    status, began, ended, seconds = (
+        getattr(row, f"{prefix}_{column}") for column in ("status", "beg", "end", "dur")
+    )
+    return Item(kind, name, None, status, began, ended, seconds, counts_of(row), row.error_message)

@@ -1,0 +1,199 @@
+"""Writes a running session's steps and tasks, and prunes them when it ends."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, Executable, Table, bindparam, delete, func, select, update
+
+from monitor.repository.codes import Status
+from monitor.runner.blueprints import Blueprint
+from monitor.runner.journal import tables
+from monitor.runner.journal.sessions import Opened, mirror
+from monitor.runner.journal.store import Journal, Row, count_columns, put
+from monitor.runner.records import Result, dump
+from monitor.runner.values import Counts
+
+_session, _steps, _tasks = tables.session, tables.step_log, tables.task_log
+_PREFIXES = {_steps: "step", _tasks: "task"}
+_IF_STILL_OURS = update(_session).where(
+    _session.c.sess_no == bindparam("number"),
+    _session.c.lw_ticket == bindparam("ticket"),
+    _session.c.sess_end.is_(None),
+)
+
+
+class Disowned(BaseException):
+    """Another process took this one for dead and ended its work, so it must write no more.
+
+    No handler of a step's errors may catch it.
+    """
+
+
+class JournalFailed(BaseException):
+    """The journal cannot be written, which no retry or failure path of a step can mend."""
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    """The row of one execution of a step or task."""
+
+    table: Table
+    row: Row
+    began: float
+    counts: Counts = field(default_factory=Counts)
+
+
+class SessionLog:
+    """Collects changes, which `flush` commits together before the next thing that has an effect."""
+
+    def __init__(self, journal: Journal, opened: Opened) -> None:
+        self._journal = journal
+        self._opened = opened
+        self._began = self.flushed_at = journal.clock()
+        self._blueprint: Blueprint | None = None
+        self._changed: dict[Entry, None] = {}
+        self._executions: dict[int, int] = {}
+        self.cleanup: list[Executable] = []
+        """Pruning to be done at the end: that of called sessions, which a restart may need."""
+        if opened.is_resumed:
+            query = select(_steps.c.nno, func.max(_steps.c.nb_run)).group_by(_steps.c.nno)
+            with journal.reading() as connection:
+                rows = connection.execute(query.where(_steps.c.sess_no == opened.number))
+                self._executions = dict(rows.tuples().all())
+
+    def use(self, blueprint: Blueprint) -> None:
+        self._blueprint = blueprint
+
+    def admit(self) -> None:
+        """Moves a waiting session to running."""
+        self._began, now = self._journal.clock(), self._journal.date()
+        with self._journal.writing() as connection:
+            self._update(connection, {"sess_status": Status.RUNNING, "sess_beg": now})
+            values = {"status": Status.RUNNING, "start_date": now}
+            mirror(connection, self._opened.order, self._opened.number, values)
+
+    def begin_step(self, position: int) -> Entry:
+        self._executions[position] = self._executions.get(position, 0) + 1
+        self._opened.progress.executions += 1
+        key = {"nno": position, "nb_run": self._executions[position]}
+        return self._begin(_steps, key | {"execution_order": self._opened.progress.executions})
+
+    def begin_task(self, step: Entry, index: int) -> Entry:
+        key = {"nno": step.row["nno"], "nb_run": step.row["nb_run"], "scen_task_no": index + 1}
+        return self._begin(_tasks, key | {"def_conn_name": None, "execution_summary": None})
+
+    def change(self, entry: Entry, counts: Counts | None = None, **columns: str | None) -> None:
+        entry.counts = counts or entry.counts
+        entry.row |= columns
+        self._changed[entry] = None
+
+    def end(
+        self, entry: Entry, status: Status, code: str = "0", message: str | None = None
+    ) -> None:
+        prefix, now = _PREFIXES[entry.table], self._journal.clock()
+        entry.row |= {
+            f"{prefix}_end": self._journal.date(now),
+            f"{prefix}_dur": max(0, now - entry.began),
+            f"{prefix}_status": status,
+            f"{prefix}_rc": code,
+            "error_message": message,
+        }
+        self._changed[entry] = None
+
+    def flush(self, counts: Counts) -> None:
+        self._commit(count_columns(counts))
+
+    def finish(self, result: Result, counts: Counts) -> None:
+        """Commits the outcome, in the plan's step log too, together with its pruning."""
+        now = self._journal.clock()
+        date, duration = self._journal.date(now), max(0, now - self._began)
+        shared = {"error_message": result.message, **count_columns(counts)}
+        own = {"sess_status": result.status, "sess_rc": result.code}
+        step = {"status": result.status, "return_code": result.code}
+        self.cleanup += self._pruning(failed=result.status == Status.ERROR)
+        self._commit(
+            shared | own | {"sess_end": date, "sess_dur": duration},
+            shared | step | {"end_date": date, "duration": duration},
+        )
+
+    def _begin(self, table: Table, row: Row) -> Entry:
+        assert self._blueprint
+        prefix, now = _PREFIXES[table], self._journal.clock()
+        row |= {"sess_no": self._opened.number, "sb_no": self._blueprint.number}
+        row |= {f"{prefix}_beg": self._journal.date(now), f"{prefix}_status": Status.RUNNING}
+        entry = Entry(table, row, now)
+        self._changed[entry] = None
+        return entry
+
+    def _commit(self, session: Row, plan_step: Row | None = None) -> None:
+        opened, blueprint = self._opened, self._blueprint
+        session["lw_progress"] = dump(opened.progress)
+        session["lw_in_doubt"] = opened.progress.committing is not None
+        if blueprint:
+            session["sb_no"] = blueprint.number
+        try:
+            with self._journal.writing() as connection:
+                self._update(connection, session)
+                if blueprint and blueprint.number not in self._journal.blueprints:
+                    self._write_blueprint(connection, blueprint)
+                for entry in self._changed:
+                    put(connection, entry.table, entry.row | count_columns(entry.counts))
+                if plan_step:
+                    mirror(connection, opened.order, opened.number, plan_step)
+                    for statement in self.cleanup if opened.order.parent is None else ():
+                        connection.execute(statement)
+        except Exception as error:
+            raise JournalFailed from error
+        if blueprint:
+            self._journal.blueprints.add(blueprint.number)
+        self._changed.clear()
+        self.flushed_at = self._journal.clock()
+
+    def _update(self, connection: Connection, values: Row) -> None:
+        key = {"number": self._opened.number, "ticket": self._opened.ticket}
+        values = key | values | {"last_date": self._journal.date()}
+        if not connection.execute(_IF_STILL_OURS, values).rowcount:
+            raise Disowned(f"Session {self._opened.number} was ended by another process.")
+
+    def _write_blueprint(self, connection: Connection, blueprint: Blueprint) -> None:
+        scenario, key = blueprint.scenario, {"sb_no": blueprint.number}
+        head = key | {"scen_name": scenario.name, "scen_version": scenario.version}
+        put(connection, tables.blueprint, head)
+        steps, tasks = [], []
+        for position, step in enumerate(blueprint.steps):
+            place = key | {"nno": position}
+            names = {"step_name": step.name, "step_type": step.step.STEP_TYPE}
+            steps.append(place | names | {"lw_digest": step.digest})
+            for number, task in enumerate(step.tasks, 1):
+                name, text = self._journal.text(task.name), self._journal.text(task.text)
+                tasks.append(place | {"scen_task_no": number, "task_name1": name, "def_txt": text})
+        put(connection, tables.blueprint_step, steps)
+        put(connection, tables.blueprint_task, tasks)
+
+    def _pruning(self, failed: bool) -> Iterable[Executable]:
+        settings, number = self._opened.order.logging, self._opened.number
+
+        def deleting(*chosen: Table) -> list[Executable]:
+            return [delete(table).where(table.c.sess_no == number) for table in chosen]
+
+        is_unwanted = not failed and (settings.sessions == "error" or settings.level == 0)
+        if settings.sessions == "never" or is_unwanted:
+            return deleting(_tasks, _steps, _session)
+        if settings.steps == "never" or (not failed and settings.level == 1):
+            return deleting(_tasks, _steps)
+        statements: list[Executable] = []
+        for position, planned in enumerate(self._blueprint.steps if self._blueprint else ()):
+            kept = planned.step.log if settings.steps == "by_scenario" else settings.steps
+            is_detail = not failed and planned.step.log_level > settings.level
+            if kept == "always" and not is_detail:
+                continue
+            steps = (_steps.c.sess_no == number) & (_steps.c.nno == position)
+            tasks = (_tasks.c.sess_no == number) & (_tasks.c.nno == position)
+            if kept == "errors":
+                steps &= _steps.c.step_status != Status.ERROR
+                if not is_detail:
+                    tasks &= _tasks.c.nb_run.in_(select(_steps.c.nb_run).where(steps))
+            statements.append(delete(_tasks).where(tasks))
+            if kept != "always":
+                statements.append(delete(_steps).where(steps))
+        return statements

@@ -1,0 +1,243 @@
+"""A session's own row: opening it, ending it, and keeping its plan step's row in step with it."""
+
+import getpass
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import Connection, Table, bindparam, select, update
+
+from monitor.errors import UsageError
+from monitor.masking import MASK
+from monitor.repository.codes import Status
+from monitor.runner.definitions.scenarios import Scenario
+from monitor.runner.journal import tables
+from monitor.runner.journal.store import Journal, Row, count_columns, counts_of, draw_number, put
+from monitor.runner.records import (
+    Finished,
+    Order,
+    Progress,
+    Stored,
+    chain,
+    dump,
+    load,
+    session_heading,
+)
+from monitor.runner.steps.base import OWN_FAILURE
+from monitor.runner.values import Counts
+
+UNFINISHED = (Status.WAITING, Status.QUEUED, Status.RUNNING)
+
+_session = tables.session
+_MIRRORS = {
+    table.name: update(table).where(
+        table.c.sess_no == bindparam("number"), table.c.end_date.is_(None)
+    )
+    for table in (tables.plan_step_log, tables.exception_log)
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """The row of the plan step that a session runs for."""
+
+    table: Table
+    key: Row
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    """A session that has its row, and is ready to be run."""
+
+    number: int
+    global_id: str
+    order: Order
+    progress: Progress
+    ticket: int
+    is_resumed: bool = False
+
+
+@cache
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user need not have a name.
+        return "unknown"
+
+
+def starting_status(scenario: Scenario, worker: str | None) -> Status:
+    if worker is None:
+        return Status.QUEUED
+    return Status.WAITING if scenario.concurrency else Status.RUNNING
+
+
+def open_session(
+    journal: Journal, order: Order, scenario: Scenario, worker: str | None, link: Link | None
+) -> Opened:
+    """Adds a session, for `worker` to run, or queued for any."""
+    global_id = str(uuid4())
+    with journal.writing() as connection:
+        number = draw_number(connection)
+        if order.run.id is None:
+            order = replace(order, run=replace(order.run, id=number))
+        row = _starting(journal, order, scenario, worker, number)
+        row |= {
+            "sess_no": number,
+            "global_id": global_id,
+            "sess_name": scenario.name,
+            "scen_name": scenario.name,
+            "parent_sess_no": order.parent,
+            "nb_run": 1,
+            "first_date": row["last_date"],
+            "lw_root": order.run.id,
+            "lw_process": order.variables.values.get("PROCESS"),
+            "lw_entity": order.variables.values.get("ENTITY"),
+            **count_columns(Counts()),
+        }
+        put(connection, _session, row)
+        _link(connection, link, number, row)
+    return Opened(number, global_id, order, Progress(), number)
+
+
+def reopen_session(
+    journal: Journal,
+    opened: Opened,
+    scenario: Scenario,
+    worker: str | None,
+    link: Link | None,
+) -> Opened:
+    """Takes a failed session up again under its number, at `opened.progress`."""
+    with journal.writing() as connection:
+        ticket = draw_number(connection)
+        row = _starting(journal, opened.order, scenario, worker, ticket)
+        row |= dict.fromkeys(("sess_end", "sess_dur", "sess_rc", "error_message", "lw_in_doubt"))
+        row |= {"nb_run": _session.c.nb_run + 1, "lw_progress": dump(opened.progress)}
+        failed = (_session.c.sess_no == opened.number) & (_session.c.sess_status == Status.ERROR)
+        if not connection.execute(update(_session).where(failed).values(row)).rowcount:
+            raise UsageError(f"Session {opened.number} has just been restarted by somebody else.")
+        _link(connection, link, opened.number, row)
+    return replace(opened, ticket=ticket, is_resumed=True)
+
+
+def claim_session(journal: Journal, number: int, worker: str) -> Opened | None:
+    """Takes a queued session. It waits until its scenario's limit, if any, has been looked at."""
+    with journal.writing() as connection:
+        now = journal.date()
+        claim = (
+            update(_session)
+            .where(_session.c.sess_no == number, _session.c.sess_status == Status.QUEUED)
+            .values(sess_status=Status.WAITING, lw_worker=worker, sess_beg=now, last_date=now)
+            .values(lw_ticket=draw_number(connection))
+        )
+        row = connection.execute(claim.returning(_session)).first()
+    return opened_from(row) if row else None
+
+
+def opened_from(row: Any) -> Opened:
+    progress = load(Progress, row.lw_progress) if row.lw_progress else Progress()
+    order = load(Order, row.lw_order)
+    return Opened(row.sess_no, row.global_id, order, progress, row.lw_ticket, row.nb_run > 1)
+
+
+def read_session(journal: Journal, number: int) -> Any:
+    with journal.reading() as connection:
+        return connection.execute(select(_session).where(_session.c.sess_no == number)).first()
+
+
+def finished_steps(journal: Journal, opened: Opened) -> dict[str, Finished]:
+    """The steps that a session has done, from its log and from what was saved before pruning."""
+    log, step = tables.step_log, tables.blueprint_step
+    query = (
+        select(log, step.c.step_name, step.c.lw_digest)
+        .join(step, (step.c.sb_no == log.c.sb_no) & (step.c.nno == log.c.nno))
+        .where(log.c.sess_no == opened.number, log.c.step_status == Status.DONE)
+        .order_by(log.c.execution_order)
+    )
+    with journal.reading() as connection:
+        rows = connection.execute(query)
+        logged = {row.step_name: Finished(row.nno, row.lw_digest, counts_of(row)) for row in rows}
+    return opened.progress.finished | logged
+
+
+def mirror(connection: Connection, order: Order, number: int, values: Row) -> None:
+    """Copies a session's state to the plan step that waits for it, where it outlasts pruning."""
+    if order.run.plan is not None and order.parent is None:
+        table = tables.exception_log if order.failure.step else tables.plan_step_log
+        connection.execute(_MIRRORS[table.name], {"number": number, **values})
+
+
+def abandon_session(journal: Journal, connection: Connection, row: Any, cause: str) -> bool:
+    """Ends in error a session that nobody runs, unless it has moved on since `row` was read."""
+    now, opened = journal.date(), opened_from(row)
+    progress = opened.progress
+    lines = [session_heading(row.sess_name, row.sess_no)]
+    if progress.step:
+        lines.append(f"ODI-1226: Step {progress.step} fails after 1 attempt(s).")
+    message = chain(lines, cause + (in_doubt_note(progress.step) if progress.committing else ""))
+    duration = journal.seconds_since(row.sess_beg or row.first_date)
+    outcome = {
+        "error_message": message,
+        **count_columns(progress.counts + progress.committed.counts),
+    }
+    unmoved = (
+        (_session.c.sess_no == row.sess_no)
+        & (_session.c.sess_status == row.sess_status)
+        & (_session.c.last_date == row.last_date)
+    )
+    ending = {"sess_status": Status.ERROR, "sess_rc": OWN_FAILURE, "sess_dur": duration}
+    ending |= {"sess_end": now, "last_date": now, **outcome}
+    if not connection.execute(update(_session).where(unmoved).values(ending)).rowcount:
+        return False
+    for table, prefix in ((tables.step_log, "step"), (tables.task_log, "task")):
+        running = (table.c.sess_no == row.sess_no) & (table.c[f"{prefix}_status"] == Status.RUNNING)
+        values = {f"{prefix}_status": Status.ERROR, f"{prefix}_end": now, "error_message": cause}
+        connection.execute(update(table).where(running).values(values))
+    outcome |= {"status": Status.ERROR, "return_code": OWN_FAILURE}
+    mirror(connection, opened.order, row.sess_no, outcome | {"end_date": now, "duration": duration})
+    return True
+
+
+def in_doubt_note(step: str | None) -> str:
+    return f"\nStep {step} is in doubt: it was committing, and may or may not have taken effect."
+
+
+def variable_lines(journal: Journal, variables: Stored) -> str:
+    shown = variables.values | dict.fromkeys(variables.withheld, MASK)
+    lines = (f"{name}={value}" for name, value in shown.items() if value is not None)
+    return journal.text("\n".join(lines))
+
+
+def _starting(
+    journal: Journal, order: Order, scenario: Scenario, worker: str | None, ticket: int
+) -> Row:
+    now = journal.date()
+    return {
+        "sess_status": starting_status(scenario, worker),
+        "scen_version": scenario.version,
+        "context_code": order.context,
+        "agent_name": order.agent,
+        "user_name": user_name(),
+        "log_level": order.logging.level,
+        "sess_keywords": ",".join(order.keywords) or None,
+        "startup_variables": variable_lines(journal, order.variables) or None,
+        "sess_beg": now if worker else None,
+        "last_date": now,
+        "lw_worker": worker,
+        "lw_folder": scenario.folder,
+        "lw_ticket": ticket,
+        "lw_order": dump(order),
+    }
+
+
+def _link(connection: Connection, link: Link | None, number: int, session: Row) -> None:
+    if link:
+        values = {
+            "sess_no": number,
+            "status": Status.RUNNING
+            if session["sess_status"] == Status.RUNNING
+            else Status.WAITING,
+            "start_date": session["last_date"],
+            "sess_keywords": session["sess_keywords"],
+        }
+        put(connection, link.table, link.key | values)

@@ -1,0 +1,180 @@
+"""Works out what a restart will do, and refuses an unsafe one before anything is written."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from sqlalchemy import select, update
+
+from monitor.errors import UsageError, suggest
+from monitor.repository.codes import Status, status_word
+from monitor.runner.definitions.plans import CaseStep, RunStep
+from monitor.runner.definitions.scenarios import Scenario
+from monitor.runner.definitions.tree import Node
+from monitor.runner.engine.history import History, restarts_all
+from monitor.runner.engine.resuming import next_position, resumed
+from monitor.runner.journal import tables
+from monitor.runner.journal.runs import Earlier, Instance, read_history
+from monitor.runner.journal.sessions import opened_from, read_session
+from monitor.runner.records import dump
+from monitor.runner.runtime import Runtime
+from monitor.runner.variables import Value
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user decides for a restart."""
+
+    complete: Sequence[str] = ()
+    """Plan steps, by name or number, that are not to be run again."""
+    in_doubt: str | None = None
+    """`committed` or `repeat`."""
+    new_sessions: bool = False
+    secrets: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Action:
+    step: int | None
+    name: str
+    action: Literal["skip", "run", "resume", "depends"]
+    detail: str
+    in_doubt: bool = False
+
+
+class Restart:
+    """The restart of one instance or session."""
+
+    def __init__(self, runtime: Runtime, choices: Choices, secrets: Mapping[str, Value]) -> None:
+        self._runtime, self._choices, self._secrets = runtime, choices, secrets
+        self.actions: list[Action] = []
+        self.history = History()
+        self.complete: list[int] = []
+        self.scenarios: list[Scenario] = []
+        """Those that it may run."""
+        self._doubtful: list[Any] = []
+
+    def consider_session(self, row: Any) -> None:
+        if self._choices.complete or self._choices.new_sessions:
+            raise UsageError("--complete and --new-sessions are for plans, and this is a session.")
+        self.actions = [self._resuming(None, row.sess_name, row, "failed_task")]
+
+    def consider_instance(self, instance: Instance) -> None:
+        journal, session = self._runtime.journal, tables.session
+        steps = read_history(journal, instance.id)
+        self.complete = [_find(instance, name).id for name in self._choices.complete]
+        for step in self.complete:
+            steps.setdefault(step, Earlier()).is_marked = True
+        wanted = {step.session for step in steps.values() if not step.is_done}
+        with journal.reading() as connection:
+            rows = connection.execute(select(session).where(session.c.lw_root == instance.id))
+            self.history = History(
+                steps, {row.sess_no: row for row in rows if row.sess_no in wanted}
+            )
+        self.actions = list(self._walk(instance.tree.root, afresh=False, is_certain=True))
+        self._runtime.restored(instance.beginning.variables, self._secrets)
+
+    def settle_doubts(self) -> None:
+        """Journals the user's word on steps in doubt, or refuses to go on without it."""
+        if self._doubtful and not self._choices.in_doubt:
+            steps = "; ".join(
+                f"step {opened_from(row).progress.step} of session {row.sess_name} ({row.sess_no})"
+                for row in self._doubtful
+            )
+            raise UsageError(
+                f"In doubt: {steps}. The commit was under way, and may or may not have taken "
+                "effect. Look at the data, then restart with `--in-doubt committed` to go on "
+                "after it, or `--in-doubt repeat` to run it again."
+            )
+        session = tables.session
+        for row in self._doubtful:
+            progress = opened_from(row).progress
+            if self._choices.in_doubt == "committed" and progress.committing:
+                progress.committed = progress.committing
+            progress.committing = None
+            settled = update(session).values(lw_progress=dump(progress), lw_in_doubt=False)
+            this = (session.c.sess_no == row.sess_no) & (session.c.lw_ticket == row.lw_ticket)
+            with self._runtime.journal.writing() as connection:
+                connection.execute(settled.where(this, session.c.lw_in_doubt))
+            if row.sess_no in self.history.sessions:
+                self.history.sessions[row.sess_no] = read_session(
+                    self._runtime.journal, row.sess_no
+                )
+
+    def _walk(self, node: Node, afresh: bool, is_certain: bool) -> Iterator[Action]:
+        history = self.history
+        if not node.step.enabled:
+            return
+        if history.skips(node, afresh):
+            why = "marked complete" if history.of(node).is_marked else "done in an earlier run"
+            yield Action(node.id, node.name, "skip", why)
+        elif isinstance(node.step, RunStep):
+            yield self._running(node, node.step, afresh, is_certain)
+        else:
+            afresh, children = afresh or restarts_all(node), node.children
+            if isinstance(node.step, CaseStep):
+                taken = history.branch(node, afresh)
+                children, is_certain = ([taken], is_certain) if taken else (children, False)
+            for child in children:
+                yield from self._walk(child, afresh, is_certain)
+
+    def _running(self, node: Node, step: RunStep, afresh: bool, is_certain: bool) -> Action:
+        history = self.history
+        # Under `restart: all` the step is repeated whatever it did, so no doubt matters.
+        row = None if afresh else history.sessions.get(history.of(node).session or 0)
+        doubtful = self._in_doubt(row) if row else None
+        if row and doubtful and self._choices.in_doubt == "committed":
+            history.forced[row.sess_no] = "failed_task"
+        elif row and self._choices.new_sessions:
+            history.forced[row.sess_no] = "new_session"
+        if earlier := history.resumes(node, afresh):
+            return self._resuming(node.id, node.name, *earlier)
+        self._doubtful += [doubtful] if doubtful else []
+        if step.run in self._runtime.catalog.scenarios:
+            self.scenarios += self._runtime.catalog.scenarios[step.run].values()
+        if not is_certain:
+            return Action(node.id, node.name, "depends", "runs if its branch is taken")
+        detail = "again, in a new session" if history.of(node).session else "has not run yet"
+        return Action(node.id, node.name, "run", detail, bool(doubtful))
+
+    def _resuming(self, step: int | None, name: str, row: Any, restart: str) -> Action:
+        runtime = self._runtime
+        opened = resumed(runtime, row, restart)
+        runtime.restored(opened.order.variables, self._secrets)
+        runtime.restored(opened.progress.variables, self._secrets)
+        scenario = runtime.catalog.scenario(opened.order.scenario, opened.order.version)
+        self.scenarios.append(scenario)
+        position = next_position(scenario, opened.progress)
+        place = "its end" if position is None else f"step {scenario.step_names[position]}"
+        if tasks := opened.progress.committed.tasks:
+            place += f", task {tasks + 1}"
+        action = Action(step, name, "resume", f"session {row.sess_no} at {place}")
+        if doubtful := self._in_doubt(row):
+            self._doubtful.append(doubtful)
+        return replace(action, in_doubt=bool(doubtful))
+
+    def _in_doubt(self, row: Any) -> Any:
+        """The session, or the one that it was calling, that died during a commit."""
+        while row and row.sess_status == Status.ERROR and not row.lw_in_doubt:
+            child = opened_from(row).progress.child
+            row = read_session(self._runtime.journal, child) if child else None
+        return row if row and row.lw_in_doubt else None
+
+
+def require_failed(noun: str, status: str) -> None:
+    if status != Status.ERROR:
+        raise UsageError(
+            f"{noun} is {status_word(status)}. Only what has ended in error can be restarted."
+        )
+
+
+def _find(instance: Instance, wanted: str) -> Node:
+    nodes = list(instance.tree.root.walk())
+    found = [n for n in nodes if str(n.id) == wanted] or [n for n in nodes if n.name == wanted]
+    if not found:
+        hint = suggest(wanted, (node.name for node in nodes))
+        raise UsageError(f"{instance.plan.name} has no step '{wanted}'. {hint}")
+    if len(found) > 1:
+        numbers = ", ".join(str(node.id) for node in found)
+        raise UsageError(f"Several steps are named '{wanted}'. Give one by its number: {numbers}.")
+    return found[0]

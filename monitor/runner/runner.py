@@ -1,0 +1,284 @@
+"""Starts, restarts and stops plans and scenarios."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from typing import Self
+
+from sqlalchemy import Connection, select
+
+from monitor.clock import Clock
+from monitor.database import explain
+from monitor.errors import InvalidFiles, LoadwatchError, UsageError
+from monitor.repository.codes import status_word
+from monitor.runner import recovery
+from monitor.runner.connections import Databases
+from monitor.runner.control import Control, Stop
+from monitor.runner.definitions.catalog import Catalog
+from monitor.runner.definitions.checks import Checker
+from monitor.runner.definitions.loader import read_catalog, runner_settings
+from monitor.runner.definitions.plans import Plan
+from monitor.runner.definitions.scenarios import Scenario
+from monitor.runner.engine.executors import Executor, Job, Threads
+from monitor.runner.engine.history import History
+from monitor.runner.engine.plan import PlanRun
+from monitor.runner.engine.resuming import resumed
+from monitor.runner.journal import runs, stops, tables
+from monitor.runner.journal.runs import Beginning, Instance, RunLog
+from monitor.runner.journal.session_log import Disowned, JournalFailed
+from monitor.runner.journal.sessions import read_session, user_name
+from monitor.runner.journal.store import open_journal
+from monitor.runner.records import DEFAULT_AGENT, Order, Result, RunFacts, Start
+from monitor.runner.restarts import Action, Choices, Restart, require_failed
+from monitor.runner.runtime import Runtime, Values
+from monitor.runner.worker import Worker
+from monitor.settings.config import Config
+
+__all__ = ["Choices", "Result", "Runner", "Start"]
+
+OnStart = Callable[[int], object]
+
+_STOP_WAIT_SECONDS = 10
+
+
+class Runner:
+    """A context manager. Entering it opens the journal and clears up after dead processes."""
+
+    def __init__(self, config: Config, clock: Clock = time.time) -> None:
+        self.config, self.settings, self._clock = config, runner_settings(config), clock
+        self.control = Control()
+        """Stops everything that this runner has in hand."""
+
+    def __enter__(self) -> Self:
+        self.journal = open_journal(self.config, self._clock)
+        self.worker = Worker(self.journal)
+        self.databases = Databases(self.config, self.worker.id)
+        self.worker.start()
+        self.clear_dead()
+        return self
+
+    def __exit__(self, *_details: object) -> None:
+        with closing(self.journal):
+            self.worker.close()
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """Assign to it to replace the definitions. Runs in hand keep the ones they began with."""
+        return read_catalog(self.config)
+
+    @property
+    def runtime(self) -> Runtime:
+        return Runtime(self.config, self.catalog, self.journal, self.databases, self.worker)
+
+    def clear_dead(self) -> None:
+        recovery.clear_dead(self.journal, self.databases, self.worker)
+
+    def run(
+        self,
+        target: str | Plan | Scenario,
+        start: Start | None = None,
+        on_start: OnStart | None = None,
+    ) -> Result:
+        """Runs a plan or scenario to its end. `on_start` is told the id as soon as there is one."""
+        runtime = self.runtime
+        runnable = runtime.catalog.runnable(target) if isinstance(target, str) else target
+        self._check(runtime, [runnable])
+        if isinstance(runnable, Plan):
+            launch = self.launch(runnable, start or Start())
+            assert launch
+            return launch(on_start)
+        beginning, given = self._beginning(runtime, start or Start(), None)
+        facts = beginning.facts
+        order = Order(
+            runnable.name,
+            runnable.version,
+            facts.context,
+            beginning.agent,
+            facts,
+            beginning.variables,
+        )
+        return self._run_session(runtime, Job(runnable, order, given, on_open=on_start))
+
+    def launch(
+        self, plan: Plan, start: Start, claim: Callable[[Connection], bool] | None = None
+    ) -> Callable[[OnStart | None], Result] | None:
+        """Journals a new instance, in one transaction with `claim`, and gives what runs it."""
+        runtime = self.runtime
+        beginning, given = self._beginning(runtime, start, plan)
+        executor = self._executor(runtime, plan)
+        with self.journal.writing() as connection:
+            if claim and not claim(connection):
+                return None
+            instance = runs.add_instance(self.journal, connection, plan, beginning)
+            log = RunLog(self.journal, instance, 1)
+            log.open(connection, self.worker.id)
+        return lambda on_start: self._run_plan(runtime, log, History(), given, executor, on_start)
+
+    def preview(self, number: int, choices: Choices) -> list[Action]:
+        """What `restart` would do."""
+        return self._consider(self.runtime, number, choices)[0].actions
+
+    def restart(
+        self, number: int, choices: Choices | None = None, on_start: OnStart | None = None
+    ) -> Result:
+        runtime, choices = self.runtime, choices or Choices()
+        restart, instance, run_number = self._consider(runtime, number, choices)
+        restart.settle_doubts()
+        secrets = runtime.converted(choices.secrets)
+        if instance is None:
+            opened = resumed(runtime, read_session(self.journal, number), "failed_task")
+            job = Job(restart.scenarios[0], opened, secrets, on_open=on_start)
+            return self._run_session(runtime, job)
+        executor = self._executor(runtime, instance.plan)
+        log = RunLog(self.journal, instance, run_number)
+        with self.journal.writing() as connection:
+            log.open(connection, self.worker.id, restart.complete)
+        return self._run_plan(runtime, log, restart.history, secrets, executor, on_start)
+
+    def stop(self, number: int, immediate: bool) -> str:
+        """Gives its status once its process has taken note or, if `immediate`, has ended it."""
+        stop = Stop.because(f"by {user_name()}", immediate)
+        status, ticket, is_plan = self._state(number)
+        if ticket is None:
+            raise UsageError(f"{number} has already ended, and is {status_word(status)}.")
+        if is_plan:
+            stops.request_stop(self.journal, ticket, stop)
+        else:
+            ticket = stops.stop_session(self.journal, number, stop) or ticket
+
+        def is_obeyed() -> bool:
+            with self.journal.reading() as connection:
+                is_noted = not stops.is_pending(connection, ticket)
+            return (is_noted and not immediate) or self._state(number)[1] != ticket
+
+        with suppress(UsageError):  # Its log settings can delete a session as it ends.
+            _wait_until(is_obeyed)
+            return self._state(number)[0]
+        return "E"
+
+    def _state(self, number: int) -> tuple[str, int | None, bool]:
+        """Its status, its ticket while it is unfinished, and whether it is a plan's instance."""
+        with self.journal.reading() as connection:
+            run = runs.latest_run(connection, number)
+        if run:
+            return run.status, None if run.end_date else run.lw_ticket, True
+        if row := read_session(self.journal, number):
+            return row.sess_status, None if row.sess_end else row.lw_ticket, False
+        raise UsageError(
+            f"There is no plan instance or session {number}. See `loadwatch sessions`."
+        )
+
+    def _consider(
+        self, runtime: Runtime, number: int, choices: Choices
+    ) -> tuple[Restart, Instance | None, int]:
+        for name in choices.secrets:
+            if not runtime.catalog.variable(name).secret:
+                raise UsageError(
+                    f"A restart keeps its variables. Only a secret is given again, not {name}."
+                )
+        restart = Restart(runtime, choices, runtime.converted(choices.secrets))
+        status, _, is_plan = self._state(number)
+        require_failed(f"{'Instance' if is_plan else 'Session'} {number}", status)
+        instance, run_number = runs.read_instance(self.journal, number), 0
+        if instance:
+            if not _wait_until(lambda: not self._has_live_sessions(number)):
+                raise UsageError(
+                    f"Instance {number} still has a session running. Wait, or stop it."
+                )
+            with self.journal.reading() as connection:
+                latest = runs.latest_run(connection, number)
+            require_failed(f"Instance {number}", latest.status)
+            run_number = latest.nb_run + 1
+            restart.consider_instance(instance)
+        else:
+            row = read_session(self.journal, number)
+            if row.lw_root != number and self._is_live(row.lw_root):
+                raise UsageError(
+                    f"Session {number} is part of {row.lw_root}, which is still running."
+                )
+            restart.consider_session(row)
+        self._check(runtime, restart.scenarios)
+        return restart, instance, run_number
+
+    def _is_live(self, number: int) -> bool:
+        with suppress(UsageError):
+            return self._state(number)[1] is not None
+        return False
+
+    def _has_live_sessions(self, instance: int) -> bool:
+        session = tables.session.c
+        query = select(session.sess_no).where(
+            tables.UNFINISHED_SESSION, session.lw_root == instance
+        )
+        with self.journal.reading() as connection:
+            return connection.scalar(query.limit(1)) is not None
+
+    def _check(self, runtime: Runtime, runnables: Iterable[Plan | Scenario]) -> None:
+        """A mistake in a definition that is not used must not hold up the night's loads."""
+        if problems := Checker(runtime.catalog, self.config).check(runnables):
+            raise InvalidFiles(problems)
+
+    def _beginning(
+        self, runtime: Runtime, start: Start, plan: Plan | None
+    ) -> tuple[Beginning, Values]:
+        context = start.context or self.settings.context
+        if problem := self.settings.context_problem(context):
+            raise UsageError(problem)
+        try:
+            given = runtime.converted(start.variables)
+            # Defaults are journalled too, so that a restart is not affected by an edit of them.
+            initial = {n: v.initial() for n, v in runtime.catalog.variables.items() if not v.secret}
+        except LoadwatchError as error:
+            raise UsageError(str(error)) from None
+        values = {name: value for name, value in initial.items() if value is not None} | given
+        due = start.due or self.journal.date().replace(microsecond=0)
+        facts = RunFacts(context, due, plan=plan.name if plan else None)
+        return Beginning(facts, start.agent or DEFAULT_AGENT, runtime.stored(values)), given
+
+    def _executor(self, runtime: Runtime, plan: Plan | None) -> Executor:
+        limit = plan.max_sessions if plan else None
+        if self.settings.cluster:
+            from monitor.runner.cluster import Queues
+
+            return Queues(runtime, limit)
+        return Threads(runtime, limit or self.settings.max_sessions)
+
+    def _run_plan(
+        self,
+        runtime: Runtime,
+        log: RunLog,
+        history: History,
+        secrets: Values,
+        executor: Executor,
+        on_start: OnStart | None,
+    ) -> Result:
+        if on_start:
+            on_start(log.instance.id)
+        variables = runtime.restored(log.instance.beginning.variables, secrets)
+        with _explained(), closing(executor):
+            return PlanRun(runtime, log, history, executor).run(variables, secrets, self.control)
+
+    def _run_session(self, runtime: Runtime, job: Job) -> Result:
+        with _explained(), closing(self._executor(runtime, None)) as executor:
+            return asyncio.run(executor.run(job, self.control))
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Disowned as error:
+        raise LoadwatchError(f"{error} This one had been silent for too long.") from None
+    except JournalFailed as error:
+        raise LoadwatchError(
+            f"Cannot write the journal: {explain(error.__cause__ or error)}"
+        ) from None
+
+
+def _wait_until(condition: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + _STOP_WAIT_SECONDS
+    while not (is_met := condition()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return is_met

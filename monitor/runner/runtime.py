@@ -1,0 +1,50 @@
+"""The parts that every run and session of a process works with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from monitor.errors import UsageError
+from monitor.runner import recovery
+from monitor.runner.connections import Databases
+from monitor.runner.definitions.catalog import Catalog
+from monitor.runner.journal.store import Journal
+from monitor.runner.records import Stored
+from monitor.runner.variables import Value, as_text
+from monitor.runner.worker import Worker
+from monitor.settings.config import Config
+
+Values = dict[str, Value]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    config: Config
+    catalog: Catalog
+    journal: Journal
+    databases: Databases
+    worker: Worker
+
+    def clear_dead(self) -> None:
+        recovery.clear_dead(self.journal, self.databases, self.worker)
+
+    def converted(self, values: Mapping[str, Any]) -> Values:
+        return {name: self.catalog.variable(name).convert(value) for name, value in values.items()}
+
+    def stored(self, values: Mapping[str, Value]) -> Stored:
+        declared = self.catalog.variables
+        secrets = tuple(name for name in values if declared[name].secret)
+        return Stored({n: as_text(v) for n, v in values.items() if n not in secrets}, secrets)
+
+    def restored(self, stored: Stored, secrets: Mapping[str, Value]) -> Values:
+        """Journalled variables, less those that are no longer declared."""
+        declared = self.catalog.variables
+        values = self.converted({n: v for n, v in stored.values.items() if n in declared})
+        for name in filter(declared.__contains__, stored.withheld):
+            if name not in secrets:
+                raise UsageError(
+                    f"The value of {name} is secret, so the journal does not hold it. "
+                    f"Give it again with --var {name}=..., or let the variable's `env` supply it."
+                )
+            values[name] = secrets[name]
+        return values
