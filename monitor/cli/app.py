@@ -9,7 +9,15 @@ from monitor.cli.common import say
 from monitor.errors import LoadwatchError
 
 # Modules of this package, in the order of --help. Each has `commands = typer.Typer()`.
-MODULES: list[str] = ["running", "journal", "agent", "definitions"]
+MODULES: list[str] = [
+    "running",
+    "journal",
+    "agent",
+    "definitions",
+    "processes",
+    "create_job",
+    "import_odi",
+]
 
 app = typer.Typer(
     help="Watches nightly data loads, and runs them.",

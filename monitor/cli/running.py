@@ -21,6 +21,9 @@ Id = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**63 - 1, help="As 
 Variables = Annotated[
     list[str] | None, typer.Option("--var", metavar="K=V", help="A variable's value; repeatable.")
 ]
+Source = Annotated[
+    str | None, typer.Option(metavar="CONNECTION", help="The data source, instead of the record's.")
+]
 _DUE_FORMATS = [
     "%Y-%m-%d",
     "%Y-%m-%d %H:%M",
@@ -86,17 +89,25 @@ def run(
         typer.Option(formats=_DUE_FORMATS, metavar="DATE [TIME]", help="Run as if due then."),
     ] = None,
     agent: Annotated[str | None, typer.Option(help="The logical agent, in a cluster.")] = None,
+    process: Annotated[str | None, typer.Option(help="Run only if this process allows it.")] = None,
+    entity: Annotated[str | None, typer.Option(help="The entity, or a node's entities.")] = None,
+    source: Source = None,
     config: ConfigFile = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
     """Run a plan or scenario to its end."""
+    from monitor.cli.processes import run_through
+    from monitor.runner.processes.running import start_for
     from monitor.runner.runner import Start
 
     start = Start(parse_variables(var), context, agent, due)
     with open_runner(config) as runner:
         target = runner.catalog.runnable(name, version)
+        start = start_for(runner, start, ENTITY=None if process else entity, SOURCE=source)
+        if process is not None:
+            return run_through(runner, process, entity, target, start, as_json)
         result = follow(runner, lambda on_start: runner.run(target, start, on_start), as_json)
-    conclude(result, as_json)
+    return conclude(result, as_json)
 
 
 @commands.command()

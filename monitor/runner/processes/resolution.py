@@ -45,10 +45,10 @@ class Decision:
         return bool(self.matches) and self.matches[-1].record.action == "include"
 
     @property
-    def extraction(self) -> Record | None:
-        """The last including record that names a data source."""
+    def source(self) -> str | None:
+        """The data source of the last including record that has one."""
         records = (match.record for match in reversed(self.matches))
-        return next((one for one in records if one.source and one.action == "include"), None)
+        return next((one.source for one in records if one.source and one.action == "include"), None)
 
     def __str__(self) -> str:
         verdict = "allows" if self.allowed else "does not allow"
@@ -73,6 +73,13 @@ class ExecutionPlan:
             raise UsageError(f"There is no entity '{name}'. {hint}")
         below = self.entities.below(name)
         return [entity for entity in self.entities.leaves if entity in below]
+
+    def kind_of(self, name: str) -> Kind:
+        for kind in KINDS:
+            if name in self.work[kind]:
+                return kind
+        hint = suggest(name, [*self.work["jobs"], *self.work["routines"]])
+        raise UsageError(f"{self.name} has no job or routine '{name}'. {hint}")
 
     def decide(self, entity: str, kind: Kind, name: str) -> Decision:
         matches = [
