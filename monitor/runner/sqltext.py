@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Dialect, TextClause, text
+from sqlalchemy import Dialect, TextClause, bindparam, text
+from sqlalchemy.types import NullType
 
 _QUOTED = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+" """
 _BACKSLASHED = r"'(?:[^'\\]|\\.|'')*+'"
@@ -62,7 +63,9 @@ class Statement:
         """The statement with its values bound, to be executed or built into a larger one."""
         values = {f"p{number}": value_of(name) for number, name in enumerate(self.binds)}
         pieces = tuple(piece.replace(":", r"\:") for piece in self.pieces)
-        return text(self._joined([f":{key} " for key in values], pieces)).bindparams(**values)
+        # Untyped, as in `for_driver`: PostgreSQL would not compare a VARCHAR with a date.
+        binds = (bindparam(key, value, NullType()) for key, value in values.items())
+        return text(self._joined([f":{key} " for key in values], pieces)).bindparams(*binds)
 
     @staticmethod
     def _joined(marks: list[str], pieces: tuple[str, ...]) -> str:

@@ -10,8 +10,7 @@ from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.loader import read_files, yaml_below
 from monitor.runner.definitions.writing import file_name, write_new
 from monitor.runner.odi_import.export import read_export
-from monitor.runner.odi_import.plans import Converted, convert_plan
-from monitor.runner.odi_import.steps import Keys
+from monitor.runner.odi_import.plans import Converted, convert_plan, stub
 from monitor.runner.odi_import.variables import VariableNames
 
 
@@ -54,7 +53,7 @@ def import_exports(files: Sequence[Path], folder: Path, *, stubs: bool) -> Repor
     if stubs and missing:
         report.stubs = _free_path(folder, "stubs")
         comment = ["Each of these fails until you give it its real steps."]
-        write_new(report.stubs, comment, {"scenarios": [_stub(*wanted) for wanted in missing]})
+        write_new(report.stubs, comment, {"scenarios": [stub(*wanted) for wanted in missing]})
     report.connections = sorted(
         {v["connection"] for one in converted for v in one.variables.values() if "connection" in v}
     )
@@ -104,11 +103,6 @@ def _missing(
         for name, version in unique
         if (version not in existing.scenarios.get(name, ()) if version else name not in versioned)
     ]
-
-
-def _stub(name: str, version: str | None) -> Keys:
-    steps = [{"raise": "This scenario is still to be written."}]
-    return {"name": name, "version": version or "001", "steps": steps}
 
 
 def _contexts(content: object) -> Iterator[str]:

@@ -56,9 +56,15 @@ def convert_plan(export: Export, row: Row, names: VariableNames) -> Converted:
     converted.scenarios = list(tree.scenarios)
     try:
         refuse_invalid({"variables": [*converted.variables.values()], "plans": [converted.plan]})
+        refuse_invalid({"scenarios": [stub(*scenario) for scenario in converted.scenarios]})
     except UsageError as error:
         raise row.refusal(f"this plan cannot be carried over: {error}") from None
     return converted
+
+
+def stub(name: str, version: str | None) -> Keys:
+    steps = [{"raise": "This scenario is still to be written."}]
+    return {"name": name, "version": version or "001", "steps": steps}
 
 
 def _schedules(export: Export, plan: Row, names: VariableNames, converted: Converted) -> list[Keys]:

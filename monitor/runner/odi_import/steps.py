@@ -129,7 +129,7 @@ class StepTree:
         raise row.refusal(f"{_called(row)} has the type '{kind}', which cannot stand here.")
 
     def _run(self, row: Row) -> Keys:
-        name, version = one_line(row.required("ScenName")), row.text("ScenVersion")
+        name, version = one_line(row.required("ScenName")), one_line(row.text("ScenVersion"))
         pinned = None if version in ("", "-1") else version
         self.scenarios[name, pinned] = None
         return {

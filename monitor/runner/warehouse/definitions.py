@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from monitor.runner import sqltext
 from monitor.runner.values import DialectOf, Name, Use
 from monitor.runner.warehouse.tables import QUALIFIED_NAME
-from monitor.runner.warehouse.transfer import Query
+from monitor.runner.warehouse.transfer import Query, sqlite_value
 from monitor.settings.values import Model, Texts
 
 ProcessType = Literal["incremental", "full"]
@@ -50,7 +50,11 @@ class Source(Model):
             yield from (Use("bind", name, (*place, "query")) for name in statement.binds)
 
     def bound(self, dialect: str, value_of: Callable[[str], object]) -> Query:
-        return Query(sqltext.parse_one(self.query, dialect).clause(value_of))
+        def bind(name: str) -> object:
+            value = value_of(name)
+            return sqlite_value(value) if dialect == "sqlite" else value
+
+        return Query(sqltext.parse_one(self.query, dialect).clause(bind))
 
 
 class Table(Model):

@@ -177,10 +177,10 @@ _SQLITE_TYPES = frozenset({type(None), bool, int, float, str, bytes})
 
 def _for_sqlite(column: Sequence[Any]) -> Iterable[Any]:
     """One column of a batch. Most need no conversion, and finding that out is cheap."""
-    return column if _SQLITE_TYPES.issuperset(map(type, column)) else map(_sqlite_value, column)
+    return column if _SQLITE_TYPES.issuperset(map(type, column)) else map(sqlite_value, column)
 
 
-def _sqlite_value(value: object) -> object:
+def sqlite_value(value: object) -> object:
     if type(value) in _SQLITE_TYPES:
         return value
     if isinstance(value, Decimal):

@@ -1,0 +1,102 @@
+import tracemalloc
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+from tests.support.warehouse import Site, new_database
+
+KINDS = ["sqlite", "postgres", "mariadb"]
+NUMBERS = """with recursive d(n) as (select 0 union all select n + 1 from d where n < 199)
+             select a.n * 200 + b.n as id, '{}' as v from d a, d b"""
+
+
+def site_for(request, cli, source, target=None):
+    url = new_database(request, source, "src")
+    return Site(cli, src=url, dw=new_database(request, target, "dw") if target else url)
+
+
+def define(site, query, **keys):
+    step = {
+        "copy": {"connection": "src", "query": query},
+        "into": {"connection": "dw", "table": "t"},
+    }
+    site.define({"scenarios": [{"name": "COPY", "steps": [{**step, **keys}]}]})
+
+
+@pytest.mark.parametrize("target", KINDS)
+@pytest.mark.parametrize("source", KINDS)
+def test_values_arrive_intact_and_columns_match_by_name(request, cli, source, target):
+    site = site_for(request, cli, source, target)
+    raw, literal = ("bytea", "'\\x00ff'") if source == "postgres" else ("blob", "x'00ff'")
+    columns = "id integer, amount numeric(8, 2), day date, at timestamp null, yes boolean, v text"
+    site.sql(
+        "src",
+        f"create table s ({columns}, raw {raw})",
+        f"""insert into s values (1, 12.25, '2027-01-31', '2027-01-31 18:30:00', true,
+            'é\t''5%''\n', {literal}), (2, null, null, null, null, '', null)""",
+    )
+    site.sql("dw", f"create table t (raw {'bytea' if target == 'postgres' else 'blob'}, {columns})")
+    define(site, "select * from s")
+    assert site.counts("COPY") == (2, 0, 0)
+    typed = Decimal("12.25"), date(2027, 1, 31), datetime(2027, 1, 31, 18, 30)
+    if target == "sqlite":
+        typed = 12.25, "2027-01-31", "2027-01-31 18:30:00"
+    assert site.sql("dw", "select * from t order by id") == [
+        (b"\0\xff", 1, *typed, True, "é\t'5%'\n"),
+        (None, 2, None, None, None, None, ""),
+    ]
+
+
+def test_postgresql_keeps_what_python_could_not_hold(request, cli):
+    site = site_for(request, cli, "postgres", "postgres")
+    site.sql("dw", "create table t (d date, i interval, j json, a text[], b bytea[])")
+    texts = ("infinity", "1 mon", '{"a":  1.10}', '{"x,y",NULL}', '{"\\\\x00"}')
+    types = ("date d", "interval i", "json j", "text[] a", "bytea[] b")
+    define(site, "select " + ", ".join(map("'{}'::{}".format, texts, types)))
+    site.counts("COPY")
+    assert site.sql("dw", "select d::text, i::text, j::text, a::text, b::text from t") == [texts]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_within_one_database_a_copy_can_replace_the_table_that_it_reads(request, cli, kind):
+    site = site_for(request, cli, kind)
+    site.sql("dw", "create table t (id integer)", "insert into t values (1), (2)")
+    define(site, "select id + 10 as id from t")
+    assert site.counts("COPY") == (2, 0, 0)
+    define(site, "select id from t where id > 1", replace=True)
+    assert site.counts("COPY") == (3, 0, 4)
+    assert site.sql("dw", "select id from t order by id") == [(2,), (11,), (12,)]
+
+
+@pytest.mark.parametrize("pair", [("sqlite", "postgres"), ("postgres", "sqlite")])
+def test_a_failure_after_many_batches_leaves_the_old_rows(request, cli, pair):
+    site = site_for(request, cli, *pair)
+    site.sql("dw", "create table t (id integer check (id <> 9000), v text)")
+    site.sql("dw", "insert into t values (-1, 'old')")
+    define(site, NUMBERS.format("new"), replace=True, retries=1)
+    assert "constraint" in site.failure("COPY")
+    assert site.sql("dw", "select * from t") == [(-1, "old")]
+
+
+def test_a_timeout_cancels_a_source_that_is_still_working(request, cli):
+    site = site_for(request, cli, "postgres", "postgres")
+    site.sql("dw", "create table t (id integer)")
+    define(site, "select 1 as id from pg_sleep(600)", timeout="300ms")
+    assert "timed out" in site.failure("COPY")
+
+
+@pytest.mark.parametrize("source", KINDS)
+def test_the_result_is_never_held_whole(request, cli, source):
+    site = site_for(request, cli, source, "sqlite")
+    site.sql("dw", "create table t (id integer, v text)")
+    define(site, NUMBERS.format("") + " where 1 = 0")
+    assert site.counts("COPY") == (0, 0, 0)
+    define(site, NUMBERS.format("x" * 2000))
+    tracemalloc.start()
+    try:
+        assert site.counts("COPY") == (40_000, 0, 0)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 40_000 * 2000 / 2
