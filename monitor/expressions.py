@@ -44,7 +44,7 @@ class Expression:
                 if node.name not in known:
                     raise ValueError(f"unknown filter '{node.name}'. {suggest(node.name, known)}")
 
-    @property
+    @cached_property
     def names(self) -> set[str]:
         return {node.name for node in self._tree.find_all(nodes.Name)}
 

@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from monitor.cli.app import main
 from tests.support.servers import MariaDB, Postgres
+from tests.support.site import Site
 from tests.support.smtp import SmtpServer
 
 settings.register_profile(
@@ -66,3 +68,10 @@ def cli(capfd, tmp_path, monkeypatch):
         return Outcome(stop.value.code or 0, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def site(tmp_path, smtp):
+    """An ODI 12c repository on SQLite, with a configuration that mails its failures."""
+    with closing(Site(tmp_path, smtp)) as made:
+        yield made

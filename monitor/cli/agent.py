@@ -1,6 +1,5 @@
 """agent."""
 
-import logging
 import threading
 from contextlib import ExitStack
 from typing import Annotated
@@ -24,11 +23,11 @@ def agent(
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Run scheduled plans and, in a cluster, queued sessions."""
+    from monitor.logs import start_logging
     from monitor.runner.agent import Agent
     from monitor.runner.control import Stop
 
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("monitor").setLevel(logging.INFO)
+    start_logging()
     leaving = threading.Event()
     with open_runner(config) as runner, ExitStack() as stack:
 

@@ -23,6 +23,11 @@ _ANSWERS_PER_CALL = 6
 class ServerUnavailable(LoadwatchError):
     """The connection, the login or the sender failed: no fault of the mail or its recipients."""
 
+    def __init__(self, text: str, *, of_login: bool = False, in_body: bool = False) -> None:
+        super().__init__(text)
+        self.of_login = of_login
+        self.in_body = in_body
+
 
 @dataclass(frozen=True)
 class Refusal:
@@ -34,6 +39,11 @@ class Refusal:
     def temporary(self) -> bool:
         return self.code < 500
 
+    @property
+    def final(self) -> bool:
+        """The recipient's own refusal. One to relay is about us, and someone can mend it."""
+        return self.of == "recipient" and not self.temporary and "relay" not in self.text.lower()
+
     def __str__(self) -> str:
         return f"{self.code} {self.text}"
 
@@ -44,6 +54,7 @@ class MailServer:
     def __init__(self, settings: Smtp) -> None:
         self._settings = settings
         self._runner = asyncio.Runner()
+        self._in_body = False
         self._client = aiosmtplib.SMTP(
             hostname=settings.host,
             port=settings.effective_port,
@@ -80,6 +91,7 @@ class MailServer:
 
     async def _send(self, content: bytes, recipients: Sequence[str]) -> dict[str, Refusal]:
         refused = {}
+        self._in_body = False
         await self._client.mail(self._settings.sender.addr_spec)
         for recipient in recipients:
             try:
@@ -89,6 +101,7 @@ class MailServer:
                     raise
                 refused[recipient] = Refusal("recipient", error.code, error.message)
         if accepted := [recipient for recipient in recipients if recipient not in refused]:
+            self._in_body = True
             try:
                 await self._client.data(content)
                 return refused
@@ -107,7 +120,11 @@ class MailServer:
             reason = str(error).rstrip(".") or "no answer in time"
             place = f"{settings.host}:{settings.effective_port}"
             message = f"Mail server {place}: {reason}. {_hint(error, settings)}"
-            raise ServerUnavailable(mask(message.strip())) from None
+            raise ServerUnavailable(
+                mask(message.strip()),
+                of_login=isinstance(error, aiosmtplib.SMTPAuthenticationError),
+                in_body=self._in_body,
+            ) from None
 
     def _close(self) -> None:
         self._client.close()

@@ -1,0 +1,178 @@
+"""`loadwatch alerts`, `ack`, `silence` and `why`."""
+
+import getpass
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from monitor.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigFile,
+    duration_option,
+    say,
+    say_json,
+    say_table,
+)
+from monitor.errors import LoadwatchError, UsageError, suggest
+
+if TYPE_CHECKING:
+    from monitor.state.store import Store
+    from monitor.watcher.config import WatcherConfig
+
+commands = typer.Typer()
+
+Globs = Annotated[list[str] | None, typer.Option(metavar="GLOB")]
+
+
+@contextmanager
+def _state(path: Path) -> Iterator[tuple["WatcherConfig", "Store"]]:
+    from monitor.state.store import Store
+    from monitor.watcher.config import load_watcher_config
+
+    config = load_watcher_config(path)
+    with Store(config.state) as store:
+        yield config, store
+
+
+def _list(entries: list[dict[str, Any]], columns: str, empty: str) -> None:
+    if entries:
+        say_table(columns.upper().split(), ([e[key] for key in columns.split()] for e in entries))
+    else:
+        say(empty)
+
+
+@commands.command()
+def alerts(
+    config: ConfigFile = DEFAULT_CONFIG,
+    since: Annotated[
+        float | None,
+        typer.Option(parser=duration_option, metavar="1d", help="Also those closed since then."),
+    ] = None,
+    undelivered: Annotated[
+        bool, typer.Option("--undelivered", help="List mail that has not arrived instead.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the open alerts."""
+    from monitor.delivery.items import Item, local_time
+    from monitor.state import outbox
+    from monitor.state.alerts import alerts_since
+
+    now = time.time()
+    with _state(config) as (settings, store), store.reading() as connection:
+        stuck = outbox.undelivered(connection)
+        found = [] if undelivered else alerts_since(connection, now - (since or 0))
+        queued = sum(its.count for its in outbox.backlog(connection, now).values())
+    entries = []
+    for alert in found:
+        zone = settings.zone_of(alert.lead.facts.repository)
+        item = Item(alert.lead, zone, "full")
+        shown = ("severity", "rule", "repository", "name", "number", "context", "entity", "why")
+        entries.append(
+            {"id": alert.id, "state": alert.state, "since": local_time(alert.opened_at, zone)}
+            | {name: getattr(item, name) for name in shown}
+            | {"what": item.subject, "count": alert.findings, "by": alert.acknowledged_by}
+        )
+    if as_json:
+        say_json(stuck if undelivered else entries)
+    elif undelivered:
+        _list(stuck, "receiver recipient state tries subject error", "Nothing is undelivered.")
+    else:
+        _list(entries, "id state since count repository what why", "No alert is open.")
+        if stuck or queued:
+            say(f"\n{queued} waiting to be sent, {len(stuck)} tried in vain: see --undelivered.")
+
+
+@commands.command()
+def ack(
+    alert: Annotated[int, typer.Argument(metavar="ID")], config: ConfigFile = DEFAULT_CONFIG
+) -> None:
+    """Say "I am on it": no reminders until there is news."""
+    from monitor.state.alerts import acknowledge
+
+    with _state(config) as (_, store):
+        acknowledge(store, alert, getpass.getuser(), time.time())
+    say(f"Acknowledged alert {alert}. A new cause and the recovery will still be mailed.")
+
+
+@commands.command()
+def silence(
+    name: Annotated[
+        list[str] | None, typer.Argument(help="Globs of job names; '*' for all.")
+    ] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    length: Annotated[
+        float, typer.Option("--for", parser=duration_option, metavar="2h", help="How long.")
+    ] = "2h",  # type: ignore[assignment]
+    alert: Annotated[int | None, typer.Option(metavar="ID", help="Just this alert.")] = None,
+    rule: Annotated[str | None, typer.Option(help="Just this rule.")] = None,
+    repository: Globs = None,
+    context: Globs = None,
+    plan: Globs = None,
+    entity: Globs = None,
+    comment: Annotated[str, typer.Option(help="Why, for whoever looks later.")] = "",
+    end: Annotated[int | None, typer.Option(metavar="ID", help="End this silence now.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Mute alerts for a while; with nothing to mute, list the silences.
+
+    What is still wrong when the silence ends is mailed then.
+    """
+    from monitor.alerts.silences import Silence
+    from monitor.delivery.items import local_time
+    from monitor.settings.match import Match
+    from monitor.state.silences import add_silence, end_silence, load_silences
+
+    globs = {"name": name, "repository": repository, "context": context}
+    globs |= {"plan": plan, "entity": entity}
+    match = Match.model_validate({key: value for key, value in globs.items() if value})
+    now = time.time()
+    with _state(config) as (settings, store):
+        if rule and rule not in (rules := [known.name for known in settings.rules]):
+            raise UsageError(f"There is no rule '{rule}'. {suggest(rule, rules)}")
+        if end is not None:
+            end_silence(store, end, now)
+        if alert is not None or rule or not match.is_empty:
+            add_silence(store, Silence(now, now + length, match, rule, alert, comment))
+        with store.reading() as connection:
+            active = load_silences(connection, now)
+    entries = [
+        {"id": s.id, "until": local_time(s.ends_at, settings.zone_of(""))}
+        | {"mutes": s.description, "comment": s.comment}
+        for s in active
+    ]
+    if as_json:
+        say_json(entries)
+    else:
+        _list(entries, "id until mutes comment", "No silence is in force.")
+
+
+@commands.command()
+def why(
+    number: Annotated[int, typer.Argument(metavar="SESSION", min=0, max=2**63 - 1)],
+    config: ConfigFile = DEFAULT_CONFIG,
+    plan: Annotated[bool, typer.Option("--plan", help="The number is a plan instance.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say why a mail was or was not sent for a session."""
+    from monitor.repository.records import RUN, SESSION
+    from monitor.watcher.why import explain_attempts
+
+    with _state(config) as (settings, store):
+        found = explain_attempts(settings, store, RUN if plan else SESSION, number)
+    if not found:
+        raise LoadwatchError(
+            f"The watcher has no record of {number}. It has not read it yet, it was purged before "
+            "any read, or it is a success older than `state.keep`."
+        )
+    if as_json:
+        say_json([vars(explanation) for explanation in found])
+        return
+    for e in found:
+        say(f"{e.name}({e.number}) in {e.repository}: {e.status}, {e.time}")
+        say("\n".join(f"  {reason}" for reason in e.reasons))

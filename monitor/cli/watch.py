@@ -1,0 +1,82 @@
+"""`loadwatch watch`."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, duration_option, say, say_json
+
+if TYPE_CHECKING:
+    from monitor.watcher.daemon import Daemon
+
+commands = typer.Typer()
+
+
+@commands.command()
+def watch(
+    config: ConfigFile = DEFAULT_CONFIG,
+    once: Annotated[
+        bool, typer.Option("--once", help="Read what changed, send what is pending, and exit.")
+    ] = False,
+    since: Annotated[
+        float | None,
+        typer.Option(
+            parser=duration_option, metavar="2d", help="Also report this much unreported history."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Watch the repositories, and tell the receivers what goes wrong."""
+    from monitor.logs import start_logging
+
+    start_logging()
+    if once:
+        _once(config, since, as_json)
+        return
+    with _serving(config, since) as daemon:
+        for name in ("SIGTERM", "SIGINT", "SIGBREAK"):
+            if number := getattr(signal, name, None):
+                signal.signal(number, lambda *_: daemon.stop())
+        if hasattr(signal, "SIGHUP"):
+            signal.signal(signal.SIGHUP, lambda *_: daemon.reload())
+        daemon.run()
+
+
+def _once(config: Path, since: float | None, as_json: bool) -> None:
+    from monitor.watcher.config import load_to_watch
+    from monitor.watcher.watcher import watch_once
+
+    outcome = watch_once(load_to_watch(config), since)
+    if as_json:
+        say_json(vars(outcome))
+    else:
+        waiting = f" {outcome.waiting} waiting for a reminder or a silence's end."
+        say(f"{outcome.sent} delivered.{waiting if outcome.waiting else ''}")
+    for problem in outcome.problems:
+        say(problem, err=True)
+    raise typer.Exit(1 if outcome.problems else 0)
+
+
+@contextmanager
+def watching(config: Path) -> Iterator["Daemon"]:
+    """Run the watcher in the background, beside whatever the caller does."""
+    with _serving(config, None) as daemon:
+        thread = threading.Thread(target=daemon.run, name="watcher")
+        thread.start()
+        try:
+            yield daemon
+        finally:
+            daemon.stop()
+            thread.join()
+
+
+@contextmanager
+def _serving(config: Path, since: float | None) -> Iterator["Daemon"]:
+    from monitor.watcher.daemon import Daemon
+
+    yield Daemon(config, since)

@@ -1,0 +1,1 @@
+"""What changed in a repository since the last poll."""

@@ -1,0 +1,153 @@
+"""What every kind of rule has in common."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from enum import Enum
+from statistics import median
+from typing import Final, Literal, Protocol
+
+from pydantic import Field
+
+from monitor.repository.codes import SUCCEEDED
+from monitor.repository.records import SESSION, Attempt, ErrorDetail, Job, JobKey, Past, Step
+from monitor.settings.match import Match, Traits
+from monitor.settings.receivers import ReceiverNames
+from monitor.settings.values import Duration, Model
+
+Counter = Literal["rows", "inserts", "updates", "deletes", "errors"]
+
+HISTORY_DEPTH = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Flaw:
+    """What a rule found wrong, in words for the mail."""
+
+    label: str
+    """Starts the subject, before "session" or "load plan": "Error occurred on"."""
+    predicate: str
+    """Follows the job's name: "failed"."""
+    reason: str = ""
+    """A sentence with the figures. It must hold no error text, as every receiver sees it."""
+    error: ErrorDetail | None = None
+    key: str = ""
+    """Flaws of one job and rule that have the same key are repeats."""
+    once: bool = False
+    """It is told once, together with its like, and has no recovery."""
+
+
+class Passed(Enum):
+    PASSED = 1
+
+
+PASSED: Final = Passed.PASSED
+Verdict = Flaw | Passed | None
+"""None when the attempt says nothing either way: that never recovers an alert."""
+
+
+class History(Protocol):
+    @property
+    def zone(self) -> tzinfo: ...
+
+    def before(self, attempt: Attempt) -> Sequence[Past]:
+        """Up to HISTORY_DEPTH earlier finished attempts of the same job, the oldest first."""
+
+
+class Moment(History, Protocol):
+    """A repository as one rule about time sees it. All up to `until` has been read."""
+
+    repository: str
+    since: float
+    """Up to when this rule has judged before."""
+    until: float
+    started: float
+    """When this rule first looked."""
+
+    def unfinished(self) -> Iterable[Attempt]:
+        """Those that the rule applies to and has not reported."""
+
+    def jobs(self) -> Sequence[Job]:
+        """Those with an attempt that the rule applies to."""
+
+    def last_success(self, job: Job) -> float | None: ...
+
+    def succeeded_between(self, job: Job, start: float, end: float) -> bool: ...
+
+    def is_expected_here(self, name: str) -> bool:
+        """Whether a job by this glob, which this repository has never run, is this one's to run."""
+
+    def has_died(self, attempt: Attempt) -> bool: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Overdue:
+    """A flaw that the passing of time brought about."""
+
+    subject: Attempt | JobKey
+    at: float
+    flaw: Flaw
+
+
+class Rule(Model):
+    """Keys that every rule takes."""
+
+    name: str = Field(min_length=1, pattern=r"^[^\n]*$", description="Unique; shown in mails.")
+    kind: str
+    notify: ReceiverNames = Field(min_length=1, description="One receiver or a list.")
+    match: Match = Field(default_factory=Match, description="The jobs. By default all.")
+    exclude: Match = Field(default_factory=Match, description="Jobs to leave out.")
+    severity: Literal["info", "warning", "critical"] = Field(
+        "warning", description="Shown in mails and metrics, and passed to other channels."
+    )
+    note: str | None = Field(None, description="Shown in the mail: what to do, or whom to call.")
+    runbook: str | None = Field(None, pattern=r"^https?://\S+$", description="A link for the mail.")
+    after: int = Field(1, ge=1, description="Alert only after this many in a row.")
+    final: bool = Field(
+        False, description="Keep later rules of the same kind off the jobs that this one matches."
+    )
+    remind_every: Duration | None = Field(
+        None, ge=60, description="Mail again this often until recovery or `ack`."
+    )
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """Whether it looks at sessions, plan runs or both."""
+        return (SESSION,)
+
+    @property
+    def needs_steps(self) -> bool:
+        return False
+
+    def applies_to(self, traits: Traits) -> bool:
+        return (
+            traits.kind in self.subjects
+            and self.match.fits(traits)
+            and (self.exclude.is_empty or not self.exclude.fits(traits))
+        )
+
+    def judge(self, attempt: Attempt, history: History) -> Verdict:
+        """Judge an attempt that has finished."""
+        raise NotImplementedError
+
+    def watch(self, moment: Moment) -> Iterable[Overdue]:
+        """Judge what has not happened."""
+        return ()
+
+
+def count(source: Attempt | Past | Step, counter: Counter) -> int:
+    return source.inserts + source.updates if counter == "rows" else int(getattr(source, counter))
+
+
+def counted(counter: Counter) -> str:
+    return {"rows": "rows inserted or updated", "errors": "rejected rows"}.get(counter, counter)
+
+
+def recent_successes(past: Sequence[Past], most: int = 30) -> list[Past]:
+    return [attempt for attempt in past[-3 * most :] if attempt.status in SUCCEEDED][-most:]
+
+
+def usual_duration(past: Sequence[Past], least: int = 1) -> float | None:
+    """The median of the last 30 successes, if there are `least` of them."""
+    durations = [p.duration for p in recent_successes(past) if p.duration is not None]
+    return median(durations) if len(durations) >= least else None

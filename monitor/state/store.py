@@ -1,0 +1,113 @@
+"""Opens the state database, and hands out its transactions."""
+
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Self, TypeVar
+
+from sqlalchemy import Connection, Executable, Table, bindparam, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from monitor.database import migrate, own_engine
+from monitor.settings.databases import Database
+from monitor.state.lease import LEASE_SECONDS, FileLease, Lease, RowLease
+from monitor.state.tables import marks, metadata
+
+FORMAT = "0001"
+
+T = TypeVar("T")
+
+_MARK = select(marks.c.value).where(
+    marks.c.repository == bindparam("repository"), marks.c.name == bindparam("name")
+)
+
+
+class Store:
+    def __init__(self, settings: Database) -> None:
+        self.settings = settings
+        options: dict[str, Any] = {"max_overflow": -1}
+        if settings.file is None:
+            # A leader that is paused inside a transaction must not keep the lease's row locked.
+            limits = f"-c idle_in_transaction_session_timeout={LEASE_SECONDS - 1}s"
+            ours = f"{settings.url.query.get('options', '')} {limits} -c statement_timeout=60s"
+            options["connect_args"] = {"options": ours, "connect_timeout": 10}
+        self.engine = own_engine(settings, **options)
+        self._readers = self.engine.execution_options(reading=True)
+        self._turn = threading.Lock()
+        try:
+            migrate(self.engine, "monitor.state.migrations", "state_version", FORMAT)
+        except BaseException:
+            self.engine.dispose()
+            raise
+        self.lease: Lease = FileLease(settings.file) if settings.file else RowLease(self.engine)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_details: object) -> None:
+        self.engine.dispose()
+
+    def reading(self) -> Connection:
+        return self._readers.connect()
+
+    @contextmanager
+    def editing(self) -> Iterator[Connection]:
+        """For what people change beside the watcher: silences and acknowledgements."""
+        with self._turn, self.engine.begin() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction that commits only for the holder of the lease."""
+        with self.editing() as connection:
+            self.lease.renew(connection)
+            yield connection
+
+
+class Ids:
+    """Draws ids within one transaction."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._last: dict[str, int] = {}
+
+    def __call__(self, table: str) -> int:
+        if table not in self._last:
+            self._last[table] = self._connection.scalar(_highest_id(table)) or 0
+        self._last[table] += 1
+        return self._last[table]
+
+
+@cache
+def _highest_id(table: str) -> Executable:
+    return select(func.max(metadata.tables[table].c.id))
+
+
+def read_mark(connection: Connection, repository: str, name: str) -> Any:
+    return connection.scalar(_MARK, {"repository": repository, "name": name})
+
+
+def write_mark(connection: Connection, repository: str, name: str, value: Any) -> None:
+    save(connection, marks, [(repository, name, value)])
+
+
+def save(connection: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
+    """Insert rows, given in the order of the table's columns, or replace those with their keys."""
+    if rows:
+        names = table.columns.keys()
+        values = [dict(zip(names, row, strict=True)) for row in rows]
+        connection.execute(_upsert(table, connection.dialect.name), values)
+
+
+@cache
+def _upsert(table: Table, dialect: str) -> Executable:
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    others = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+
+
+def chunks(items: Collection[T], size: int = 2000) -> Iterator[list[T]]:
+    """Lists short enough for an IN clause."""
+    listed = list(items)
+    return (listed[start : start + size] for start in range(0, len(listed), size))

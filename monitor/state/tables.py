@@ -1,0 +1,211 @@
+"""The state database. Times are seconds since the epoch. A change here needs a migration."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+metadata = MetaData()
+
+UNRESOLVED = text("is_current AND status NOT IN ('D', 'M')")
+UNCOMPOSED = text("mail_id IS NULL AND waived IS NULL")
+PENDING = text("state = 'pending'")
+
+
+def _id() -> Column[int]:
+    # Ids are drawn by the one writer, so that rows can refer to each other within a batch.
+    kind = BigInteger().with_variant(Integer, "sqlite")
+    return Column("id", kind, primary_key=True, autoincrement=False)
+
+
+def _columns(kind: Any, names: str, **options: Any) -> list[Column[Any]]:
+    return [Column(name, kind, **options) for name in names.split()]
+
+
+def _required(kind: Any, names: str) -> list[Column[Any]]:
+    return _columns(kind, names, nullable=False)
+
+
+def _partial(name: str, *columns: str, where: Any) -> Index:
+    return Index(name, *columns, sqlite_where=where, postgresql_where=where)
+
+
+lease = Table(
+    "lease", metadata, _id(), *_required(Text, "holder"), *_required(Double, "expires_at")
+)
+
+# Small named values: how far each repository has been read, each receiver's pace, and the like.
+marks = Table(
+    "marks",
+    metadata,
+    *_columns(Text, "repository name", primary_key=True),
+    *_required(JSON, "value"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _id(),
+    *_required(Text, "repository kind name context entity"),
+    *_required(Boolean, "placeholder"),
+    Column("last_at", Double),
+    Column("last_number", BigInteger),
+    Column("last_status", Text),
+    Column("last_duration", Double),
+    Column("last_rows", BigInteger),
+    Column("last_success_at", Double),
+    *_required(BigInteger, "done warning failed inserts updates deletes errors"),
+    Index("jobs_by_repository", "repository"),
+)
+
+# The ledger. Its columns up to `flagged` are the fields of Attempt, in order.
+attempts = Table(
+    "attempts",
+    metadata,
+    *_required(Text, "kind"),
+    *_required(BigInteger, "number run"),
+    *_required(Text, "status"),
+    *_columns(Text, "global_id created"),
+    *_required(Text, "name"),
+    Column("restarts", BigInteger),
+    Column("end_stamp", Text),
+    *_required(Text, "job_name context entity"),
+    *_columns(Text, "process agent keywords"),
+    *_columns(Double, "began_at ended_at duration"),
+    *_required(BigInteger, "inserts updates deletes errors"),
+    Column("parent", BigInteger),
+    Column("worker", Text),
+    *_required(Double, "at"),
+    _id(),
+    *_required(BigInteger, "job_id"),
+    Column("plan", Text),
+    *_columns(BigInteger, "instance plan_run"),
+    *_required(Boolean, "is_current silent"),
+    *_required(Text, "flagged repository"),
+    Index("attempts_by_number", "number"),
+    Index("attempts_by_job", "job_id", "at"),
+    Index("attempts_by_time", "at"),
+    _partial("attempts_unresolved", "repository", "kind", where=UNRESOLVED),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    _id(),
+    *_required(Text, "repository"),
+    *_required(BigInteger, "lead_id"),
+    *_required(Double, "opened_at"),
+    *_columns(Double, "closed_at acknowledged_at"),
+    Column("acknowledged_by", Text),
+    Index("alerts_by_closing", "closed_at"),
+)
+
+findings = Table(
+    "findings",
+    metadata,
+    *_required(Text, "repository"),
+    *_required(BigInteger, "job_id"),
+    *_required(Text, "rule severity kind"),
+    *_columns(BigInteger, "number attempt_id"),
+    *_required(Double, "at found_at"),
+    *_required(Text, "key"),
+    Column("family", Text),
+    *_required(JSON, "facts"),
+    _id(),
+    Column("alert_id", BigInteger),
+    Column("mended_at", Double),
+    Column("waived", Text),
+    *_required(LargeBinary, "message"),
+    Index("findings_by_alert", "alert_id"),
+    Index("findings_by_attempt", "attempt_id"),
+    Index("findings_by_family", "family"),
+    Index("findings_by_time", "found_at"),
+    _partial("findings_unmended", "job_id", "rule", where=text("mended_at IS NULL")),
+)
+
+concerns = Table(
+    "concerns",
+    metadata,
+    Column("job_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("rule", Text, primary_key=True),
+    *_required(Text, "repository"),
+    *_required(JSON, "value"),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    *_required(BigInteger, "alert_id finding_id"),
+    *_required(Text, "receiver role"),
+    *_required(Boolean, "derived"),
+    _id(),
+    # 0 until it has been looked at; null for a consequence.
+    Column("due_at", Double),
+    *_columns(Text, "held_for waived"),
+    Column("mail_id", BigInteger),
+    *_required(Boolean, "passed_to_fallback"),
+    Index("notices_by_finding", "finding_id"),
+    _partial("notices_by_mail", "mail_id", where=text("mail_id IS NOT NULL")),
+    _partial("notices_due", "receiver", "due_at", where=UNCOMPOSED),
+    _partial("notices_by_alert", "alert_id", "receiver", where=UNCOMPOSED),
+)
+
+threads = Table(
+    "threads",
+    metadata,
+    Column("alert_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("receiver", Text, primary_key=True),
+    *_required(Text, "message_id"),
+    *_required(Double, "mailed_at"),
+    *_required(Boolean, "said_recovered"),
+    *_required(Integer, "recoveries"),
+)
+
+# A mail, or its like on another channel, frozen. The content is dropped once nobody is owed it.
+mails = Table(
+    "mails",
+    metadata,
+    _id(),
+    *_required(Text, "receiver message_id subject destination"),
+    *_required(Double, "made_at"),
+    *_required(Boolean, "is_trouble"),
+    *_columns(LargeBinary, "content minimal"),
+    Index("mails_by_time", "made_at"),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("mail_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("recipient", Text, primary_key=True),
+    # pending, sent, refused (the recipient's own 5xx) or expired.
+    *_required(Text, "state"),
+    *_required(Integer, "tries"),
+    *_required(Double, "next_at"),
+    Column("error", Text),
+    *_columns(Double, "refused_since settled_at"),
+    _partial("deliveries_pending", "next_at", where=PENDING),
+)
+
+silences = Table(
+    "silences",
+    metadata,
+    _id(),
+    *_required(Double, "starts_at ends_at"),
+    *_required(JSON, "match"),
+    Column("rule", Text),
+    Column("alert_id", BigInteger),
+    *_required(Text, "comment"),
+)

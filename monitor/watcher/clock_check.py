@@ -1,0 +1,42 @@
+"""Notices a wrong `timezone` or clock, which would shift every time in mails and deadlines."""
+
+from collections.abc import Sequence
+
+from monitor.clock import HOUR, MINUTE, spoken
+from monitor.polling.rows import CLOCK_TOLERANCE
+from monitor.repository.records import Attempt
+from monitor.watcher.troubles import Troubles
+
+_SIGHTINGS_BEHIND = 3
+
+
+class ClockCheck:
+    def __init__(self, repository: str, troubles: Troubles) -> None:
+        self._repository = repository
+        self._troubles = troubles
+        self._behind = 0
+
+    def observe(self, finished: Sequence[Attempt], now: float, *, live: bool) -> None:
+        """`live` says that these ended since a poll a moment ago."""
+        ends = [attempt.ended_at for attempt in finished if attempt.ended_at]
+        if not ends:
+            return
+        skew = max(ends) - now
+        if skew > CLOCK_TOLERANCE:
+            self._report(f"{spoken(skew)} in the future")
+        elif abs(skew) < CLOCK_TOLERANCE:
+            self._behind = 0
+            self._troubles.clear(f"clock:{self._repository}")
+        elif live:
+            # An old date may be honest; one that is off by whole half hours, each time, is not.
+            like_a_zone = -skew < 15 * HOUR and (MINUTE - skew) % (30 * MINUTE) < 2 * MINUTE
+            self._behind = self._behind + 1 if like_a_zone else 0
+            if self._behind >= _SIGHTINGS_BEHIND:
+                self._report(f"{spoken(round(-skew / MINUTE) * MINUTE)} in the past")
+
+    def _report(self, how: str) -> None:
+        name = self._repository
+        text = (
+            f"Sessions that have just ended are dated {how}. Check its `timezone` and the clocks."
+        )
+        self._troubles.report(f"clock:{name}", f"The clock of {name} is off", text, repository=name)

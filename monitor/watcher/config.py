@@ -1,0 +1,71 @@
+"""The whole configuration, as the watcher needs it."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pydantic import Field
+
+from monitor.database import engine_for
+from monitor.delivery.letters import Templates
+from monitor.errors import InvalidFiles, Problem, suggest
+from monitor.rules.registry import AnyRule
+from monitor.settings.config import load_config
+from monitor.settings.match import fits
+from monitor.settings.watching import WatchSettings
+
+_SHOWN = {"none": 0, "codes": 1, "full": 2}
+
+
+class WatcherConfig(WatchSettings):
+    """The configuration file."""
+
+    rules: tuple[AnyRule, ...] = Field((), description="What to alert on, and whom to tell.")
+
+
+def load_watcher_config(path: Path, environment: Mapping[str, str] = os.environ) -> WatcherConfig:
+    config = load_config(path, WatcherConfig, environment)
+    if problems := [*_conflicts(config), *Templates(config.templates).problems()]:
+        raise InvalidFiles(problems)
+    return config
+
+
+def load_to_watch(path: Path) -> WatcherConfig:
+    """Refuses what a watcher could not start on, or would sit silent with."""
+    config = load_watcher_config(path)
+    if not config.rules:
+        text = "has no rules, so nobody would be told of anything. Add `rules`, starting with "
+        example = "{name: failures, kind: error, notify: RECEIVER}."
+        raise InvalidFiles([config.document.problem(["rules"], text + example)])
+    for repository in config.repositories.values():
+        engine_for(repository.url)  # Proves that its driver is installed.
+    return config
+
+
+def _conflicts(config: WatcherConfig) -> Iterator[Problem]:
+    problem = config.document.problem
+    if config.state.url.get_backend_name() not in ("sqlite", "postgresql"):
+        yield problem(["state"], "state: must be an SQLite or a PostgreSQL database.")
+    if config.state.file and config.state.file in [r.file for r in config.repositories.values()]:
+        yield problem(["state"], "state: is also a watched repository. Give it a file of its own.")
+    for name, receiver in config.receivers.items():
+        if receiver.channel == "mail" and config.smtp is None:
+            yield problem(["receivers", name], f"receivers.{name}: mail needs an `smtp` section.")
+        fallback = config.receivers.get(receiver.fallback or "")
+        where = ["receivers", name, "fallback"]
+        if fallback is receiver:
+            yield problem(where, f"receivers.{name}: cannot be its own fallback.")
+        elif fallback and _SHOWN[fallback.error_text] > _SHOWN[receiver.error_text]:
+            remedy = f"Give it `error_text: {receiver.error_text}` too."
+            yield problem(where, f"receivers.{name}: its fallback would see more of it. {remedy}")
+    seen: Counter[str] = Counter()
+    for index, rule in enumerate(config.rules):
+        seen[rule.name] += 1
+        if seen[rule.name] > 1:
+            text = f"rules[{index}]: another rule is named '{rule.name}'. Rename one."
+            yield problem(["rules", index, "name"], text)
+        for glob in rule.match.repository:
+            if not fits((glob,), *config.repositories):
+                text = f"no repository fits '{glob}'. {suggest(glob, config.repositories)}"
+                yield problem(["rules", index, "match", "repository"], f"rules[{index}]: {text}")

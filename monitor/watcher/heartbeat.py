@@ -1,0 +1,31 @@
+"""Tells an outside check that all is well, and says nothing when it is not."""
+
+import logging
+
+from monitor.clock import MINUTE
+from monitor.state.outbox import backlog
+from monitor.watcher.watcher import Watcher
+
+log = logging.getLogger(__name__)
+
+# Longer than the longest wait for a digest.
+_STUCK_AFTER = 20 * MINUTE
+
+
+def beat(watcher: Watcher) -> bool:
+    """Whether the call was made."""
+    import httpx  # Most sites have no heartbeat, and are spared its memory.
+
+    health, settings, now = watcher.health, watcher.config.heartbeat, watcher.clock()
+    if settings is None or health.fault or health.outlet_errors:
+        return False
+    if not all(repository.up for repository in health.repositories.values()):
+        return False
+    with watcher.store.reading() as connection:
+        if any(now - its.oldest > _STUCK_AFTER for its in backlog(connection, now).values()):
+            return False
+    try:
+        httpx.get(settings.url.get_secret_value(), timeout=10).raise_for_status()
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        log.warning("The heartbeat call failed: %s", type(error).__name__)
+    return True

@@ -1,0 +1,218 @@
+"""Follows one repository: its first read, polls, sweeps and the rules about time."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+
+from monitor.clock import DAY, MINUTE, Clock
+from monitor.polling import ancestry
+from monitor.polling.failures import Failures
+from monitor.polling.poll import Poll, Reading, highest_number
+from monitor.polling.reader import Reader
+from monitor.polling.sweep import OVERLAP, Scope, Swept, sweep
+from monitor.repository.records import RUN, SESSION, Attempt
+from monitor.rules.registry import Routing
+from monitor.state.ledger import Changes, Ledger
+from monitor.state.store import Store, read_mark, write_mark
+from monitor.watcher.clock_check import ClockCheck
+from monitor.watcher.config import WatcherConfig
+from monitor.watcher.desk import Desk
+from monitor.watcher.gate import Gate
+from monitor.watcher.history import JobHistory
+from monitor.watcher.intake import Intake
+from monitor.watcher.timekeeper import Timekeeper
+from monitor.watcher.troubles import Troubles
+
+_SLOW_LANE_EVERY = 5
+_JUDGE_EVERY = 1
+_DEAD_AFTER = 45
+
+
+@dataclass
+class Position:
+    """How far the sessions, or the plan runs, have been read."""
+
+    highest: int
+    swept_at: float
+
+
+@dataclass
+class Surroundings:
+    config: WatcherConfig
+    store: Store
+    clock: Clock
+    routing: Routing
+    troubles: Troubles
+    gate: Gate
+
+
+class Interrupted(Exception):
+    """The watcher is stopping; all that was committed stands."""
+
+
+def mark_start(store: Store, repository: str, now: float, since: float | None) -> None:
+    """Commit the time before which history is silent, ahead of any read that may fail."""
+    start = int(now - (since or 0))
+    with store.writing() as connection:
+        marked = read_mark(connection, repository, "started")
+        if marked is not None and (since is None or marked <= start):
+            return
+        write_mark(connection, repository, "started", start)
+        if marked is not None:
+            Ledger(store, repository).forget_silent(connection, start)
+            for kind in (SESSION, RUN):
+                if position := read_mark(connection, repository, kind):
+                    position["swept_at"] = min(position["swept_at"], start)
+                    write_mark(connection, repository, kind, position)
+
+
+class Pipeline:
+    """It remembers what it has committed, so after any error it must be replaced by a new one."""
+
+    def __init__(
+        self, name: str, reader: Reader, around: Surroundings, stopping: Callable[[], bool]
+    ) -> None:
+        config = around.config
+        self.wants_sweep = False
+        self._name = name
+        self._reader = reader
+        self._around = around
+        self._stopping = stopping
+        self.ledger = Ledger(around.store, name)
+        self._history = JobHistory(self.ledger, reader.settings.timezone)
+        self.desk = Desk(self.ledger, around.routing, self._history, around.gate)
+        failures = Failures(reader, config.mask)
+        self._intake = Intake(reader, self.ledger, self.desk, around.routing, failures)
+        self._timekeeper = Timekeeper(
+            self.desk, around.routing, self._history, [*config.repositories]
+        )
+        self._clock_check = ClockCheck(name, around.troubles)
+        self._polls: dict[str, Poll] = {}
+        self._positions: dict[str, Position] = {}
+        self._beats: dict[str, float] = {}
+        self._polled_at = self._slow_lane_at = self._judged_at = self._tidied_at = 0.0
+        with around.store.reading() as connection:
+            self._started: float = read_mark(connection, name, "started")
+            is_first = read_mark(connection, name, SESSION) is None
+        self._timekeeper.begin(self._started if is_first else around.clock())
+
+    def poll(self) -> None:
+        now = self._around.clock()
+        for kind in (SESSION, RUN):
+            if not self._reader.can_run(f"{kind}s_from"):
+                self._polls.pop(kind, None)
+            elif kind not in self._polls:
+                self._open(kind, now)
+        sessions = self._polls[SESSION]
+        if runs := self._polls.get(RUN):
+            # A run ends after its sessions, so once it has been read they are there to be read.
+            for reading in runs.read(now):
+                self._take_all(sessions, sessions.read(now))
+                self._take_all(runs, [reading])
+        self._take_all(sessions, sessions.read(now))
+        if abs(now - self._slow_lane_at) >= _SLOW_LANE_EVERY:
+            self._slow_lane(now)
+        self._polled_at = now
+        for poll in self._polls.values():
+            self.wants_sweep |= poll.wants_sweep
+            poll.wants_sweep = False
+
+    def scopes(self) -> dict[str, Scope]:
+        self.wants_sweep = False
+        now = self._around.clock()
+        return {
+            kind: Scope(min(self._positions[kind].swept_at, now) - OVERLAP, poll.highest)
+            for kind, poll in self._polls.items()
+        }
+
+    def absorb(self, swept: Swept) -> None:
+        """Read what a sweep has found, and judge the time up to its start."""
+        for kind, suspects in swept.suspects.items():
+            if poll := self._polls.get(kind):
+                self._take_all(poll, poll.reread(suspects))
+                self._positions[kind].swept_at = swept.began_at
+        now = self._around.clock()
+        self._slow_lane(now)
+        self.desk.record(Changes(), {kind: asdict(p) for kind, p in self._positions.items()}, now)
+        until = min(swept.began_at, self._polled_at)
+        found = self._timekeeper.overdue(self._unfinished(), self._has_died, until)
+        reported = [o.subject for _, o in found if isinstance(o.subject, Attempt)]
+        ancestry.place(self._reader, [a for a in reported if a.kind == SESSION])
+        self._timekeeper.advance(found, until, now)
+
+    def look_at_time(self, *, sweep_is_under_way: bool) -> None:
+        now = self._polled_at
+        if abs(now - self._judged_at) >= _JUDGE_EVERY and not sweep_is_under_way:
+            self._judged_at = now
+            if self._timekeeper.overdue(self._unfinished(), self._has_died, now):
+                self.wants_sweep = True
+            else:
+                self._timekeeper.advance([], now, now)
+            self._history.keep_only({attempt.job_id for attempt in self._unfinished()})
+        if abs(now - self._tidied_at) >= MINUTE / 2:
+            self._tidied_at = now
+            self.desk.tidy(now - self._around.config.state.keep, now)
+
+    def _open(self, kind: str, now: float) -> None:
+        with self._around.store.reading() as connection:
+            stored = read_mark(connection, self._name, kind)
+        position = (
+            Position(**stored) if stored else Position(highest_number(self._reader, kind), now)
+        )
+        watched = self.ledger.watched(kind, now - DAY)
+        poll = Poll(kind, self._reader, position.highest, watched, now)
+        if not stored:
+            scope = Scope(self._horizon(now), position.highest)
+            suspects = sweep(self._reader, self.ledger, {kind: scope}, now).suspects[kind]
+            for reading in poll.reread(suspects):
+                self._take(poll, reading, silent_before=self._started)
+            self.desk.record(Changes(), {kind: asdict(position)}, now)
+        self._polls[kind], self._positions[kind] = poll, position
+
+    def _take_all(self, poll: Poll, readings: Iterable[Reading]) -> None:
+        for reading in readings:
+            self._take(poll, reading, silent_before=None)
+
+    def _take(self, poll: Poll, reading: Reading, silent_before: float | None) -> None:
+        if self._stopping():
+            raise Interrupted
+        now = self._around.clock()
+        changes = self._intake.changes(poll, reading, self._horizon(now), silent_before, now)
+        if not changes:
+            return
+        marks = {}
+        if reading.highest is not None:
+            self._positions[poll.kind].highest = reading.highest
+            marks[poll.kind] = asdict(self._positions[poll.kind])
+        ended = {attempt.id for attempt in (*changes.finished, *changes.retired)}
+        self.desk.unfinished_ids = {a.id for a in self._unfinished()} - ended
+        self._intake.commit(changes, marks, now)
+        poll.follow(changes, now)
+        if any(not attempt.finished for attempt in changes.retired):
+            self._slow_lane_at = 0  # It has gone unfinished; its plan's step log may tell more.
+        news = [attempt for attempt in changes.finished if not attempt.silent]
+        self._clock_check.observe(news, now, live=abs(now - self._polled_at) < MINUTE)
+
+    def _slow_lane(self, now: float) -> None:
+        self._slow_lane_at = now
+        unfinished = self._unfinished()
+        runs = [a for a in unfinished if a.kind == RUN]
+        if stand_ins := self._intake.stand_ins(runs, now):
+            self._intake.commit(Changes(new=stand_ins), {}, now)
+        # A plan may note a session's number a moment after the session has begun.
+        young = [a for a in unfinished if a.instance is None and now - a.at < MINUTE]
+        ancestry.place(self._reader, young if runs else [])
+        if any(attempt.worker for attempt in unfinished):
+            self._beats = {row.worker: row.beat_at for row in self._reader.rows("workers")}
+            self._beats |= {
+                a.worker: 0 for a in unfinished if a.worker and a.worker not in self._beats
+            }
+
+    def _has_died(self, attempt: Attempt) -> bool:
+        beat_at = self._beats.get(attempt.worker or "")
+        return beat_at is not None and self._slow_lane_at - max(beat_at, attempt.at) > _DEAD_AFTER
+
+    def _unfinished(self) -> list[Attempt]:
+        return [attempt for poll in self._polls.values() for attempt in poll.unfinished.values()]
+
+    def _horizon(self, now: float) -> float:
+        return now - self._around.config.state.keep

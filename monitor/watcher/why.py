@@ -1,0 +1,101 @@
+"""Why a mail was or was not sent for a session."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from monitor.alerts.findings import RECOVERY
+from monitor.alerts.records import Finding, Role
+from monitor.delivery.items import local_time
+from monitor.repository.codes import status_word
+from monitor.repository.records import Attempt
+from monitor.rules.registry import Routing
+from monitor.settings.match import Traits
+from monitor.state.book import FINDING_COLUMNS, finding_from
+from monitor.state.ledger import Ledger
+from monitor.state.store import Store
+from monitor.state.tables import deliveries, findings, mails, notices
+from monitor.watcher.config import WatcherConfig
+
+
+@dataclass(frozen=True)
+class Explanation:
+    repository: str
+    name: str
+    number: int
+    status: str
+    time: str
+    reasons: list[str]
+
+
+def explain_attempts(
+    config: WatcherConfig, store: Store, kind: str, number: int
+) -> list[Explanation]:
+    """One for each attempt with this number, in any repository."""
+    explanations = []
+    for repository in config.repositories:
+        for attempt in sorted(
+            Ledger(store, repository).entries(kind, [number]), key=lambda a: a.id
+        ):
+            with store.reading() as connection:
+                reasons = list(_reasons(connection, config, repository, attempt))
+            gone = not (attempt.finished or attempt.current)
+            status = "gone" if gone else status_word(attempt.status)
+            time = local_time(attempt.at, config.zone_of(repository))
+            explanations.append(
+                Explanation(repository, attempt.name, number, status, time, reasons)
+            )
+    return explanations
+
+
+def _reasons(
+    connection: Connection, config: WatcherConfig, repository: str, attempt: Attempt
+) -> Iterator[str]:
+    if attempt.silent:
+        yield "It ended before the watcher's first start. `watch --since` reports such history."
+        return
+    query = select(*FINDING_COLUMNS).where(findings.c.attempt_id == attempt.id)
+    found = [finding_from(row) for row in connection.execute(query.order_by(findings.c.id))]
+    for finding in found:
+        verdict = "it is a recovery" if finding.key == RECOVERY else f"it {finding.facts.predicate}"
+        if finding.waived:
+            yield f"Rule {finding.rule}: {verdict}, but that is only {finding.waived}."
+        for fate in _fates(connection, config, finding):
+            yield f"Rule {finding.rule}: {verdict} (alert {finding.alert_id}). {fate}"
+    traits = Traits.of(repository, attempt)
+    applied = {rule.name for rule in Routing(config.rules).rules_for(traits)}
+    for rule in config.rules:
+        if any(finding.rule == rule.name for finding in found):
+            continue
+        if rule.name in applied:
+            yield f"Rule {rule.name}: found nothing wrong{'' if attempt.finished else ' so far'}."
+        elif rule.applies_to(traits):
+            yield f"Rule {rule.name}: an earlier rule with `final` keeps it off this job."
+        else:
+            excluded = traits.kind in rule.subjects and rule.match.fits(traits)
+            yield f"Rule {rule.name}: {'excludes' if excluded else 'does not match'} it."
+
+
+def _fates(connection: Connection, config: WatcherConfig, finding: Finding) -> Iterator[str]:
+    zone = config.zone_of(finding.repository)
+    query = select(notices).where(notices.c.finding_id == finding.id).order_by(notices.c.id)
+    for notice in connection.execute(query).all():
+        who = notice.receiver
+        if notice.mail_id:
+            joined = select(deliveries, mails.c.subject).join(mails, mails.c.id == notice.mail_id)
+            for d in connection.execute(joined.where(deliveries.c.mail_id == notice.mail_id)):
+                outcome = (
+                    f"sent at {local_time(d.settled_at, zone)}"
+                    if d.state == "sent"
+                    else f"{d.state} after {d.tries} tries: {d.error or 'no answer yet'}"
+                )
+                yield f"Named in '{d.subject}' to {who} ({d.recipient}), {outcome}."
+        elif notice.waived:
+            yield f"Not mailed to {who}: {notice.waived}."
+        elif notice.role == Role.CONSEQUENCE:
+            yield f"Not mailed to {who}: it follows from a cause that the alert has already told."
+        elif notice.due_at:
+            yield f"Held for {who} until {local_time(notice.due_at, zone)}, by {notice.held_for}."
+        else:
+            yield f"Queued for {who}: waiting for the server, a digest's turn or the watcher."

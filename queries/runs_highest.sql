@@ -1,0 +1,4 @@
+-- The highest plan instance number.
+-- Runs: at the first start, and when the newest plan run has gone
+SELECT MAX(r.I_LP_INST) AS row_no
+FROM {schema}SNP_LPI_RUN r

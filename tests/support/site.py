@@ -1,0 +1,116 @@
+"""A repository, a mail server and a watcher, on a clock that the test moves."""
+
+import re
+import time
+from concurrent.futures import wait
+from contextlib import ExitStack
+from datetime import datetime
+
+import yaml
+
+from monitor.state.store import Store
+from monitor.watcher.config import load_to_watch
+from monitor.watcher.watcher import Watcher, holding_lease, watch_once
+from tests.support.odi import Odi
+from tests.support.servers import free_port
+
+FAILURES = {"name": "failures", "kind": "error", "notify": "admins"}
+
+
+class FakeClock:
+    """It starts at the real time, so that commands agree with it until it is moved."""
+
+    def __init__(self):
+        self.now = float(int(time.time()))
+
+    def __call__(self):
+        return self.now
+
+    def set(self, text):
+        self.now = datetime.fromisoformat(text).timestamp()
+
+
+class Site:
+    def __init__(self, folder, smtp, *, url=None, layout="12c", schema=None, clock=None):
+        self.folder, self.smtp, self.clock = folder, smtp, clock or FakeClock()
+        self.odi = Odi(url or f"sqlite:///{folder}/odi.db", self.clock, layout, schema)
+        self.path = folder / "loadwatch.yaml"
+        self.settings = {
+            "repositories": {
+                "prod": {"url": self.odi.url, "schema": schema, "timezone": "Europe/Berlin"}
+            },
+            "http": {"listen": f"127.0.0.1:{free_port()}"},
+            "smtp": smtp.settings,
+            "receivers": {"admins": {"to": ["etl@example.com"]}},
+            "rules": [FAILURES],
+        }
+        self.watcher = None
+        self._running = ExitStack()
+        self._taken = 0
+        self.configure()
+
+    def configure(self, **sections):
+        self.settings |= sections
+        self.path.write_text(yaml.safe_dump(self.settings, sort_keys=False))
+
+    def rules(self, *rules):
+        """Each rule is named after its kind and tells the admins, unless it says otherwise."""
+        self.configure(rules=[{"name": r["kind"], "notify": "admins", **r} for r in rules])
+
+    def once(self, since=None):
+        """What `watch --once` does. Gives the new mails."""
+        self.outcome = watch_once(load_to_watch(self.path), since, self.clock)
+        return self.new_mails()
+
+    def start(self):
+        """Start a watcher that `run` steps as the daemon's threads would."""
+        self.stop()
+        config = load_to_watch(self.path)
+        store = self._running.enter_context(Store(config.state))
+        self._running.enter_context(holding_lease(store))
+        self.watcher = Watcher(config, store, clock=self.clock)
+        self._running.callback(self.watcher.close)
+        self._next_read = {}
+        return self.run(0)
+
+    def stop(self):
+        self._running.close()
+
+    def run(self, seconds=1, step=None):
+        """Let time pass, in one step or several. Gives the new mails."""
+        end = self.clock.now + seconds
+        while True:
+            self.clock.now = min(end, self.clock.now + (step or seconds))
+            self.read()
+            self.watcher.chores()
+            for courier in self.watcher.couriers * 2:
+                courier.deliver()
+            if self.clock.now >= end:
+                return self.new_mails()
+
+    def read(self):
+        for follower in self.watcher.followers:
+            if self.clock.now >= self._next_read.get(follower.name, 0):
+                pause = follower.read()
+                # A poll may ask for a sweep, whose result the poll after it takes in.
+                for _ in range(2):
+                    wait(filter(None, [follower._sweeping]))
+                    pause = follower.read() if pause <= follower.settings.poll else pause
+                backs_off = pause > follower.settings.poll
+                self._next_read[follower.name] = self.clock.now + pause if backs_off else 0
+
+    def new_mails(self):
+        mails = self.smtp.mails[self._taken :]
+        self._taken += len(mails)
+        return mails
+
+    def close(self):
+        self.stop()
+        self.odi.engine.dispose()
+
+
+def named_numbers(mail):
+    """The numbers of the sessions and plan instances that a mail names."""
+    listed = re.findall(r"^(\d+),", mail.attachments.get("alerts.csv", ""), re.MULTILINE)
+    titles = re.findall(r"\w\((\d+)\)", mail.subject + "\n" + mail.text)
+    return set(map(int, listed + titles))
