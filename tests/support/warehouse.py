@@ -27,6 +27,22 @@ class Site:
         }
         Path("loadwatch.yaml").write_text(yaml.safe_dump({**config, **sections}))
 
+    def watch(self, smtp, **rule):
+        """Starts watching with one rule. The function that it returns gives the new mails."""
+        rules = [{"name": "failures", "kind": "error", "notify": "admins", **rule}]
+        self.configure(
+            smtp=smtp.settings, receivers={"admins": {"to": "a@example.com"}}, rules=rules
+        )
+        self.cli("sessions")  # Creates the journal.
+
+        def new_mails():
+            seen = len(smtp.mails)
+            outcome = self.cli("watch", "--once", "--since", "1h")
+            assert outcome.status == 0, outcome.err
+            return smtp.mails[seen:]
+
+        return new_mails
+
     def define(self, content, file="main.yaml"):
         text = content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False)
         Path("plans", file).write_text(text, encoding="utf-8")

@@ -1,6 +1,7 @@
 """Copies a query's rows into a table, on the same connection or another."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 
 from pydantic import Field
 from sqlalchemy import Connection
@@ -9,6 +10,8 @@ from monitor.runner.steps.base import Step, StepRun
 from monitor.runner.values import DialectOf, Use
 from monitor.runner.warehouse import transfer
 from monitor.runner.warehouse.definitions import Source, Table
+
+_TRANSACTIONAL_DDL = {"postgresql", "sqlite"}
 
 
 class CopyStep(Step):
@@ -33,7 +36,11 @@ class CopyStep(Step):
             run.count(inserts=rows)
             run.check_stop()
 
-        deletes = transfer.copy(source, query, target, self.into.table, self.replace, count)
+        with ExitStack() as stack:
+            if self.replace and source is target and target.dialect.name not in _TRANSACTIONAL_DDL:
+                # Here a temporary table for the rows would end the transaction, so they stream.
+                source = stack.enter_context(run.reader(self.source.connection))
+            deletes = transfer.copy(source, query, target, self.into.table, self.replace, count)
         run.count(deletes=deletes)
 
 

@@ -22,6 +22,10 @@ class Column(Protocol):
     def fills_itself(self) -> bool:
         """Whether an insert must leave the column to the database."""
 
+    @property
+    def sorts_quickly(self) -> bool:
+        """Whether COUNT(DISTINCT) on it is several times as fast as GROUP BY."""
+
     def converted(self, value: Value) -> Value:
         """A source's value, fit to compare with this column and to store in it. Never cut short."""
 
@@ -55,7 +59,7 @@ def dialect_of(connection: sa.Connection) -> Dialect:
 
 
 class _SQLiteColumn:
-    fills_itself = False
+    fills_itself = sorts_quickly = False
 
     def converted(self, value: Value) -> Value:
         return value
@@ -98,6 +102,10 @@ class _PostgreSQLColumn:
     type_name: str  # Without length or scale: a cast to varchar(10) would cut a value silently.
     category: str
     fills_itself: bool
+
+    @property
+    def sorts_quickly(self) -> bool:
+        return self.type_name in {"integer", "bigint"}
 
     def converted(self, value: Value) -> Value:
         return sa.cast(value, _TypeNamed(self.type_name))

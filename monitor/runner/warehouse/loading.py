@@ -16,6 +16,7 @@ from monitor.errors import LoadwatchError
 from monitor.runner.values import Counts
 from monitor.runner.warehouse import tables, transfer
 from monitor.runner.warehouse.dialects import Condition, Value, dialect_of
+from monitor.runner.warehouse.keys import Key
 from monitor.runner.warehouse.transfer import Progress, Query, changed
 
 # merge: insert the new, update the changed. rewrite: insert the new, update all the others.
@@ -63,7 +64,8 @@ class _Load:
         self.dialect = dialect_of(connection)
         self.table = tables.existing(connection, target.table)
         self.types = self.dialect.columns(self.table)
-        self.key = [tables.column_of(self.table, name) for name in target.key]
+        self.checks = Key(connection, self.table, target.key, self.types)
+        self.key = self.checks.columns
         self.surrogate_key = target.surrogate_key and tables.column_of(
             self.table, target.surrogate_key
         )
@@ -88,19 +90,20 @@ class _Load:
         wanted = rows.select()
         if method == "merge":
             # A duplicate may be hiding behind an unchanged row, so the whole source is checked.
-            self._refuse_duplicate_keys(rows)
+            self.checks.refuse_duplicates(rows)
             unchanged = sa.and_(self._same_key(rows), *self._same_values(rows))
             wanted = self._without_match(wanted, rows, unchanged)
         self.connection.execute(staged.insert().from_select(list(like), wanted))
         if self.key:
             self.dialect.analyze(staged, self.key)
-            self._refuse_null_keys(staged)
-            self._refuse_duplicate_keys(staged)
+            self.checks.refuse_nulls(staged)
+            self.checks.refuse_duplicates(staged)
 
         if method == "replace":
             deletes = changed(self.connection, self.table.delete())
             insert = self.table.insert().from_select(list(like), staged.select())
             return Counts(inserts=changed(self.connection, insert), deletes=deletes)
+        self.checks.refuse_stored_duplicates()
         updates = self._update(staged, only_changed=method == "merge")
         return Counts(inserts=self._insert_new(staged), updates=updates)
 
@@ -146,6 +149,8 @@ class _Load:
         self, joined: sa.FromClause, source: sa.FromClause, lookup: Lookup, table: sa.TableClause
     ) -> tuple[sa.Join, Value]:
         types = self.dialect.columns(table)
+        # Two matches would double a fact.
+        Key(self.connection, table, lookup.dimension.key, types).refuse_stored_duplicates()
         dimension = table.alias()
         conditions = []
         for by, name in zip(lookup.by, lookup.dimension.key, strict=True):
@@ -175,30 +180,6 @@ class _Load:
         # Not NOT EXISTS: where the key has no index, SQLite would scan the table for every row.
         joined = wanted.select_from(rows.outerjoin(self.table, match))
         return joined.where(self.table.c[self.key[0]].is_(None))
-
-    def _refuse_null_keys(self, rows: sa.FromClause) -> None:
-        counts = (sa.func.count() - sa.func.count(rows.c[name]) for name in self.key)
-        nulls = self.connection.execute(sa.select(*counts)).one()
-        for name, count in zip(self.key, nulls, strict=True):
-            if count:
-                raise LoadwatchError(
-                    f"The source of {self.table.fullname} has a null key: {name} is null in "
-                    f"{count} of its rows. Nothing was loaded."
-                )
-
-    def _refuse_duplicate_keys(self, rows: sa.FromClause) -> None:
-        key = [rows.c[name] for name in self.key]
-        repeated = sa.select(sa.func.count(), *key).group_by(*key).having(sa.func.count() > 1)
-        repeated = repeated.where(*(column.is_not(None) for column in key))
-        if found := self.connection.execute(repeated.limit(1)).first():
-            count, *values = found
-            shown = ", ".join(
-                f"{name} = {value}" for name, value in zip(self.key, values, strict=True)
-            )
-            raise LoadwatchError(
-                f"The source of {self.table.fullname} has a duplicate key: {count} rows with "
-                f"{shown}. Nothing was loaded."
-            )
 
     def _update(self, staged: sa.TableClause, *, only_changed: bool) -> int:
         values = {column.name: column for column in staged.c if column.name not in self.key}

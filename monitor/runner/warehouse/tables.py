@@ -43,6 +43,22 @@ def existing(connection: sa.Connection, name: str) -> sa.TableClause:
     return named(connection, name, (column["name"] for column in columns))
 
 
+def is_unique(connection: sa.Connection, table: sa.TableClause, key: Sequence[str]) -> bool:
+    """Whether the primary key or an index rules out two rows with this key."""
+    inspector = sa.inspect(connection)
+    primary = inspector.get_pk_constraint(table.name, table.schema)["constrained_columns"]
+    if primary and set(primary) <= set(key):
+        return True
+    with warnings.catch_warnings(action="ignore", category=SAWarning):  # About expressions.
+        indexes = inspector.get_indexes(table.name, table.schema, include_auto_indexes=True)
+    return any(
+        index["unique"]
+        and set(index["column_names"]) <= set(key)
+        and f"{connection.dialect.name}_where" not in index.get("dialect_options", {})
+        for index in indexes
+    )
+
+
 @contextmanager
 def temporary(
     connection: sa.Connection, name: str, content: sa.Select[Any]

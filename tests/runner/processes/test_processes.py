@@ -217,6 +217,21 @@ def test_a_failure_ends_that_entitys_work_and_no_others(site):
     assert site.cli("run-process", "P", "--entity", "US").status == 2
 
 
+@pytest.mark.parametrize("name", ["R1", "J1"])
+def test_one_entitys_success_does_not_resolve_anothers_failure(site, smtp, name):
+    records(site, "10 include GROUP job: J1, source: a", "20 include GROUP routine: R1, source: a")
+    new_mails = site.watch(smtp, match={"process": "P", "entity": ["IT", "FR"]})
+    site.sql("a", "drop table seen")
+    for entity in ("US", "IT"):
+        assert site.cli("run", name, *through(entity)).status == 1
+    [mail] = new_mails()
+    assert "entity IT" in mail.text
+    assert site.cli("run", name, *through("FR"), "--source", "b").status == 0
+    assert new_mails() == []
+    assert site.cli("run", name, *through("IT"), "--source", "b").status == 0
+    assert len(new_mails()) == 1
+
+
 def test_the_monthly_close_example_closes_all_but_france(cli):
     follow_example(cli, "monthly-close")
     site = Site(cli, finance="sqlite:///finance.db")

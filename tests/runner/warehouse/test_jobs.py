@@ -69,6 +69,16 @@ def test_a_failed_dimension_that_continues_lets_the_facts_load(site):
     assert sorted(site.sessions()) == [("ITEM", "E"), ("SALE", "D"), ("SHOP", "D")]
 
 
+@pytest.mark.parametrize("action", ["continue", "discontinue"])
+def test_a_failed_dimension_is_mailed_once_whatever_its_action(site, smtp, action):
+    create(site, "--on-failure", action)
+    new_mails = site.watch(smtp)
+    site.sql("dw", "insert into src_item values (1, 'again')")
+    site.cli("run", "JOB")
+    [mail] = new_mails()
+    assert "Error occurred on session : ITEM(" in mail.subject and "duplicate key" in mail.text
+
+
 def test_flags_choose_objects_process_types_and_actions(site):
     options = "--only SALE --only SHOP --process-type SALE=incremental --process-type full"
     assert create(site, *options.split(), "--on-failure", "SHOP=continue") == {

@@ -100,6 +100,24 @@ def test_a_duplicate_or_null_key_is_named_and_nothing_is_loaded(site):
 
 
 @only("sqlite", "postgres")
+def test_a_duplicate_in_the_table_is_neither_overwritten_nor_looked_up_twice(site):
+    site.sql(
+        "dw",
+        "create table d (sk integer primary key, id integer, a text)",
+        "create unique index current_rows on d (id) where a = 'now'",
+        "insert into d values (1, 7, 'then'), (2, 7, 'now')",
+    )
+    lookups = [{"dimension": "DIM", "by": "id", "into": "b"}]
+    site.define_model(
+        [loaded("DIM", "select id, a from src", "d", surrogate_key="sk")],
+        [loaded("FACT", "select id from src", key=[], process="full", lookups=lookups)],
+    )
+    fill(site, "(7, 'new', null)")
+    for name in ("DIM", "FACT"):
+        assert "The table d has a duplicate key: 2 rows with id = 7" in site.failure(name)
+
+
+@only("sqlite", "postgres")
 def test_a_full_load_may_read_the_table_that_it_replaces(site):
     site.sql("dw", "insert into t values (1, 'keep', null), (2, 'drop', null)")
     site.define_model(facts=[loaded("FACT", "select * from t where a = 'keep'", process="full")])
