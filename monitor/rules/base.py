@@ -39,11 +39,22 @@ class Flaw:
 
 class Passed(Enum):
     PASSED = 1
+    SETTLED = 2
 
 
 PASSED: Final = Passed.PASSED
+SETTLED: Final = Passed.SETTLED
+"""What was a flaw is the new normal: its alert closes, and no mail calls that a recovery."""
 Verdict = Flaw | Passed | None
 """None when the attempt says nothing either way: that never recovers an alert."""
+
+
+@dataclass(frozen=True, slots=True)
+class Streak:
+    """The flaws that a rule has found in a job since it last passed."""
+
+    length: int
+    last_at: float
 
 
 class History(Protocol):
@@ -52,6 +63,8 @@ class History(Protocol):
 
     def before(self, attempt: Attempt) -> Sequence[Past]:
         """Up to HISTORY_DEPTH earlier finished attempts of the same job, the oldest first."""
+
+    def streak(self, attempt: Attempt, rule: str) -> Streak | None: ...
 
 
 class Moment(History, Protocol):

@@ -14,6 +14,7 @@ from monitor.rules.expression import ExpressionRule
 from monitor.rules.hidden_error import HiddenErrorRule
 from monitor.rules.no_rows import NoRowsRule
 from monitor.rules.rows import RowsRule
+from monitor.rules.volume import VolumeRule
 from monitor.settings.match import Traits
 
 AnyRule = Annotated[
@@ -22,6 +23,7 @@ AnyRule = Annotated[
     | RowsRule
     | DurationRule
     | DeadlineRule
+    | VolumeRule
     | HiddenErrorRule
     | ExpressionRule,
     Field(discriminator="kind"),

@@ -12,7 +12,7 @@ from monitor.alerts.engine import FLAP_WINDOW, Engine
 from monitor.alerts.findings import family_of, finding_of, recovery_of
 from monitor.repository.codes import Status
 from monitor.repository.records import RUN, Attempt, Job, JobKey, Order
-from monitor.rules.base import PASSED, Flaw, Overdue, Rule, Verdict
+from monitor.rules.base import PASSED, SETTLED, Flaw, Overdue, Rule, Verdict
 from monitor.rules.registry import Routing
 from monitor.settings.match import Traits, fits
 from monitor.state.book import load_concerns, load_families, store_decisions
@@ -35,7 +35,7 @@ class Desk:
         self._gate = gate
         with ledger.store.reading() as connection:
             self.jobs = {job.key: job for job in ledger.jobs(connection)}
-            self._concerns = load_concerns(connection, ledger.repository)
+            self._concerns = history.concerns = load_concerns(connection, ledger.repository)
         self._placeholders = [job for job in self.jobs.values() if job.placeholder]
 
     def record(self, changes: Changes, marks: Mapping[str, Any], now: float) -> None:
@@ -100,6 +100,8 @@ class Desk:
                         self._passed(batch, rule, job, attempt)
                 elif isinstance(verdict, Flaw):
                     self._flawed(batch, rule, job, attempt, verdict, attempt.at)
+                elif verdict is SETTLED:
+                    batch.engine.mend((job.id, rule.name), None)
         job.count(attempt)
 
     def _judge(self, rule: Rule, attempt: Attempt) -> Verdict:

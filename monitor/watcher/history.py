@@ -9,8 +9,9 @@ from operator import attrgetter
 
 from sqlalchemy import Connection
 
+from monitor.alerts.engine import Concerns
 from monitor.repository.records import Attempt, Job, Past
-from monitor.rules.base import HISTORY_DEPTH, Rule
+from monitor.rules.base import HISTORY_DEPTH, Rule, Streak
 from monitor.rules.registry import Routing
 from monitor.settings.match import Traits, fits
 from monitor.state.ledger import Ledger
@@ -23,6 +24,7 @@ class JobHistory:
     """Loads a job's past when a rule first asks for it."""
 
     connection: Connection
+    concerns: Concerns
 
     def __init__(self, ledger: Ledger, zone: tzinfo) -> None:
         self.ledger = ledger
@@ -39,6 +41,10 @@ class JobHistory:
             )
         end = bisect_left(past, attempt.order) if attempt.finished else len(past)
         return past[max(0, end - HISTORY_DEPTH) : end]
+
+    def streak(self, attempt: Attempt, rule: str) -> Streak | None:
+        concern = self.concerns.get((attempt.job_id, rule))
+        return Streak(concern.streak, concern.order[0]) if concern and concern.streak else None
 
     def add(self, finished: Iterable[Attempt]) -> None:
         """Take in a batch that has just been saved, before it is judged."""
@@ -82,6 +88,9 @@ class RuleMoment:
 
     def before(self, attempt: Attempt) -> Sequence[Past]:
         return self.scene.history.before(attempt)
+
+    def streak(self, attempt: Attempt, rule: str) -> Streak | None:
+        return self.scene.history.streak(attempt, rule)
 
     def has_died(self, attempt: Attempt) -> bool:
         return self.scene.has_died(attempt)
