@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -78,5 +78,7 @@ def watching(config: Path) -> Iterator["Daemon"]:
 @contextmanager
 def _serving(config: Path, since: float | None) -> Iterator["Daemon"]:
     from monitor.watcher.daemon import Daemon
+    from monitor.web.server import serving
 
-    yield Daemon(config, since)
+    with closing(Daemon(config, since)) as daemon, serving(daemon):
+        yield daemon

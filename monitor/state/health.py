@@ -1,7 +1,22 @@
 """What a running watcher knows of itself and does not store, for metrics and health checks."""
 
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+
+DURATION_BOUNDS = (1.0, 5.0, 15.0, 60.0, 300.0, 900.0, 1800.0, 3600.0, 7200.0, 14400.0, 28800.0)
+
+
+@dataclass
+class Durations:
+    """A histogram. The last count is of those beyond every bound."""
+
+    counts: list[int] = field(default_factory=lambda: [0] * (len(DURATION_BOUNDS) + 1))
+    total: float = 0
+
+    def add(self, seconds: float) -> None:
+        self.counts[bisect_left(DURATION_BOUNDS, seconds)] += 1
+        self.total += max(seconds, 0)
 
 
 @dataclass
@@ -14,6 +29,8 @@ class RepositoryHealth:
     """The last poll that succeeded."""
     poll_seconds: float = 0
     sweep_seconds: float = 0
+    durations: dict[str, Durations] = field(default_factory=lambda: defaultdict(Durations))
+    """Of the sessions and of the plan runs that have ended since the start."""
 
 
 @dataclass

@@ -20,6 +20,7 @@ from sqlalchemy import (
 metadata = MetaData()
 
 UNRESOLVED = text("is_current AND status NOT IN ('D', 'M')")
+UNFINISHED = text("is_current AND status NOT IN ('D', 'M', 'E')")
 UNCOMPOSED = text("mail_id IS NULL AND waived IS NULL")
 PENDING = text("state = 'pending'")
 
@@ -98,6 +99,7 @@ attempts = Table(
     Index("attempts_by_job", "job_id", "at"),
     Index("attempts_by_time", "at"),
     _partial("attempts_unresolved", "repository", "kind", where=UNRESOLVED),
+    _partial("attempts_unfinished", "repository", "kind", "status", "at", where=UNFINISHED),
 )
 
 alerts = Table(

@@ -6,151 +6,176 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
-from monitor.clock import MINUTE, Clock
+from monitor.clock import MINUTE, Clock, spoken
 from monitor.database import explain
-from monitor.errors import LoadwatchError
+from monitor.errors import UsageError
 from monitor.state.health import Health
 from monitor.state.lease import LeaseLost
 from monitor.state.store import Store
-from monitor.watcher.config import WatcherConfig, load_to_watch
+from monitor.watcher import systemd
+from monitor.watcher.alarm import Alarm
+from monitor.watcher.config import WatcherConfig
 from monitor.watcher.crew import Crew
+from monitor.watcher.reloading import Reloader
 from monitor.watcher.watcher import Watcher, in_use
 
 log = logging.getLogger(__name__)
 
-_TICK = 1
-_TIME_TO_FINISH = 3.5
+TICK = 1.0
+# A thread is stuck when it has made no progress for longer than any deadline can explain.
+STUCK_AFTER_TIMEOUTS = 10
+
+_TIME_TO_FINISH = 3
+_TIME_TO_RELEASE = 0.7
 
 
 class Daemon:
+    """A leading thread does all that can block, so that `run` can always report and return."""
+
     def __init__(self, path: Path, since: float | None = None, clock: Clock = time.time) -> None:
-        self.config = load_to_watch(path)
-        self.store = Store(self.config.state)
         self.health = Health()
         self.clock = clock
-        self._path = path
+        self._reloader = Reloader(path, self.health)
+        self.store = Store(self.config.state, self.config.state.timeout, prepare=False)
         self._since = since
-        self._stamps = self._file_stamps()
         self._crew: Crew | None = None
+        self._last_crew: Crew | None = None
         self._stopping = threading.Event()
-        self._reload_wanted = False
         self._clock_offset = clock() - time.monotonic()
-        # Only PostgreSQL's lease allows for a standby.
-        if self.config.state.file and not self.store.lease.acquire():
-            self.store.engine.dispose()
-            raise in_use(self.store)
+        self._ticked_at = time.monotonic()
+        self._own_fault: str | None = None
+        self._fatal: UsageError | None = None
+        try:
+            # Only PostgreSQL's lease allows for a standby.
+            if self.config.state.file and not self.store.lease.acquire():
+                raise in_use(self.store)
+            # A full disk or a server that is down is to be told of and waited out.
+            with suppress(OperationalError):
+                self.store.prepare()
+        except BaseException:
+            self._let_go()
+            raise
+
+    @property
+    def config(self) -> WatcherConfig:
+        return self._reloader.config
 
     def stop(self) -> None:
         self._stopping.set()
 
     def reload(self) -> None:
-        self._reload_wanted = True
+        self._reloader.wanted = True
 
     def run(self) -> None:
-        with self.store:
-            try:
-                self._tick()
-                while not self._stopping.wait(_TICK):
-                    self._tick()
-            finally:
-                self._step_down()
-                with suppress(SQLAlchemyError):
-                    self.store.lease.release()
+        leader = threading.Thread(target=self._lead, name="lead", daemon=True)
+        leader.start()
+        alarm = Alarm()
+        systemd.notify("READY=1")
+        try:
+            while not self._stopping.wait(TICK):
+                self._report(alarm)
+        finally:
+            systemd.notify("STOPPING=1")
+            self.stop()
+            if crew := self._crew:
+                crew.stop()
+            leader.join(_TIME_TO_FINISH + _TIME_TO_RELEASE)
+        if self._fatal:
+            raise self._fatal
+
+    def _report(self, alarm: Alarm) -> None:
+        crew, now, config = self._crew, time.monotonic(), self.config
+        timeouts = [r.timeout for r in (config.state, *config.repositories.values())]
+        timeouts += [config.smtp.timeout] if config.smtp else []
+        pulses = {"lead": self._ticked_at} | (crew.pulses() if crew else {})
+        patience = STUCK_AFTER_TIMEOUTS * max(timeouts)
+        stuck = [
+            f"The thread '{name}' has been stuck for over {spoken(patience)}"
+            for name, at in pulses.items()
+            if now - at > patience
+        ]
+        if stuck and stuck[0] != self.health.fault:
+            log.error("%s", stuck[0])
+        failing = [f"Could not {n}: {e}" for n, e in [*crew.faults.items()]] if crew else []
+        fault = self.health.fault = next(filter(None, [*stuck, self._own_fault, *failing]), None)
+        alarm.observe(fault, config, now)
+        status = f"STATUS={fault or ('Watching' if self.health.leading else 'Standing by')}"
+        # A restart frees a stuck thread, and mends no other fault.
+        systemd.notify(status, *([] if stuck else ["WATCHDOG=1"]))
+
+    def _lead(self) -> None:
+        while not self._stopping.is_set():
+            self._tick()
+            self._ticked_at = time.monotonic()
+            self._stopping.wait(TICK)
+        self._step_down(_TIME_TO_FINISH)
+        self._let_go()
 
     def _tick(self) -> None:
+        fault = None
         try:
-            self._reload_if_changed()
+            if self._reloader.reload():
+                self.store.settings = self.config.state
+                self._dismiss_crew(TICK)
             if self._crew is None:
                 self._lead_if_free()
             else:
                 self._supervise(self._crew)
         except LeaseLost:
             log.warning("Another watcher has taken over; standing by")
-            self._step_down()
-        except (SQLAlchemyError, OSError) as error:
+            self._step_down(0)
+        except UsageError as error:
+            self._fatal = error
+            self.stop()
+        except SQLAlchemyError as error:
             fault = f"The state database cannot be used: {explain(error)}"
-            if fault != self.health.fault:
-                log.error("%s", fault)
-            self.health.fault = fault
+        except Exception as error:
+            fault = f"Could not lead: {explain(error)}"
+            log.debug("It came from here", exc_info=True)
+        if fault and fault != self._own_fault:
+            log.error("%s", fault)
+        self._own_fault = fault
 
     def _lead_if_free(self) -> None:
-        if self.store.lease.acquire():
-            self._start_crew()
-            self.health.leading = True
-            log.info("Watching %s", ", ".join(self.config.repositories))
-        self.health.fault = None
-
-    def _start_crew(self) -> None:
-        earlier, self._crew = self._crew, None
-        if earlier:
-            earlier.stop()
+        self.store.prepare()
+        if not self.store.lease.acquire():
+            self.health.leading = False
+            return
         watcher = Watcher(
             self.config, self.store, clock=self.clock, health=self.health, since=self._since
         )
-        self._crew, self._since = Crew(watcher, earlier), None
+        self._crew = self._last_crew = Crew(watcher, self._last_crew)
+        self._since, self.health.leading = None, True
+        log.info("Watching %s", ", ".join(self.config.repositories))
 
     def _supervise(self, crew: Crew) -> None:
         if crew.lost_lease:
             raise LeaseLost
         with self.store.writing():
             pass  # Renews the lease.
-        self.health.fault = next((f"Could not {n}: {e}" for n, e in [*crew.faults.items()]), None)
+        if rejection := self._reloader.rejection:
+            title = "The edited configuration was not loaded"
+            text = f"The old one stays in force.\n{rejection}"
+            crew.watcher.troubles.report("configuration", title, text)
         offset = self.clock() - time.monotonic()
         if abs(offset - self._clock_offset) > MINUTE:
             log.warning("The clock has jumped by %+d s", offset - self._clock_offset)
             crew.watcher.retry_everything()
+            crew.reschedule()
         self._clock_offset = offset
 
-    def _step_down(self) -> None:
+    def _step_down(self, patience: float) -> None:
         self.health.leading = False
+        self._dismiss_crew(patience)
+
+    def _dismiss_crew(self, patience: float) -> None:
         crew, self._crew = self._crew, None
         if crew:
             crew.stop()
-            crew.join(_TIME_TO_FINISH)
+            crew.join(patience)
 
-    def _reload_if_changed(self) -> None:
-        stamps = self._file_stamps()
-        if stamps == self._stamps and not self._reload_wanted:
-            return
-        # An editor may be halfway through saving.
-        if self._stopping.wait(0.2) or stamps != self._file_stamps():
-            return
-        self._reload_wanted, self._stamps = False, stamps
-        try:
-            config = load_to_watch(self._path)
-            self._check_change(config)
-        except LoadwatchError as error:
-            self._keep_old_configuration(error)
-            return
-        self.config = config
-        self._stamps = {path: stamps.get(path, new) for path, new in self._file_stamps().items()}
-        self.health.reloads["success"] += 1
-        self.health.config_is_current = True
-        log.info("Reloaded %s", self._path)
-        if self._crew:
-            self._start_crew()
-
-    def _check_change(self, config: WatcherConfig) -> None:
-        if (
-            config.state.url != self.config.state.url
-            or config.http.listen != self.config.http.listen
-        ):
-            raise LoadwatchError(f"{self._path}: a new `state` or `http.listen` needs a restart.")
-
-    def _keep_old_configuration(self, error: LoadwatchError) -> None:
-        self.health.reloads["failure"] += 1
-        self.health.config_is_current = False
-        log.error("Keeping the old configuration: %s", error)
-        if self._crew:
-            title = "The edited configuration was not loaded"
-            text = f"The old one stays in force.\n{error}"
-            self._crew.watcher.troubles.report("configuration", title, text)
-
-    def _file_stamps(self) -> dict[Path, tuple[int, int] | None]:
-        stamps: dict[Path, tuple[int, int] | None] = dict.fromkeys(self.config.files)
-        for path in stamps:
-            with suppress(OSError):
-                stamps[path] = (stat := path.stat()).st_mtime_ns, stat.st_size
-        return stamps
+    def _let_go(self) -> None:
+        with self.store, suppress(SQLAlchemyError):
+            self.store.lease.release()

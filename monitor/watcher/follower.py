@@ -49,7 +49,7 @@ class Follower:
         self._pipeline: Pipeline | None = None
         self._sweeping: Future[Swept] | None = None
         self._swept: Swept | None = None
-        self._swept_at = self._looked_at = 0.0
+        self._swept_at = self._looked_at = self._sweep_began = 0.0
         self._sweep_failed = False
         self._down_since: float | None = None
         self._failures = 0
@@ -84,9 +84,14 @@ class Follower:
         if self._pipeline is None:
             self._reader.layout  # noqa: B018 - Connect first, so that an outage costs little.
             self._pipeline = Pipeline(self.name, self._reader, self._around, self._stopping)
+            self._pipeline.durations = self._health.durations
             self._swept = None
         pipeline = self._pipeline
         pipeline.poll()
+        if self._sweeping and time.monotonic() - self._sweep_began > LONGEST_SWEEP + MINUTE:
+            self._abandon_sweep()
+            self._sweeping = Future()
+            self._sweeping.set_exception(Unreadable("The sweep has not ended in time"))
         if self._sweeping is None and (whole or self._is_sweep_due(pipeline, now)):
             self._start_sweep(pipeline, now)
         if self._sweeping and (whole or self._sweeping.done()):
@@ -112,17 +117,27 @@ class Follower:
     def _start_sweep(self, pipeline: Pipeline, now: float) -> None:
         future: Future[Swept] = Future()
         scopes, layout = pipeline.scopes(), self._reader.layout
+        sweeper, self._sweep_began = self._sweeper, time.monotonic()
 
         def run() -> None:
             try:
-                self._sweeper.adopt(layout)
-                future.set_result(sweep(self._sweeper, pipeline.ledger, scopes, now))
+                sweeper.adopt(layout)
+                future.set_result(sweep(sweeper, pipeline.ledger, scopes, now))
             except BaseException as error:
-                self._sweeper.close()
+                sweeper.close()
                 future.set_exception(error)
 
         self._sweeping = future
         threading.Thread(target=run, name=f"sweep {self.name}", daemon=True).start()
+
+    def _abandon_sweep(self) -> None:
+        """Its connection may be hanging too, and a sweep's deadline is a long one."""
+        if sweeping := self._sweeping:
+            sweeper, self._sweeper = self._sweeper, Reader(self.settings, LONGEST_SWEEP)
+            sweeping.add_done_callback(lambda _: sweeper.close())
+            self._sweeping = None
+        else:
+            self._sweeper.close()
 
     def _finish_sweep(self, pipeline: Pipeline, sweeping: Future[Swept], whole: bool) -> None:
         troubles, key = self._around.troubles, f"sweep:{self.name}"
@@ -168,6 +183,7 @@ class Follower:
         self._down_since = min(self._down_since or now, now)
         self._failures += 1
         self._reader.close()
+        self._abandon_sweep()
         if at_once or rejected or now - self._down_since >= self._around.config.alerts.outage_after:
             text = f"{str(error).rstrip('.')}. No failure in it is noticed until it can be read."
             if rejected:

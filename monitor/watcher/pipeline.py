@@ -1,5 +1,6 @@
 """Follows one repository: its first read, polls, sweeps and the rules about time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 
@@ -11,6 +12,7 @@ from monitor.polling.reader import Reader
 from monitor.polling.sweep import OVERLAP, Scope, Swept, sweep
 from monitor.repository.records import RUN, SESSION, Attempt
 from monitor.rules.registry import Routing
+from monitor.state.health import Durations
 from monitor.state.ledger import Changes, Ledger
 from monitor.state.store import Store, read_mark, write_mark
 from monitor.watcher.clock_check import ClockCheck
@@ -73,6 +75,7 @@ class Pipeline:
     ) -> None:
         config = around.config
         self.wants_sweep = False
+        self.durations: dict[str, Durations] = defaultdict(Durations)
         self._name = name
         self._reader = reader
         self._around = around
@@ -190,6 +193,9 @@ class Pipeline:
         if any(not attempt.finished for attempt in changes.retired):
             self._slow_lane_at = 0  # It has gone unfinished; its plan's step log may tell more.
         news = [attempt for attempt in changes.finished if not attempt.silent]
+        for attempt in news:
+            if attempt.duration is not None:
+                self.durations[attempt.kind].add(attempt.duration)
         self._clock_check.observe(news, now, live=abs(now - self._polled_at) < MINUTE)
 
     def _slow_lane(self, now: float) -> None:

@@ -72,6 +72,14 @@ def upgrade() -> None:
     op.create_index("attempts_by_number", "attempts", ["number"], unique=False)
     op.create_index("attempts_by_time", "attempts", ["at"], unique=False)
     op.create_index(
+        "attempts_unfinished",
+        "attempts",
+        ["repository", "kind", "status", "at"],
+        unique=False,
+        sqlite_where=sa.text("is_current AND status NOT IN ('D', 'M', 'E')"),
+        postgresql_where=sa.text("is_current AND status NOT IN ('D', 'M', 'E')"),
+    )
+    op.create_index(
         "attempts_unresolved",
         "attempts",
         ["repository", "kind"],
