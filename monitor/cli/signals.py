@@ -1,9 +1,45 @@
 """Ctrl-C and SIGTERM."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+
+_LAST_MOMENT = 4.2
+
+
+@dataclass
+class ServiceSignals:
+    """Until the service sets these it is starting, and has nothing to finish or to reload."""
+
+    stop: Callable[[], None] | None = None
+    reload: Callable[[], None] | None = None
+
+
+@contextmanager
+def service_signals() -> Iterator[ServiceSignals]:
+    """SIGHUP reloads. The others end the process with status 0 within 5 seconds, come what may."""
+    signals = ServiceSignals()
+
+    def stop(*_: object) -> None:
+        if signals.stop is None:
+            os._exit(0)
+        last_resort = threading.Timer(_LAST_MOMENT, os._exit, [0])
+        last_resort.daemon = True
+        last_resort.start()
+        threading.Thread(target=signals.stop).start()
+
+    def reload(*_: object) -> None:
+        if signals.reload:
+            signals.reload()
+
+    handlers = {"SIGTERM": stop, "SIGINT": stop, "SIGBREAK": stop, "SIGHUP": reload}
+    for name, handler in handlers.items():
+        if number := getattr(signal, name, None):
+            signal.signal(number, handler)
+    yield signals
 
 
 @contextmanager

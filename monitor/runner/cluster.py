@@ -155,6 +155,7 @@ def taking_sessions(
     )
     pool = ThreadPoolExecutor(limit, thread_name_prefix="session")
     leaving = threading.Event()
+    only: Any = {"queues": list(queues)} if queues else {}
 
     def run_session(number: int) -> None:
         current = runtime()
@@ -172,12 +173,12 @@ def taking_sessions(
         async with app.open_async():
             worker = asyncio.create_task(
                 app.run_worker_async(
-                    queues=queues,
                     concurrency=limit,
                     fetch_job_polling_interval=0.25,
                     delete_jobs="successful",
                     install_signal_handlers=False,
                     stalled_worker_timeout=SILENT_SECONDS,
+                    **only,
                 )
             )
             try:

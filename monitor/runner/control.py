@@ -77,10 +77,18 @@ class Control:
     def child(self, patient: bool = False) -> Iterator["Control"]:
         """A control that stops with this one, or alone. A patient one sits out a normal stop."""
         child = Control()
-        with self.listening(
-            lambda stop: child.stop(stop) if stop.immediate or not patient else None
-        ):
-            yield child
+
+        def pass_on(stop: Stop) -> None:
+            if stop.immediate or not patient:
+                child.stop(stop)
+
+        with self.listening(pass_on):
+            try:
+                yield child
+            except BaseException:
+                # From here on no stop could reach what is still running below.
+                child.stop(Stop.because("because its runner cannot go on"))
+                raise
 
     @contextmanager
     def cancelling(self, cancel: Callable[[], object]) -> Iterator[None]:

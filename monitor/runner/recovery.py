@@ -33,7 +33,7 @@ def clear_dead(journal: Journal, databases: Databases, own: Worker) -> None:
         owned = select(_session).where(tables.UNFINISHED_SESSION, _session.c.lw_worker.is_not(None))
         sessions = connection.execute(owned).all()
         runs = connection.execute(select(_run).where(tables.UNFINISHED_RUN)).all()
-    living, dead = _roll_call(journal)
+    living, dead = _roll_call(journal, own)
 
     def is_orphan(row: Any) -> bool:
         if row.lw_worker == own.id:
@@ -79,13 +79,13 @@ def stop_sessions_of(journal: Journal, instance: int, stop: Stop) -> None:
         stop_session(journal, number, stop)
 
 
-def _roll_call(journal: Journal) -> tuple[set[str], list[Any]]:
-    """The ids of the living workers, and the rows of the dead."""
+def _roll_call(journal: Journal, own: Worker) -> tuple[set[str], list[Any]]:
+    """The ids of the other workers that are alive, and the rows of the dead."""
     here = children.machine()
 
     def look() -> tuple[list[Any], list[Any], list[Any]]:
         with journal.reading() as connection:
-            rows = list(connection.execute(select(_workers)))
+            rows = list(connection.execute(select(_workers).where(_workers.c.worker_id != own.id)))
         gone = [row for row in rows if row.machine == here and children.is_gone(row.pid)]
         limit = journal.clock() - SILENT_SECONDS
         return rows, gone, [row for row in rows if row.beat_at < limit and row not in gone]

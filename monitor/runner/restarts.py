@@ -85,6 +85,8 @@ class Restart:
                 f"In doubt: {steps}. The commit was under way, and may or may not have taken "
                 "effect. Look at the data, then restart with `--in-doubt committed` to go on "
                 "after it, or `--in-doubt repeat` to run it again."
+                + " To decide each apart, restart its session first."
+                * (len(self._doubtful) > 1)
             )
         session = tables.session
         for row in self._doubtful:

@@ -88,20 +88,14 @@ class PlanRun:
             else:
                 if self._plan.concurrency:
                     log.admit()
-                failure = asyncio.run(self._root(Frame(control, variables, self._plan.keywords)))
+                frame = Frame(control, variables, self._plan.keywords)
+                failure = asyncio.run(self._step(self._tree.root, frame))
             result = Result(log.instance.id, Status.DONE)
             if failure:
                 message = runtime.journal.text(failure.message)
                 result = Result(log.instance.id, Status.ERROR, failure.code, message)
             log.finish(result)
             return result
-
-    async def _root(self, frame: Frame) -> Failure | None:
-        try:
-            return await self._step(self._tree.root, frame)
-        except BaseException:
-            frame.control.stop(Stop.because("because its run cannot be journalled"))
-            raise
 
     async def _step(self, node: Node, frame: Frame) -> Failure | None:
         step = node.step

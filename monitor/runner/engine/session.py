@@ -16,7 +16,7 @@ from monitor.runner.engine.faults import Fault
 from monitor.runner.engine.resuming import next_position, prepare, resumed
 from monitor.runner.engine.scope import Scope
 from monitor.runner.journal import sessions
-from monitor.runner.journal.session_log import SessionLog
+from monitor.runner.journal.session_log import SessionLog, journalling
 from monitor.runner.journal.sessions import Opened
 from monitor.runner.journal.turns import wait_for_turn
 from monitor.runner.records import (
@@ -195,14 +195,15 @@ class Session:
             variables=runtime.stored(given),
             parent=self.opened.number,
         )
-        earlier = self.progress.child and sessions.read_session(journal, self.progress.child)
-        if earlier and (earlier.scen_name, earlier.scen_version) == (name, scenario.version):
-            if earlier.sess_status in SUCCEEDED:
-                return
-            opened = resumed(runtime, earlier, "failed_task", order.run)
-            opened = sessions.reopen_session(journal, opened, scenario, worker, None)
-        else:
-            opened = sessions.open_session(journal, order, scenario, worker, None)
+        with journalling():
+            earlier = self.progress.child and sessions.read_session(journal, self.progress.child)
+            if earlier and (earlier.scen_name, earlier.scen_version) == (name, scenario.version):
+                if earlier.sess_status in SUCCEEDED:
+                    return
+                opened = resumed(runtime, earlier, "failed_task", order.run)
+                opened = sessions.reopen_session(journal, opened, scenario, worker, None)
+            else:
+                opened = sessions.open_session(journal, order, scenario, worker, None)
         self.progress.child = opened.number
         self.flush()
         child = Session(runtime, opened, {**self._secrets, **given}, bool(scenario.concurrency))

@@ -64,7 +64,7 @@ def in_hand(journal: Journal, number: int) -> tuple[dict[str, int], list[Item]]:
     unfinished = select(tables.session).where(tables.UNFINISHED_SESSION).order_by(session.sess_no)
     with journal.reading() as connection:
         counted = connection.execute(tally.where(session.lw_root == number))
-        statuses = dict(counted.tuples().all())
+        statuses = dict(counted.all())
         rows = connection.execute(unfinished.where(session.lw_root == number).limit(20))
         return statuses, [_session_item(row) for row in rows]
 

@@ -1,15 +1,17 @@
 """Writes a running session's steps and tasks, and prunes them when it ends."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, Executable, Table, bindparam, delete, func, select, update
+from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.repository.codes import Status
 from monitor.runner.blueprints import Blueprint
 from monitor.runner.journal import tables
 from monitor.runner.journal.sessions import Opened, mirror
-from monitor.runner.journal.store import Journal, Row, count_columns, put
+from monitor.runner.journal.store import Journal, Row, count_columns, put, write
 from monitor.runner.records import Result, dump
 from monitor.runner.values import Counts
 
@@ -31,6 +33,14 @@ class Disowned(BaseException):
 
 class JournalFailed(BaseException):
     """The journal cannot be written, which no retry or failure path of a step can mend."""
+
+
+@contextmanager
+def journalling() -> Iterator[None]:
+    try:
+        yield
+    except SQLAlchemyError as error:
+        raise JournalFailed from error
 
 
 @dataclass(eq=False, slots=True)
@@ -59,7 +69,7 @@ class SessionLog:
             query = select(_steps.c.nno, func.max(_steps.c.nb_run)).group_by(_steps.c.nno)
             with journal.reading() as connection:
                 rows = connection.execute(query.where(_steps.c.sess_no == opened.number))
-                self._executions = dict(rows.tuples().all())
+                self._executions = dict(rows.all())
 
     def use(self, blueprint: Blueprint) -> None:
         self._blueprint = blueprint
@@ -131,19 +141,16 @@ class SessionLog:
         session["lw_in_doubt"] = opened.progress.committing is not None
         if blueprint:
             session["sb_no"] = blueprint.number
-        try:
-            with self._journal.writing() as connection:
-                self._update(connection, session)
-                if blueprint and blueprint.number not in self._journal.blueprints:
-                    self._write_blueprint(connection, blueprint)
-                for entry in self._changed:
-                    put(connection, entry.table, entry.row | count_columns(entry.counts))
-                if plan_step:
-                    mirror(connection, opened.order, opened.number, plan_step)
-                    for statement in self.cleanup if opened.order.parent is None else ():
-                        connection.execute(statement)
-        except Exception as error:
-            raise JournalFailed from error
+        with journalling(), self._journal.writing() as connection:
+            self._update(connection, session)
+            if blueprint and blueprint.number not in self._journal.blueprints:
+                self._write_blueprint(connection, blueprint)
+            for entry in self._changed:
+                put(connection, entry.table, entry.row | count_columns(entry.counts))
+            if plan_step:
+                mirror(connection, opened.order, opened.number, plan_step)
+                for statement in self.cleanup if opened.order.parent is None else ():
+                    connection.execute(statement)
         if blueprint:
             self._journal.blueprints.add(blueprint.number)
         self._changed.clear()
@@ -152,7 +159,7 @@ class SessionLog:
     def _update(self, connection: Connection, values: Row) -> None:
         key = {"number": self._opened.number, "ticket": self._opened.ticket}
         values = key | values | {"last_date": self._journal.date()}
-        if not connection.execute(_IF_STILL_OURS, values).rowcount:
+        if not write(connection, _IF_STILL_OURS, values):
             raise Disowned(f"Session {self._opened.number} was ended by another process.")
 
     def _write_blueprint(self, connection: Connection, blueprint: Blueprint) -> None:

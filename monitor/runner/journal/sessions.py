@@ -13,7 +13,15 @@ from monitor.masking import MASK
 from monitor.repository.codes import Status
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.journal import tables
-from monitor.runner.journal.store import Journal, Row, count_columns, counts_of, draw_number, put
+from monitor.runner.journal.store import (
+    Journal,
+    Row,
+    count_columns,
+    counts_of,
+    draw_number,
+    put,
+    write,
+)
 from monitor.runner.records import (
     Finished,
     Order,
@@ -164,7 +172,7 @@ def mirror(connection: Connection, order: Order, number: int, values: Row) -> No
     """Copies a session's state to the plan step that waits for it, where it outlasts pruning."""
     if order.run.plan is not None and order.parent is None:
         table = tables.exception_log if order.failure.step else tables.plan_step_log
-        connection.execute(_MIRRORS[table.name], {"number": number, **values})
+        write(connection, _MIRRORS[table.name], {"number": number, **values})
 
 
 def abandon_session(journal: Journal, connection: Connection, row: Any, cause: str) -> bool:

@@ -4,15 +4,17 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Executable, Table, inspect, update
+from sqlalchemy import Connection, Dialect, Engine, Insert, Table, Update, inspect
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from monitor.clock import Clock
 from monitor.database import explain, migrate, own_engine
@@ -20,7 +22,6 @@ from monitor.errors import UsageError
 from monitor.masking import mask
 from monitor.runner.connections import schema_options
 from monitor.runner.definitions.loader import runner_settings
-from monitor.runner.journal import tables
 from monitor.runner.values import Counts
 from monitor.settings.config import Config
 from monitor.settings.databases import Repository
@@ -36,8 +37,7 @@ LONGEST_TEXT = 64_000
 OUTAGE_SECONDS = 600
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_DRAW = update(tables.counter).values(id_next=tables.counter.c.id_next + 1)
-_DRAW_NUMBER = _DRAW.returning(tables.counter.c.id_next)
+_DRAW = "update snp_id set id_next = id_next + 1 returning id_next"
 
 
 class Journal:
@@ -48,12 +48,13 @@ class Journal:
         self.blueprints: set[int] = set()
         """Those known to be stored. They are never purged."""
         self._masks = config.mask
-        # SQLite has one writer, and its own way of waiting for the turn is to sleep.
-        self._turn: AbstractContextManager[Any] = (
-            threading.Lock() if engine.name == "sqlite" else nullcontext()
-        )
+        # SQLite has one writer at a time, and the others sleep, so threads share one in turns.
+        self._writer = engine.connect() if engine.name == "sqlite" else None
+        self._turn = threading.Lock()
 
     def close(self) -> None:
+        if self._writer:
+            self._writer.close()
         self.engine.dispose()
 
     def date(self, instant: float | None = None) -> datetime:
@@ -73,8 +74,12 @@ class Journal:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._turn, self._connect() as connection, connection.begin():
-            yield connection
+        if self._writer:
+            with self._turn, self._writer.begin():
+                yield self._writer
+        else:
+            with self._connect() as connection, connection.begin():
+                yield connection
 
     def reading(self) -> Connection:
         return self._connect().execution_options(reading=True)
@@ -155,15 +160,35 @@ def _refuse_foreign(engine: Engine, name: str) -> None:
 
 def draw_number(connection: Connection) -> int:
     """The next id or ticket. The counter stays locked until the commit, so they appear in order."""
-    number: int = connection.execute(_DRAW_NUMBER).scalar_one()
+    number: int = connection.exec_driver_sql(_DRAW).scalar_one()
     return number
 
 
 def put(connection: Connection, table: Table, rows: Row | Sequence[Row]) -> None:
     """Inserts rows, or writes the given columns over those that have the same key."""
-    if rows:
-        columns = tuple(rows if isinstance(rows, Mapping) else rows[0])
-        connection.execute(_upsert(connection.dialect.name, table, columns), rows)
+    if rows := [rows] if isinstance(rows, dict) else rows:
+        write(connection, _upsert(connection.dialect.name, table, tuple(rows[0])), *rows)
+
+
+def write(connection: Connection, statement: Insert | Update, *rows: Row) -> int:
+    """Executes a statement that is built once and has no values of its own. Gives its row count.
+
+    Every session runs a dozen of these, and `execute` spends longer on each than the database.
+    """
+    sql, order, converters = _compiled(connection.dialect, statement, tuple(rows[0]))
+    converted = [row | {name: convert(row[name]) for name, convert in converters} for row in rows]
+    values: Any = [order(row) for row in converted] if order else converted
+    return connection.exec_driver_sql(sql, values).rowcount
+
+
+@lru_cache(maxsize=256)
+def _compiled(dialect: Dialect, statement: Insert | Update, columns: tuple[str, ...]) -> Any:
+    compiled = statement.compile(dialect=dialect, column_keys=columns)
+    assert isinstance(compiled, SQLCompiler)
+    types = ((name, compiled.binds[name].type.dialect_impl(dialect)) for name in columns)
+    converters = [(n, convert) for n, kind in types if (convert := kind.bind_processor(dialect))]
+    order = itemgetter(*compiled.positiontup) if compiled.positiontup else None
+    return str(compiled), order, converters
 
 
 def insert_for(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -171,7 +196,7 @@ def insert_for(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
 
 
 @cache
-def _upsert(dialect: str, table: Table, columns: tuple[str, ...]) -> Executable:
+def _upsert(dialect: str, table: Table, columns: tuple[str, ...]) -> Insert:
     statement = insert_for(dialect, table)
     changed = {name: statement.excluded[name] for name in columns if not table.c[name].primary_key}
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)

@@ -1,0 +1,128 @@
+"""Schedules, on a clock that the tests move."""
+
+import signal
+from contextlib import ExitStack
+from datetime import UTC, datetime
+
+import pytest
+
+from monitor.runner.agent import Agent
+from monitor.runner.journal import tables
+from monitor.runner.runner import Runner
+from tests.support.servers import wait_for
+
+
+class Calendar:
+    """Agents of one project, whose plan P notes its due time."""
+
+    def __init__(self, project, stack):
+        self.project, self._stack, self._runners = project, stack, []
+        project.settings["repositories"]["local"]["timezone"] = "Europe/Berlin"
+        project.configure()
+        project.scenario("connection: dw, sql: 'insert into trace values (:run.due, :V)'")
+
+    def schedule(self, schedule, steps="{run: S}", **keys):
+        self.project.plan(steps, schedule=schedule, **keys)
+
+    def set(self, utc):
+        self.now = datetime.fromisoformat(f"2027-{utc}").replace(tzinfo=UTC).timestamp()
+        for runner in self._runners[:1]:  # The heartbeats that would have come meanwhile.
+            with runner.journal.writing() as connection:
+                connection.execute(tables.worker.update().values(beat_at=self.now))
+
+    def agent(self, at):
+        self.set(at)
+        runner = self._stack.enter_context(Runner(self.project.config, lambda: self.now))
+        self._runners.append(runner)
+        return Agent(runner)
+
+    def tick(self, at, *agents):
+        self.set(at)
+        for agent in agents * 4:
+            agent.tick()
+            agent.wait()
+
+
+@pytest.fixture
+def calendar(project):
+    with ExitStack() as stack:
+        yield Calendar(project, stack)
+        project.release()
+
+
+def test_a_time_fires_once_however_many_agents_see_it(anywhere):
+    with ExitStack() as stack:
+        calendar = Calendar(anywhere, stack)
+        calendar.schedule("{cron: '0 2 * * *', variables: {V: night}}")
+        agents = calendar.agent("01-04 00:00"), calendar.agent("01-04 00:00")
+        calendar.tick("01-04 00:59:59", *agents)
+        assert anywhere.trace == []
+        calendar.tick("01-04 01:00:00", *agents)
+        calendar.tick("01-04 01:00:01", *agents)
+    assert anywhere.trace == ["2027-01-04 02:00:00=night"]
+
+
+@pytest.mark.parametrize(("missed", "days"), [("skip", []), ("latest", [4]), ("all", [2, 3, 4])])
+def test_times_missed_while_it_was_down_run_as_the_plan_says_each_for_its_own_day(
+    calendar, missed, days
+):
+    calendar.schedule(f"{{cron: '0 2 * * *', missed: {missed}}}")
+    calendar.agent("01-01 12:00")
+    later = calendar.agent("01-04 12:00")
+    calendar.tick("01-04 12:00", later)
+    calendar.tick("01-05 01:00", later)
+    assert calendar.project.trace == [f"2027-01-0{day} 02:00:00" for day in [*days, 5]]
+
+
+def test_a_time_in_the_repeated_hour_fires_once(calendar):
+    calendar.schedule("'30 2 * * *'")
+    agent = calendar.agent("10-31 00:00")
+    for utc in ("00:30", "01:00", "01:30", "02:30"):
+        calendar.tick(f"10-31 {utc}", agent)
+    assert calendar.project.trace == ["2027-10-31 02:30:00"]
+
+
+@pytest.mark.parametrize(("overlap", "at_once"), [("false", 1), ("true", 2)])
+def test_a_plan_waits_for_its_own_last_run_unless_told_to_overlap(calendar, overlap, at_once):
+    project = calendar.project
+    calendar.schedule(f"{{cron: '0 * * * *', overlap: {overlap}}}", "{run: HOLD}")
+    agent = calendar.agent("01-04 00:30")
+    for utc in ("01:00", "02:00"):
+        calendar.set(f"01-04 {utc}")
+        agent.tick()
+    assert project.column("select status from snp_lpi_run") == ["R"] * at_once
+    project.release()
+    calendar.tick("01-04 02:00:05", agent)
+    assert project.trace == ["HOLD", "HOLD"]
+
+
+def test_edits_take_effect_and_a_bad_one_leaves_the_last_good_definitions(calendar, caplog):
+    calendar.schedule("{cron: '0 * * * *', missed: all, enabled: false}")
+    agent = calendar.agent("01-04 00:30")
+    calendar.tick("01-04 03:30", agent)
+    calendar.schedule("{cron: '0 * * * *', missed: all}", "{run: A}")
+    calendar.tick("01-04 03:31", agent)
+    calendar.schedule("'0 * * * *'", "{run: TYPO}")
+    calendar.tick("01-04 04:00", agent)
+    assert calendar.project.trace == ["A"]
+    assert caplog.text.count("unknown scenario 'TYPO'") == 1
+
+
+def test_on_sigterm_an_agent_lets_its_loads_finish_and_starts_no_more(project):
+    project.plan("{run: HOLD}, {run: A}", schedule="'* * * * * *'")
+    agent = project.spawn("agent")
+    project.held()
+    agent.send_signal(signal.SIGTERM)
+    wait_for(lambda: "Leaving" in agent.stderr.readline())
+    project.release()
+    assert (agent.wait(), project.trace) == (0, ["HOLD", "A"])
+
+
+def test_a_second_signal_stops_the_loads(project):
+    project.plan("{run: HOLD}", schedule="'* * * * * *'")
+    agent = project.spawn("agent")
+    project.held()
+    agent.send_signal(signal.SIGINT)
+    wait_for(lambda: "Leaving" in agent.stderr.readline())
+    agent.send_signal(signal.SIGINT)
+    assert (agent.wait(), project.sessions) == (0, ["HOLD:E"])
