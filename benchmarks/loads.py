@@ -7,7 +7,7 @@
 
 Each figure is the best of several tries, each in a new process, and its result is checked. "Work"
 leaves out the interpreter's start and imports; "process" does not. dlt reads through ConnectorX and
-loads Parquet through ADBC, which is three to four times as fast as its CSV or PyArrow routes, and
+loads Parquet through ADBC, which is at least thrice as fast as its CSV or PyArrow routes, and
 gets the better of its two merge strategies; into SQLite it gets primary keys, without which its
 merge is quadratic. The source has no modification time, so every incremental load, ours too, reads
 all of it. Memory is the peak resident size, read on Linux.

@@ -10,6 +10,7 @@ from monitor.errors import InvalidFiles, Problem
 
 LARGEST_EXPORT = 128 * 2**20
 MOST_ELEMENTS = 2_000_000
+MOST_OBJECTS = 250_000
 DEEPEST_ELEMENT = 20
 LONGEST_TEXT = 2**20  # Of one field that is read, and of one tag.
 
@@ -119,7 +120,7 @@ class _Reader:
         self._row: Row | None = None
         self._field: str | None = None
         self._text = ""
-        self._depth = self._elements = self._fed = 0
+        self._depth = self._elements = self._objects = self._fed = 0
 
     def feed(self, chunk: bytes) -> None:
         self.parser.Parse(chunk)
@@ -138,9 +139,10 @@ class _Reader:
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         self._depth += 1
         self._elements += 1
-        if self._elements > MOST_ELEMENTS:
-            line = self.parser.CurrentLineNumber
-            raise _too_much(self._path, line, f"has more than {MOST_ELEMENTS:,} elements")
+        self._objects += self._depth == 2
+        if self._elements > MOST_ELEMENTS or self._objects > MOST_OBJECTS:
+            text = f"has more than {MOST_OBJECTS:,} objects or {MOST_ELEMENTS:,} elements"
+            raise _too_much(self._path, self.parser.CurrentLineNumber, text)
         if self._depth == 3 and tag == "Field" and self._row:
             self._field, self._text = attributes.get("name", "").lower(), ""
         elif self._depth == 2:

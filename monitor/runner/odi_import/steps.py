@@ -74,7 +74,7 @@ class StepTree:
                 f"this plan has {len(roots)} root steps, not one. Export it with its children."
             )
         handlers = [row for row in self._children[""] if row.text("LpStepType") == "EX"]
-        taken: set[str] = set()
+        taken = {"<<"}  # As a key, that is YAML's merge.
         for row in handlers:
             name = one_line(row.text("LpStepName")) or "Exception"
             while name in taken:

@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from monitor.errors import InvalidFiles
@@ -248,6 +248,7 @@ REFUSED = {
     "encoding cannot be read": b'<?xml version="1.0" encoding="Shift_JIS"?><a/>',
     "export.xml:2: has a DOCTYPE": ENTITIES,
     "nested more than 20 deep": b"<SunopsisExport>" + b"<a>" * 100_000,
+    "more than 250,000 objects": b"<SunopsisExport>" + b"<a/>" * 250_001,
     "a field is longer": xml(plan(LoadPlanName="x" * 2**21)),
     "a tag or comment is longer": b"<SunopsisExport a='" + b"x" * 2**23,
     "0 root steps": xml(plan()),
@@ -310,6 +311,7 @@ TEXTS = st.text(st.characters(exclude_categories=["Cs"], min_codepoint=32) | st.
 
 
 @settings(max_examples=300)
+@example(changes={(16, "LpStepName"): "<<"})
 @given(st.dictionaries(FIELDS, st.sampled_from(CODES) | st.integers(-2, 22) | TEXTS, max_size=3))
 def test_any_values_are_refused_or_give_definitions_that_can_be_read(tmp_path, changes):
     objects = [
