@@ -1,5 +1,7 @@
 """Opens the databases that Loadwatch owns or loads, and keeps its own schemas current."""
 
+import sqlite3
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
@@ -11,17 +13,34 @@ from monitor.masking import mask
 from monitor.settings.databases import Database
 
 _EXTRAS = {"postgresql": "postgres", "mariadb": "mysql"}
+_IDLE_WAL_BYTES = 8 << 20
 
 
 def engine_for(url: URL, **options: Any) -> Engine:
     """An engine whose errors never show bound values."""
     try:
+        if url.get_driver_name() == "oracledb" and "thick_mode" in url.query:
+            _load_oracle_client(str(url.query["thick_mode"]))
+            url = url.difference_update_query(["thick_mode"])
         return create_engine(url, hide_parameters=True, **options)
     except ImportError as error:
         extra = _EXTRAS.get(url.get_backend_name(), url.get_backend_name())
         raise UsageError(
             f"The database driver {error.name} is not installed. "
             f'Install Loadwatch with its "{extra}" extra.'
+        ) from None
+
+
+def _load_oracle_client(where: str) -> None:
+    """`where` is true, false or the client's folder. It holds for the whole process."""
+    import oracledb
+
+    try:
+        if where.lower() != "false":
+            oracledb.init_oracle_client(lib_dir=None if where.lower() == "true" else where)
+    except oracledb.Error as error:
+        raise UsageError(
+            f"thick_mode needs Oracle Instant Client, and a restart to change: {explain(error)}"
         ) from None
 
 
@@ -44,6 +63,7 @@ def own_engine(database: Database, **options: Any) -> Engine:
     def configure(connection: Any, _record: Any) -> None:
         connection.isolation_level = None
         connection.execute("pragma synchronous = full")
+        connection.execute(f"pragma journal_size_limit = {_IDLE_WAL_BYTES}")
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
@@ -59,8 +79,16 @@ def migrate(engine: Engine, package: str, version_table: str, head: str) -> None
     A database from a newer release is refused untouched.
     """
     with engine.connect().execution_options(reading=True) as connection:
-        if _revision(connection, version_table) == head:
-            return
+        is_current = _revision(connection, version_table) == head
+    if not is_current:
+        _upgrade(engine, package, version_table, head)
+    if engine.name == "sqlite":
+        # The mode is stored in the file, but not in its backup. No transaction can set it.
+        with engine.connect() as connection, suppress(sqlite3.OperationalError):
+            connection.connection.cursor().execute("pragma journal_mode = wal").close()
+
+
+def _upgrade(engine: Engine, package: str, version_table: str, head: str) -> None:
     # Alembic is slow to import, and an ordinary start does not need it.
     from alembic.operations import Operations
     from alembic.runtime.migration import MigrationContext
@@ -75,18 +103,15 @@ def migrate(engine: Engine, package: str, version_table: str, head: str) -> None
         current = _revision(connection, version_table)
         if current and current not in {script.revision for script in scripts.walk_revisions()}:
             raise UsageError(
-                f"{engine.url} was written by a newer release of Loadwatch (format {current}) "
-                "and has been left untouched. Upgrade Loadwatch, or restore a backup."
+                f"{mask(str(engine.url))} was written by a newer release of Loadwatch "
+                f"(format {current}) and has been left untouched. "
+                "Upgrade Loadwatch, or restore a backup."
             )
         context = MigrationContext.configure(connection, opts={"version_table": version_table})
         with Operations.context(context):
             for script in reversed(list(scripts.iterate_revisions(head, current))):
                 script.module.upgrade()
         context.stamp(scripts, head)
-    if engine.name == "sqlite":
-        with engine.connect() as connection:
-            # The mode is stored in the file, and cannot be set inside a transaction.
-            connection.connection.cursor().execute("pragma journal_mode = wal").close()
 
 
 def _revision(connection: Connection, version_table: str) -> str | None:

@@ -1,6 +1,5 @@
 """`loadwatch watch`."""
 
-import signal
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, duration_option, say, say_json
+from monitor.cli.signals import service_signals
 
 if TYPE_CHECKING:
     from monitor.watcher.daemon import Daemon
@@ -38,12 +38,8 @@ def watch(
     if once:
         _once(config, since, as_json)
         return
-    with _serving(config, since) as daemon:
-        for name in ("SIGTERM", "SIGINT", "SIGBREAK"):
-            if number := getattr(signal, name, None):
-                signal.signal(number, lambda *_: daemon.stop())
-        if hasattr(signal, "SIGHUP"):
-            signal.signal(signal.SIGHUP, lambda *_: daemon.reload())
+    with service_signals() as signals, _serving(config, since) as daemon:
+        signals.stop, signals.reload = daemon.stop, daemon.reload
         daemon.run()
 
 

@@ -1,22 +1,26 @@
 """What differs between databases: read-only access, deadlines and the meaning of errors."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import ceil
 from typing import Any
 
-from sqlalchemy import Connection, Engine, NullPool, event
+from sqlalchemy import Connection, Dialect, Engine, NullPool, event, quoted_name
 from sqlalchemy.exc import DBAPIError
 
+from monitor.clock import MINUTE
 from monitor.database import engine_for
+from monitor.deadlines import limit_silence
 from monitor.settings.databases import Repository
 
 PROGRAM = "loadwatch"
 
+_FOLDS: dict[str, Callable[[str], str]] = {"oracle": str.upper, "postgresql": str.lower}
+
 # In order: Oracle, PostgreSQL, MySQL and MariaDB, SQL Server, SQLite.
 _NOT_READABLE = re.compile(
-    r"ORA-0(?:0942|0904|0980|1031)|ORA-41900"
+    r"ORA-0(?:0942|0904|0980|1031|1775|4063)|ORA-41900"
     r"|^(?:42P01|42501|42703|3F000) "
     r"|\((?:1146|1142|1143|1054|1049|1044),"
     r"|\((?:207|208|229|230)[,)]"
@@ -26,8 +30,15 @@ _LOGIN_REJECTED = re.compile(
     r"ORA-(?:01017|01045|28000|28001)"
     r"|authentication failed|no password supplied|^28P01 "
     r"|\((?:1045|1698|4151),"
-    r"|\(1845[26][,)]|Login failed for user"
+    r"|\(184(?:52|56|70|86|87|88)[,)]"
 )
+# SQL Server also calls it a failed login while the database is still starting.
+_NOT_YET_OPEN = re.compile(r"Cannot open database|\(4060[,)]")
+_REMEDIES = {
+    r"DPY-30(?:01|10|15)": "This server needs `thick_mode=true` in the address.",
+    r"DPI-1050": "Use Oracle Instant Client 19 or later.",
+    r"ORA-12505|DPY-6003": "For a service, not a SID, end the address in /?service_name=NAME.",
+}
 
 
 def reading_engine(settings: Repository, timeout: float) -> Engine:
@@ -44,7 +55,9 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
             )
             arguments = {
                 "application_name": PROGRAM,
+                "client_encoding": "utf8",
                 "connect_timeout": login,
+                "keepalives_idle": MINUTE,
                 "options": f"{url.query.get('options', '')} {ours}",
             }
         case "pymysql":
@@ -56,12 +69,17 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
                 "init_command": "set session transaction read only",
             }
         case "oracledb":
-            arguments = {"program": PROGRAM, "tcp_connect_timeout": login}
+            arguments = {"program": PROGRAM, "tcp_connect_timeout": login, "expire_time": 1}
         case "pymssql":
             arguments = {"appname": PROGRAM, "login_timeout": login, "timeout": ceil(timeout)}
+        case "pyodbc":
+            arguments = {"APP": PROGRAM, "timeout": login}
     engine = engine_for(
         url, connect_args=arguments, isolation_level="AUTOCOMMIT", poolclass=NullPool
     )
+
+    if engine.driver == "psycopg":
+        limit_silence(engine, timeout + 1)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
@@ -71,8 +89,50 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
                 connection.text_factory = lambda data: data.decode(errors="replace")
             case "oracledb":
                 connection.call_timeout = ceil(timeout * 1000)
+            case "pyodbc":
+                connection.timeout = ceil(timeout)
+        # The server must give up too, or abandoned queries would queue behind a lock.
+        match engine.name:
+            case "mssql":
+                # In a deadlock, we are the one to lose, not ODI's agent.
+                limits = f"SET LOCK_TIMEOUT {ceil(timeout * 1000)}; SET DEADLOCK_PRIORITY LOW"
+                connection.cursor().execute(limits)
+            case "mysql" | "mariadb":
+                connection.cursor().execute(f"set session lock_wait_timeout = {ceil(timeout)}")
 
     return engine
+
+
+def schema_in_sql(settings: Repository, dialect: Dialect) -> str:
+    """`schema` as a statement must spell it."""
+    preparer = dialect.identifier_preparer
+    return ".".join(
+        preparer.quote_identifier(_as_stored(name, is_exact, dialect))
+        if is_exact or name.lower() in preparer.reserved_words
+        else name
+        for name, is_exact in settings.schema_parts
+    )
+
+
+def names_in_catalogue(
+    settings: Repository, table: str, dialect: Dialect
+) -> tuple[str, str | None]:
+    """A table and `schema`, as SQLAlchemy's inspector wants them."""
+    schema = ".".join(_as_stored(*part, dialect) for part in settings.schema_parts)
+    # Oracle's inspector reads a lower-case name as upper case, unless it is marked as quoted.
+    marked = quoted_name(schema, quote=True) if dialect.name == "oracle" else schema
+    return table.lower() if dialect.name in _FOLDS else table, marked or None
+
+
+def _as_stored(name: str, is_exact: bool, dialect: Dialect) -> str:
+    return name if is_exact else _FOLDS.get(dialect.name, str)(name)
+
+
+def remedy(text: str) -> str:
+    """An error's text, followed by what to do about it where that is known."""
+    return " ".join(
+        [text, *(advice for code, advice in _REMEDIES.items() if re.search(code, text))]
+    )
 
 
 def is_not_readable(error: DBAPIError) -> bool:
@@ -81,7 +141,8 @@ def is_not_readable(error: DBAPIError) -> bool:
 
 
 def is_login_rejected(error: DBAPIError) -> bool:
-    return bool(_LOGIN_REJECTED.search(_coded(error)))
+    text = _coded(error)
+    return bool(_LOGIN_REJECTED.search(text)) and not _NOT_YET_OPEN.search(text)
 
 
 def _coded(error: DBAPIError) -> str:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Executable, Row, inspect
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from monitor.database import explain
+from monitor.deadlines import connect_within
 from monitor.errors import LoadwatchError
 from monitor.polling import drivers
 from monitor.polling.statements import (
@@ -16,6 +17,7 @@ from monitor.polling.statements import (
     Layout,
     executable,
     full_layout,
+    is_usable,
     statements,
 )
 from monitor.settings.databases import Repository
@@ -47,7 +49,8 @@ class Reader:
         self._layout: Layout | None = None
         self._prepared: dict[tuple[str, int | None], Executable | None] = {}
         self._indexed: dict[str, bool] = {}
-        schema = settings.schema_name
+        self._rejection: str | None = None
+        schema = drivers.schema_in_sql(settings, self._engine.dialect)
         self.prefix = f"{schema}." if schema else ""
 
     @property
@@ -103,21 +106,28 @@ class Reader:
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:
-        """The connection. Any database error closes it and becomes `Unreadable`."""
+        """The connection. Any database error closes it and becomes `Unreadable`.
+
+        After a rejected login, no other is tried until the caller has called `close`.
+        """
+        if self._rejection:
+            raise LoginRejected(self._rejection)
         try:
             if self._connection is None:
                 file = self.settings.file
                 if file and not file.is_file():
                     raise NoRepository(f"{file} does not exist. Check the path.")
-                self._connection = self._engine.connect()
+                self._connection = connect_within(self._engine, self.settings.timeout + 1)
             yield self._connection
         except SQLAlchemyError as error:
             self.close()
-            rejected = isinstance(error, DBAPIError) and drivers.is_login_rejected(error)
-            raise (LoginRejected if rejected else Unreadable)(explain(error)) from error
+            if isinstance(error, DBAPIError) and drivers.is_login_rejected(error):
+                self._rejection = explain(error)
+                raise LoginRejected(self._rejection) from error
+            raise Unreadable(drivers.remedy(explain(error))) from error
 
     def close(self) -> None:
-        connection, self._connection = self._connection, None
+        connection, self._connection, self._rejection = self._connection, None, None
         if connection is not None:
             with suppress(SQLAlchemyError):
                 connection.close()
@@ -136,7 +146,7 @@ class Reader:
             raise NoRepository(f"{table} does not exist or is not granted. Check `schema`.")
         if missing := REQUIRED_COLUMNS - found[SESSION_TABLE]:
             raise Unreadable(f"{table} lacks, or does not grant, {', '.join(sorted(missing))}.")
-        return {table: columns for table, columns in found.items() if columns}
+        return {table: columns for table, columns in found.items() if is_usable(table, columns)}
 
     def _columns(self, table: str) -> set[str]:
         # Asking the table itself works through synonyms and views, which catalogues hide.
@@ -156,9 +166,7 @@ class Reader:
                 raise
 
     def _indexes(self, table: str) -> Sequence[Any]:
-        schema = self.settings.schema_name
+        table, schema = drivers.names_in_catalogue(self.settings, table, self._engine.dialect)
         with self.connected() as connection, suppress(SQLAlchemyError):
-            if self._engine.name in ("postgresql", "oracle"):
-                table, schema = table.lower(), schema and schema.lower()
             return inspect(connection).get_indexes(table, schema, oracle_resolve_synonyms=True)
         return ()

@@ -32,6 +32,18 @@ REQUIRED_COLUMNS = frozenset(
     | {"NB_INS", "NB_UPD", "ERROR_MESSAGE"}
 )
 
+# Rows cannot be told apart or judged without these, so a table that lacks one counts as missing.
+_PLAN_LOG_KEYS = "I_LP_INST NB_RUN SESS_NO"
+_ESSENTIAL = {
+    "SNP_LPI_RUN": "I_LP_INST NB_RUN STATUS END_DATE",
+    "SNP_LPI_STEP_LOG": f"{_PLAN_LOG_KEYS} I_LP_STEP STATUS",
+    "SNP_LPI_EXC_LOG": _PLAN_LOG_KEYS,
+    "SNP_STEP_LOG": "SESS_NO NNO NB_RUN STEP_STATUS",
+    "SNP_SESS_TASK_LOG": "SESS_NO NNO NB_RUN SCEN_TASK_NO TASK_STATUS",
+    "SNP_EXP_TXT": "I_TXT TXT_ORD",
+    "LW_WORKER": "WORKER_ID BEAT_AT",
+}
+
 _TABLE = re.compile(r"(LEFT JOIN )?\{schema\}(\w+) (\w)\b")
 _COLUMN = re.compile(r"\b([a-z])\.([A-Z_0-9]+)\b")
 _BINDS: dict[str, BindParameter[Any]] = {
@@ -66,6 +78,10 @@ class Statement:
         readable = {alias: layout.get(table, ()) for alias, table in self.tables.items()}
         sql = _COLUMN.sub(lambda c: c[0] if c[2] in readable[c[1]] else "NULL", "\n".join(lines))
         return sql.replace("{schema}", prefix)
+
+
+def is_usable(table: str, columns: Set[str]) -> bool:
+    return bool(columns) and columns >= set(_ESSENTIAL.get(table, "").split())
 
 
 def executable(sql: str, limit: int | None = None) -> Executable:

@@ -1,5 +1,6 @@
 """Where a database is."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +19,7 @@ _DRIVERS = {
     "mariadb": "mariadb+pymysql",
     "mssql": "mssql+pymssql",
 }
+_SCHEMA_PART = r"""["`\[][\w$#@ .\\-]+["`\]]|[\w$#@ \\-]+"""
 _EXAMPLES = "oracle+oracledb://user@host:1521/?service_name=ODI or sqlite:///file.db"
 
 
@@ -31,7 +33,19 @@ def _url(text: str) -> URL:
     if "@" in (url.host or ""):
         raise ValueError("the password in this address holds an @. Give it as `password` instead.")
     remember_secret(url.password or "")
+    for name, value in url.query.items():
+        if name.lower().endswith(("password", "pwd")):
+            remember_secret(str(value))
     return url
+
+
+def _schema(name: str) -> str:
+    if not re.fullmatch(rf"(?:{_SCHEMA_PART})(?:\.(?:{_SCHEMA_PART}))?", name):
+        raise ValueError(
+            "not a schema's name. Write NAME, '\"Name\"' to keep its letter case, or on SQL Server "
+            "DATABASE.NAME."
+        )
+    return name
 
 
 def _anchored(url: URL, info: ValidationInfo) -> URL:
@@ -71,7 +85,7 @@ class Database(Model):
 class Repository(Database):
     """An ODI work repository, or the runner's own."""
 
-    schema_name: str | None = Field(
+    schema_name: Annotated[str, AfterValidator(_schema)] | None = Field(
         None,
         alias="schema",
         min_length=1,
@@ -86,3 +100,9 @@ class Repository(Database):
         None, ge=1, description="The time between two sweeps. By default it paces itself."
     )
     timeout: Duration = Field(30, ge=1, description="The longest wait for a login or a poll.")
+
+    @property
+    def schema_parts(self) -> list[tuple[str, bool]]:
+        """The names in `schema`, each with whether it is to be taken letter for letter."""
+        parts = re.findall(_SCHEMA_PART, self.schema_name or "")
+        return [(p.strip('"`[]'), not re.fullmatch(r"[^\W\d][\w$#]*", p)) for p in parts]

@@ -19,6 +19,7 @@ class State(Database):
     keep: Duration = Field(
         90 * DAY, ge=7 * DAY, description="How long history, closed alerts and sent mail are kept."
     )
+    timeout: Duration = Field(30, ge=1, description="The longest wait for PostgreSQL's answer.")
 
 
 class Alerts(Model):

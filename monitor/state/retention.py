@@ -1,14 +1,18 @@
 """Forgets what is older than `state.keep`, but never a failure's fingerprint or anything owed."""
 
+from collections.abc import Set
+
 from sqlalchemy import ColumnElement, Table, delete, exists, func, select, tuple_
 
-from monitor.state.store import Store
+from monitor.state.store import Store, chunks
 from monitor.state.tables import (
     PENDING,
     alerts,
     attempts,
+    concerns,
     deliveries,
     findings,
+    jobs,
     mails,
     notices,
     silences,
@@ -48,13 +52,37 @@ def prune(store: Store, horizon: float) -> None:
         _delete(store, table, is_old)
 
 
+def forget_jobs(store: Store, repository: str, spared: Set[int], horizon: float) -> set[int]:
+    """Delete the jobs of which nothing else is left, and give their ids."""
+    j = jobs.c
+    idle = select(j.id).where(
+        j.repository == repository,
+        func.coalesce(j.last_at, 0) < horizon,
+        _is_not_highest(jobs),
+        ~exists().where(attempts.c.job_id == j.id),
+        ~exists().where(concerns.c.job_id == j.id),
+    )
+    with store.reading() as connection:
+        forgotten = set(connection.scalars(idle)) - spared
+        if forgotten:
+            forgotten -= set(connection.scalars(select(findings.c.job_id).distinct()))
+    for chunk in chunks(forgotten):
+        with store.writing() as connection:
+            connection.execute(delete(jobs).where(j.id.in_(chunk)))
+    return forgotten
+
+
+def _is_not_highest(table: Table) -> ColumnElement[bool]:
+    """The highest id stays, so that no id is ever drawn twice."""
+    return table.c.id < select(func.max(table.alias().c.id)).scalar_subquery()
+
+
 def _delete(store: Store, table: Table, is_old: ColumnElement[bool]) -> None:
     """In small transactions, so that polling goes on between them."""
     keys = list(table.primary_key)
     batch = select(*keys).where(is_old).limit(_BATCH).correlate(None)
     if "id" in table.c:
-        # The highest id stays, so that no id is ever drawn twice.
-        batch = batch.where(table.c.id < select(func.max(table.alias().c.id)).scalar_subquery())
+        batch = batch.where(_is_not_highest(table))
     while True:
         with store.writing() as connection:
             if connection.execute(delete(table).where(tuple_(*keys).in_(batch))).rowcount < _BATCH:

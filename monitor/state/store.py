@@ -4,12 +4,14 @@ import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from math import ceil
 from typing import Any, Self, TypeVar
 
-from sqlalchemy import Connection, Executable, Table, bindparam, func, select
+from sqlalchemy import Connection, Engine, Executable, Table, bindparam, event, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from monitor.database import migrate, own_engine
+from monitor.deadlines import limit_silence
 from monitor.settings.databases import Database
 from monitor.state.lease import LEASE_SECONDS, FileLease, Lease, RowLease
 from monitor.state.tables import marks, metadata
@@ -24,23 +26,44 @@ _MARK = select(marks.c.value).where(
 
 
 class Store:
-    def __init__(self, settings: Database) -> None:
+    def __init__(self, settings: Database, timeout: float = 30, *, prepare: bool = True) -> None:
         self.settings = settings
-        options: dict[str, Any] = {"max_overflow": -1}
-        if settings.file is None:
-            # A leader that is paused inside a transaction must not keep the lease's row locked.
-            limits = f"-c idle_in_transaction_session_timeout={LEASE_SECONDS - 1}s"
-            ours = f"{settings.url.query.get('options', '')} {limits} -c statement_timeout=60s"
-            options["connect_args"] = {"options": ours, "connect_timeout": 10}
-        self.engine = own_engine(settings, **options)
-        self._readers = self.engine.execution_options(reading=True)
+        """Replacing them changes the password of new connections."""
+        if settings.file:
+            self.engine = own_engine(settings, max_overflow=-1)
+            self._readers = self.engine.execution_options(reading=True)
+        else:
+            self.engine = self._server_engine(timeout)
+            self._readers = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        self.lease: Lease = FileLease(settings.file) if settings.file else RowLease(self.engine)
         self._turn = threading.Lock()
         try:
-            migrate(self.engine, "monitor.state.migrations", "state_version", FORMAT)
+            if prepare:
+                self.prepare()
         except BaseException:
             self.engine.dispose()
             raise
-        self.lease: Lease = FileLease(settings.file) if settings.file else RowLease(self.engine)
+
+    def prepare(self) -> None:
+        """Create the tables or bring them up to date, unless they are newer than this release."""
+        migrate(self.engine, "monitor.state.migrations", "state_version", FORMAT)
+
+    def _server_engine(self, timeout: float) -> Engine:
+        options = (
+            f"{self.settings.url.query.get('options', '')} -c statement_timeout={ceil(timeout)}s "
+            # A leader that is paused inside a transaction must not keep the lease's row locked.
+            f"-c idle_in_transaction_session_timeout={LEASE_SECONDS - 1}s"
+        )
+        login = {"options": options, "connect_timeout": min(ceil(timeout), 10)}
+        engine = own_engine(self.settings, max_overflow=-1, connect_args=login)
+        limit_silence(engine, timeout + 1)
+
+        @event.listens_for(engine, "do_connect")
+        def renew_password(_dialect: Any, _record: Any, _arguments: Any, named: Any) -> None:
+            if self.settings.password:
+                named["password"] = self.settings.password.get_secret_value()
+
+        return engine
 
     def __enter__(self) -> Self:
         return self

@@ -34,6 +34,8 @@ class Crew:
         self.lost_lease = False
         self._earlier = predecessor._threads if predecessor else {}
         self._threads: dict[str, threading.Thread] = {}
+        self._busy: dict[str, float] = {}
+        self._stopped = threading.Lock()
         for follower in watcher.followers:
             self._start(f"poll {follower.name}", self._follow, follower)
         for courier in watcher.couriers:
@@ -45,6 +47,7 @@ class Crew:
             self._guarded,
             "interval",
             ["chores", watcher.chores],
+            id="chores",
             seconds=_CHORES_EVERY,
             misfire_grace_time=None,
         )
@@ -53,8 +56,18 @@ class Crew:
     def stop(self) -> None:
         self.watcher.stopping.set()
         self.watcher.wake()
-        self._scheduler.pause()
-        threading.Thread(target=self._scheduler.shutdown, daemon=True).start()
+        if self._stopped.acquire(blocking=False):
+            self._scheduler.pause()
+            threading.Thread(target=self._scheduler.shutdown, daemon=True).start()
+
+    def pulses(self) -> dict[str, float]:
+        """When each thread that is at work last made progress, in monotonic time."""
+        progress = self.watcher.progress
+        return {name: max(at, progress.get(name, at)) for name, at in [*self._busy.items()]}
+
+    def reschedule(self) -> None:
+        """The scheduler goes by the wall clock, and would sit out a jump backwards."""
+        self._scheduler.reschedule_job("chores", trigger="interval", seconds=_CHORES_EVERY)
 
     def join(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -65,7 +78,7 @@ class Crew:
         def run() -> None:
             # After a reload, the thread that had this job may still be in a call.
             if earlier := self._earlier.get(name):
-                earlier.join()
+                self._guarded(name, earlier.join)
             work(argument)
 
         self._threads[name] = threading.Thread(target=run, name=name, daemon=True)
@@ -98,6 +111,7 @@ class Crew:
 
     def _guarded(self, name: str, work: Callable[[], float | None]) -> float | None:
         """Nothing may end a thread: whatever failed is tried again."""
+        self._busy[name] = time.monotonic()
         try:
             result = work()
         except Interrupted:
@@ -111,5 +125,7 @@ class Crew:
                 log.debug("It came from here", exc_info=True)
             self.faults[name] = explain(error)
             return None
+        finally:
+            del self._busy[name]
         self.faults.pop(name, None)
         return result

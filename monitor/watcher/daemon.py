@@ -55,7 +55,7 @@ class Daemon:
             with suppress(OperationalError):
                 self.store.prepare()
         except BaseException:
-            self._let_go()
+            self.close()
             raise
 
     @property
@@ -82,12 +82,19 @@ class Daemon:
             if crew := self._crew:
                 crew.stop()
             leader.join(_TIME_TO_FINISH + _TIME_TO_RELEASE)
+            self.close()
         if self._fatal:
             raise self._fatal
 
+    def close(self) -> None:
+        """Let go of the state, whether or not it has run."""
+        if self.config.state.file:
+            self.store.lease.release()
+        self.store.engine.dispose()
+
     def _report(self, alarm: Alarm) -> None:
         crew, now, config = self._crew, time.monotonic(), self.config
-        timeouts = [r.timeout for r in (config.state, *config.repositories.values())]
+        timeouts = [config.state.timeout, *(r.timeout for r in config.repositories.values())]
         timeouts += [config.smtp.timeout] if config.smtp else []
         pulses = {"lead": self._ticked_at} | (crew.pulses() if crew else {})
         patience = STUCK_AFTER_TIMEOUTS * max(timeouts)
@@ -111,7 +118,8 @@ class Daemon:
             self._ticked_at = time.monotonic()
             self._stopping.wait(TICK)
         self._step_down(_TIME_TO_FINISH)
-        self._let_go()
+        with suppress(SQLAlchemyError):
+            self.store.lease.release()
 
     def _tick(self) -> None:
         fault = None
@@ -175,7 +183,3 @@ class Daemon:
         if crew:
             crew.stop()
             crew.join(patience)
-
-    def _let_go(self) -> None:
-        with self.store, suppress(SQLAlchemyError):
-            self.store.lease.release()

@@ -17,6 +17,7 @@ from monitor.rules.registry import Routing
 from monitor.settings.match import Traits, fits
 from monitor.state.book import load_concerns, load_families, store_decisions
 from monitor.state.ledger import Changes, Ledger
+from monitor.state.retention import forget_jobs
 from monitor.state.store import Ids, write_mark
 from monitor.watcher.gate import Gate
 from monitor.watcher.history import JobHistory
@@ -89,6 +90,30 @@ class Desk:
                     batch.engine.forget(key)
                 for key in reminders:
                     batch.engine.remind(key)
+
+    def forget_idle_jobs(self, horizon: float) -> None:
+        """Names that never recur would pile up. A job that a deadline waits for is kept."""
+        deadlines = [rule for rule in self._routing.rules if rule.kind == "deadline"]
+        idle = [job for job in self.jobs.values() if (job.last_at or 0) < horizon]
+        awaited = {j.id for j in idle if any(r.applies_to(Traits.of_job(j)) for r in deadlines)}
+        if len(idle) > len(awaited):
+            gone = forget_jobs(self._ledger.store, self._repository, awaited, horizon)
+            self._placeholders = [job for job in self._placeholders if job.id not in gone]
+            for job in idle:
+                if job.id in gone:
+                    del self.jobs[job.key]
+
+    def is_routine(self, attempt: Attempt) -> bool:
+        """Whether a finished attempt can neither raise nor mend anything."""
+        expected = (p.id for p in self._placeholders if fits((p.name,), attempt.job_name))
+        subjects = attempt.job_id, *expected
+        for rule in self._routing.rules_for(Traits.of(self._repository, attempt)):
+            for subject in subjects:
+                if (concern := self._concerns.get((subject, rule.name))) and concern.streak:
+                    return False
+            if isinstance(self._judge(rule, attempt), Flaw):
+                return False
+        return True
 
     def _take(self, batch: "_Batch", attempt: Attempt) -> None:
         job = batch.jobs[attempt.job_id]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 
-from monitor.clock import DAY, MINUTE, Clock
+from monitor.clock import DAY, HOUR, MINUTE, Clock
 from monitor.polling import ancestry
 from monitor.polling.failures import Failures
 from monitor.polling.poll import Poll, Reading, highest_number
@@ -93,6 +93,7 @@ class Pipeline:
         self._positions: dict[str, Position] = {}
         self._beats: dict[str, float] = {}
         self._polled_at = self._slow_lane_at = self._judged_at = self._tidied_at = 0.0
+        self._forgot_at = 0.0
         with around.store.reading() as connection:
             self._started: float = read_mark(connection, name, "started")
             is_first = read_mark(connection, name, SESSION) is None
@@ -154,6 +155,9 @@ class Pipeline:
         if abs(now - self._tidied_at) >= MINUTE / 2:
             self._tidied_at = now
             self.desk.tidy(now - self._around.config.state.keep, now)
+        if abs(now - self._forgot_at) >= HOUR:
+            self._forgot_at = now
+            self.desk.forget_idle_jobs(self._horizon(now))
 
     def _open(self, kind: str, now: float) -> None:
         with self._around.store.reading() as connection:

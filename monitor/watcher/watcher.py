@@ -54,6 +54,8 @@ class Watcher:
         self.config, self.store, self.clock = config, store, clock
         self.health = health or Health(leading=True)
         self.stopping = threading.Event()
+        self.progress: dict[str, float] = {}
+        """By thread, when it last finished a piece of work, in monotonic time."""
         chosen = outlets(config) if through is None else through
         self.wakers = {outlet.name: threading.Event() for outlet in chosen}
         self.troubles = Troubles(store, config.trouble_receivers, clock, self.wake)
@@ -61,7 +63,7 @@ class Watcher:
         gate = Gate(self.wake)
         office = Office(
             *(config, store, clock, self.health, self.troubles, self.templates),
-            *(gate.is_released, self.wake, self.stopping.is_set),
+            *(gate.is_released, self.wake, self._should_stop),
         )
         self.couriers = [Courier(outlet, office) for outlet in chosen]
         self.around = Surroundings(config, store, clock, Routing(config.rules), self.troubles, gate)
@@ -70,7 +72,7 @@ class Watcher:
             n: known.get(n, RepositoryHealth()) for n in config.repositories
         }
         self.followers = [
-            Follower(name, self.around, its_health, self.stopping.is_set)
+            Follower(name, self.around, its_health, self._should_stop)
             for name, its_health in self.health.repositories.items()
         ]
         for name in config.repositories:
@@ -115,6 +117,11 @@ class Watcher:
     def close(self) -> None:
         for follower in self.followers:
             follower.close()
+
+    def _should_stop(self) -> bool:
+        """Long work asks between its pieces, which also shows that it is not stuck."""
+        self.progress[threading.current_thread().name] = time.monotonic()
+        return self.stopping.is_set()
 
     def _adopt_what_is_owed(self) -> None:
         config = self.config
@@ -190,7 +197,7 @@ def holding_lease(store: Store) -> Iterator[None]:
 
 
 def watch_once(config: WatcherConfig, since: float | None, clock: Clock = time.time) -> Outcome:
-    with Store(config.state) as store, holding_lease(store):
+    with Store(config.state, config.state.timeout) as store, holding_lease(store):
         watcher = Watcher(config, store, clock=clock, since=since)
         try:
             return watcher.once()

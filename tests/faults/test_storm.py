@@ -1,0 +1,218 @@
+"""Failures pour in while everything around the watcher breaks: none is lost or told twice.
+
+LOADWATCH_FAULTS=long runs the long form. LOADWATCH_SEED picks another order of faults.
+"""
+
+import os
+import random
+import re
+import threading
+import time
+from collections import Counter, defaultdict
+from contextlib import ExitStack, closing, suppress
+
+import pytest
+import sqlalchemy as sa
+
+from monitor.clock import DAY, HOUR, MINUTE
+from tests.faults.process import WatcherProcess
+from tests.faults.proxy import Proxy
+from tests.support.servers import Postgres
+from tests.support.site import Site, named_numbers
+
+IS_LONG = os.environ.get("LOADWATCH_FAULTS") == "long"
+SEED = int(os.environ.get("LOADWATCH_SEED", 1))
+# Failures, kills, and how often each other fault comes. A kill costs PostgreSQL's lease its 6 s.
+SIZES = {"sqlite": (10_000, 200, 8), "postgres": (3000, 20, 6)} if IS_LONG else {}
+SIZES = SIZES or {"sqlite": (400, 4, 1)}
+FAULTS = [
+    *("restart_database", "drop_connections", "hang_database"),
+    *("stop_mail", "hang_mail", "defer_mail", "fill_disk", "jump_clock"),
+]
+
+
+class Agents:
+    """They write to the repository directly, and wait out its restarts."""
+
+    def __init__(self, odi, failures, seed):
+        self.failed, self.wanted = set(), 0
+        self._odi, self._failures, self._random = odi, failures, random.Random(seed)
+        self._running, self._late = [], []
+        self.thread = threading.Thread(target=self._work, daemon=True)
+        self.thread.start()
+
+    def _work(self):
+        while len(self.failed) < self._failures:
+            if len(self.failed) < self.wanted:
+                self._one_moment(self._random.randint(1, 12))
+            time.sleep(0.1)
+        self._one_moment(0)
+
+    def _one_moment(self, count):
+        odi, chance = self._odi, self._random
+        for number in self._running:
+            self._surely(odi.change, number, "E")
+        rows, self._late, self._running = self._late, [], []
+        for _ in range(count):
+            # A job that never recurs owes its mail now; one that fails again owes a reminder.
+            name = chance.choice([f"ONCE_{odi.last_number}", f"JOB_{chance.randrange(20)}"])
+            row = odi.row(name, chance.choice("EEER"), cause=f"ORA-0{chance.randrange(3)}001: no")
+            self.failed.add(row["sess_no"])
+            if chance.random() < 0.1:
+                self._late.append(row)  # A lower number that commits after a higher one.
+            else:
+                rows.append(row)
+            if chance.random() < 0.3:
+                rows.append(odi.row(f"JOB_{chance.randrange(20)}", "D"))
+        self._running = [row["sess_no"] for row in rows if row["sess_status"] == "R"]
+        if rows:
+            self._surely(odi.insert, "SNP_SESSION", *rows)
+        if not count and self._running:
+            self._one_moment(0)
+
+    @staticmethod
+    def _surely(write, *arguments):
+        # A commit that was cut off may have happened, which the second try then finds.
+        with suppress(sa.exc.IntegrityError):
+            while True:
+                with suppress(sa.exc.OperationalError):
+                    return write(*arguments)
+                time.sleep(0.1)
+
+
+class Saboteur:
+    def __init__(self, watcher, server, database_proxy, smtp, mail_proxy):
+        self.watcher, self.server, self.smtp = watcher, server, smtp
+        self.database_proxy, self.mail_proxy = database_proxy, mail_proxy
+        self.random = random.Random(SEED)
+
+    def pause(self, shortest, longest):
+        time.sleep(self.random.uniform(shortest, longest))
+
+    def kill(self):
+        """Mostly at work, and now and then while starting or in the midst of a mail."""
+        moment, offered = self.random.random(), len(self.smtp.offered)
+        if moment > 0.1:
+            self.watcher.wait_to_say("Watching")
+        deadline = time.monotonic() + self.random.uniform(0, 1)
+        while time.monotonic() < deadline and (moment < 0.7 or len(self.smtp.offered) == offered):
+            time.sleep(0.001)
+        assert self.watcher.kill() == -9
+        self.watcher.start()
+
+    def restart_database(self):
+        self.server.process.send_signal(3)  # At once, and with recovery at the next start.
+        self.server.process.wait()
+        self.server.start()
+
+    def drop_connections(self):
+        for _ in range(5):
+            self.database_proxy.drop()
+            self.mail_proxy.drop()
+            self.pause(0, 0.3)
+
+    def hang_database(self):
+        self.database_proxy.hang()
+        self.pause(1, 3)
+        self.database_proxy.mend()
+
+    def stop_mail(self):
+        self.smtp.stop()
+        self.pause(0.5, 2)
+        self.smtp.start()
+
+    def hang_mail(self):
+        self.mail_proxy.hang()
+        self.pause(0.5, 2)
+        self.mail_proxy.mend()
+
+    def defer_mail(self):
+        self.smtp.body_replies += ["451 Try again later"] * 2
+
+    def fill_disk(self):
+        self.watcher.fill_disk()
+        self.pause(1, 2)
+        self.watcher.free_disk()
+
+    def jump_clock(self):
+        seconds = self.random.choice([-3 * DAY, -2 * HOUR, 2 * HOUR, 3 * DAY])
+        self.watcher.jump(seconds)
+        self.pause(1, 2)
+        self.watcher.jump(-seconds)
+
+
+def failures_told(mail):
+    """A recovery's own session, and the failure that it recalls, are no report of a failure."""
+    if sheet := mail.attachments.get("alerts.csv"):
+        return set(map(int, re.findall(r"^(\d+),[^,]*,[^,]*,failed", sheet, re.MULTILINE)))
+    return named_numbers(mail)
+
+
+@pytest.mark.timeout(3600 if IS_LONG else 180)
+@pytest.mark.parametrize("state", SIZES)
+def test_no_failure_is_lost_or_told_twice(state, tmp_path, smtp):
+    failures, kills, each = SIZES[state]
+    began, ahead = time.monotonic(), 0
+    with ExitStack() as stack:
+        server = stack.enter_context(Postgres())
+        database_proxy = stack.enter_context(Proxy(server.port))
+        mail_proxy = stack.enter_context(Proxy(smtp.port))
+        site = Site(tmp_path, smtp, url=server.new_database(), clock=lambda: time.time() + ahead)
+        stack.enter_context(closing(site))
+        site.settings["repositories"]["prod"] |= {
+            "url": database_proxy.around(site.odi.url),
+            "timeout": "2s",
+            "poll": "100ms",
+        }
+        site.configure(
+            smtp=smtp.settings | {"port": mail_proxy.port, "timeout": "2s"},
+            alerts={"remind_after": "1s", "outage_after": "1s"},
+        )
+        if state == "postgres":
+            url = database_proxy.around(server.new_database())
+            site.configure(state={"url": url, "timeout": "5s"})
+        watcher = stack.enter_context(WatcherProcess(site.path))
+        watcher.wait_to_say("Watching")
+        saboteur = Saboteur(watcher, server, database_proxy, smtp, mail_proxy)
+        faults = ["kill"] * kills + FAULTS * each
+        saboteur.random.shuffle(faults)
+        agents = Agents(site.odi, failures, SEED)
+        for done, fault in enumerate(faults, 1):
+            agents.wanted = failures * done / len(faults)
+            if fault != "kill":
+                watcher.wait_to_say("Watching")
+            # A storm's digests are up to 15 minutes apart, and faults must meet mail under way.
+            watcher.jump(16 * MINUTE)
+            ahead += 16 * MINUTE
+            getattr(saboteur, fault)()
+        agents.thread.join()
+        smtp.body_replies.clear()
+
+        told, read = defaultdict(set), 0
+
+        def all_are_told():
+            nonlocal read
+            for mail in smtp.mails[read:]:
+                read += 1
+                for number in failures_told(mail) & agents.failed:
+                    told[number].add(mail.message["Message-ID"])
+            return told.keys() == agents.failed
+
+        # The same process must catch up by itself, with only its clock hurried along.
+        watcher.wait_to_say("Watching")
+        for _ in range(40):
+            watcher.jump(16 * MINUTE)
+            time.sleep(1.5)
+            if all_are_told():
+                break
+        assert watcher.terminate() == 0
+        all_are_told()
+    copies = Counter(mail.message["Message-ID"] for mail in smtp.mails)
+    print(
+        f"\n{state}: {len(agents.failed)} failures, {dict(Counter(faults))}, {len(copies)} mails, "
+        f"{sum(copies.values()) - len(copies)} resent, {time.monotonic() - began:.0f} s"
+    )
+    assert sorted(agents.failed - told.keys()) == []
+    assert {number: ids for number, ids in told.items() if len(ids) > 1} == {}
+    assert len({mail.raw for mail in smtp.mails}) == len(copies), "a resend differs"
+    assert not [line for line in watcher.lines if "Traceback" in line]
