@@ -1,4 +1,5 @@
 import json
+import logging
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +61,9 @@ def cli(capfd, tmp_path, monkeypatch):
     """Runs `loadwatch ARGUMENTS...` in this process, in the test's own folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("LOADWATCH_CONFIG", raising=False)
+
+    # Commands set up logging to this test's standard error.
+    monkeypatch.setattr(logging.root, "handlers", [])
 
     def run(*arguments):
         capfd.readouterr()

@@ -44,13 +44,14 @@ class Pace:
         """Whether `alerts` that are due, the first since `oldest`, go as one mail. Notes it."""
         self.singles = [at for at in self.singles if 0 <= now - at < MINUTE]
         crowded = len(self.singles) + alerts > MOST_SINGLE_MAILS
-        waited = oldest < self.digest_at + self.gap and now < self.digest_at + self.gap + MINUTE
+        storm_lasts = now < self.digest_at + self.gap + MINUTE and not hurry
+        waited = storm_lasts and oldest < self.digest_at + self.gap
         if crowded and (alerts > 1 or not hurry):
-            self.gap = min(2 * self.gap, _LONGEST_GAP) if waited and not hurry else MINUTE
+            self.gap = min(2 * self.gap, _LONGEST_GAP) if storm_lasts else MINUTE
             self.digest_at = now
             return True
         self.gap = self.digest_at = 0
-        digest = waited and alerts > 1 and not hurry
+        digest = waited and alerts > 1
         self.singles += [now] * (1 if digest else alerts)
         return digest
 

@@ -61,12 +61,12 @@ def alerts(
     """List the open alerts."""
     from monitor.delivery.items import Item, local_time
     from monitor.state import outbox
-    from monitor.state.alerts import alerts_since
+    from monitor.state.alerts import alerts_since, open_alerts
 
     now = time.time()
     with _state(config) as (settings, store), store.reading() as connection:
         stuck = outbox.undelivered(connection)
-        found = [] if undelivered else alerts_since(connection, now - (since or 0))
+        found = alerts_since(connection, now - since) if since else open_alerts(connection)
         queued = sum(its.count for its in outbox.backlog(connection, now).values())
     entries = []
     for alert in found:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from monitor.clock import MINUTE
 from monitor.repository.records import Attempt
 from monitor.state.ledger import Changes
 
@@ -23,8 +24,9 @@ def compare(rows: Iterable[Attempt], entries: Iterable[Attempt], now: float) -> 
             if _marks(entry) != _marks(row) or entry.worker != row.worker:
                 changes.advanced.append(_continuing(entry, row, now))
         elif _is_new_attempt(entry, row):
-            if not row.finished and row.at <= entry.at:
-                row.at = now  # A restart may keep the first attempt's start time.
+            # A restart may keep the first attempt's start, which says nothing of this one.
+            if row.began_at is not None and row.began_at <= entry.at:
+                row.duration, row.at = None, row.at if row.finished else now
             changes.retired.append(entry)
             changes.new.append(row)
         elif _marks(entry) != _marks(row):
@@ -56,8 +58,11 @@ def _is_new_attempt(entry: Attempt, row: Attempt) -> bool:
 def _continuing(entry: Attempt, row: Attempt, now: float) -> Attempt:
     row.id, row.flagged = entry.id, entry.flagged
     row.plan, row.instance, row.plan_run = entry.plan, entry.instance, entry.plan_run
-    if not row.finished and (row.at < entry.at or row.began_at is None):
+    has_own_start = row.began_at is not None and row.began_at > entry.at - MINUTE
+    if not has_own_start and not row.finished:
         row.at = entry.at if row.status == entry.status else now
+    elif not has_own_start and entry.began_at is not None:
+        row.duration = max(0, row.at - entry.at)
     return row
 
 

@@ -91,9 +91,9 @@ def _is_other_database_error(text: str) -> bool:
 
 def _innermost(chain: str) -> str | None:
     causes: list[str] = [cause for cause in _CAUSED_BY.findall(chain) if cause.strip()]
-    if not causes or "Traceback (most recent" in causes[0]:
+    if not causes or "Traceback (most recent" in causes[0] or "Jython" in causes[0]:
         script = _PYTHON_ERROR.search(chain)
-        return script[1] if script else None
+        return script[1] if script else next(iter(causes), None)
     # A driver's or ODI's own words say more than the socket error beneath them.
     for cause in causes:
         words = _tidy(cause)

@@ -76,6 +76,7 @@ class Moment(History, Protocol):
     until: float
     started: float
     """When this rule first looked."""
+    is_first_look: bool
 
     def unfinished(self) -> Iterable[Attempt]:
         """Those that the rule applies to and has not reported."""
@@ -146,6 +147,10 @@ class Rule(Model):
     def watch(self, moment: Moment) -> Iterable[Overdue]:
         """Judge what has not happened."""
         return ()
+
+    def outlasts(self, attempt: Attempt, elapsed: float, history: History) -> bool:
+        """Whether `watch` reports an attempt that has been unfinished for this long."""
+        return False
 
 
 def count(source: Attempt | Past | Step, counter: Counter) -> int:

@@ -107,7 +107,7 @@ class DeadlineRule(Rule):
             start = success or moment.started
             periods = (moment.until - start) // period
             due = start + periods * period
-            is_new = due > moment.since or moment.since == moment.started
+            is_new = due > moment.since or moment.is_first_look
             if periods >= 1 and (is_new or self._is_holiday(moment.since, moment)):
                 idle = spoken(moment.until - start)
                 reason = f"It has had no success for {idle}; one is due every {spoken(period)}."

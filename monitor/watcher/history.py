@@ -81,6 +81,7 @@ class RuleMoment:
     started: float
     since: float
     until: float
+    is_first_look: bool
 
     @property
     def zone(self) -> tzinfo:

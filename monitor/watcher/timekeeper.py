@@ -24,7 +24,7 @@ class Timekeeper:
         self._scene = Scene(history, routing, repositories, desk.jobs.values(), (), bool, {})
         self._saved_at = 0.0
         with self._ledger.store.reading() as connection:
-            # For each rule: when it first looked, and up to when it has judged.
+            # For each rule: from when it answers and, once it has looked, up to when it has judged.
             self._judged: dict[str, list[float]] = (
                 read_mark(connection, self._ledger.repository, _MARK) or {}
             )
@@ -32,7 +32,7 @@ class Timekeeper:
     def begin(self, at: float) -> None:
         """Rules that have never looked answer for the time from `at`."""
         rules = self._scene.routing.about_time
-        judged = {rule.name: self._judged.get(rule.name, [at, at]) for rule in rules}
+        judged = {rule.name: self._judged.get(rule.name, [at]) for rule in rules}
         if judged != self._judged:
             self._desk.record_overdue([], {_MARK: judged}, at)
             self._judged = judged
@@ -44,8 +44,9 @@ class Timekeeper:
         scene.unfinished, scene.has_died = unfinished, has_died
         with self._ledger.store.reading() as scene.history.connection:
             for rule in scene.routing.about_time:
-                started, since = (min(at, until) for at in self._judged[rule.name])
-                moment = RuleMoment(scene, rule, self._ledger.repository, started, since, until)
+                times = [min(at, until) for at in self._judged[rule.name]]
+                repository, is_first = self._ledger.repository, len(times) == 1
+                moment = RuleMoment(scene, rule, repository, times[0], times[-1], until, is_first)
                 try:
                     found += [(rule, overdue) for overdue in rule.watch(moment)]
                 except SQLAlchemyError:
@@ -55,11 +56,7 @@ class Timekeeper:
         return found
 
     def advance(self, found: Sequence[tuple[Rule, Overdue]], until: float, now: float) -> None:
-        # A millisecond on, so that a rule can tell its first look from its later ones.
-        judged = {
-            name: [min(started, until), max(until, min(started, until) + 0.001)]
-            for name, (started, _) in self._judged.items()
-        }
+        judged = {name: [min(times[0], until), until] for name, times in self._judged.items()}
         # Judging a quiet minute again is harmless, so that need not be written each second.
         if found or abs(now - self._saved_at) > MINUTE:
             self._desk.record_overdue(found, {_MARK: judged}, now)
