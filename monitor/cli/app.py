@@ -10,8 +10,10 @@ from monitor.errors import LoadwatchError
 
 # Modules of this package, in the order of --help. Each has `commands = typer.Typer()`.
 MODULES: list[str] = [
+    "demo",
     "watch",
     "alerts",
+    "rehearse",
     "running",
     "journal",
     "agent",

@@ -55,6 +55,11 @@ class Item:
         return self._finding.facts.name
 
     @property
+    def job(self) -> str:
+        """The scenario or plan; a session may have a name of its own."""
+        return self._finding.facts.job
+
+    @property
     def number(self) -> int | None:
         return self._finding.number
 
@@ -129,6 +134,12 @@ class Item:
     @property
     def time(self) -> str:
         return local_time(self._finding.at, self._zone)
+
+    @property
+    def at(self) -> str:
+        """The same time, for programs."""
+        moment = datetime.fromtimestamp(max(self._finding.at, 0), self._zone)
+        return moment.isoformat(timespec="seconds")
 
     @property
     def plan(self) -> str:

@@ -62,6 +62,9 @@ class DurationRule(Rule):
                     flaw = Flaw(f"Still {state}:", f"is still {state}", reason)
                 yield Overdue(attempt, moment.until, flaw)
 
+    def outlasts(self, attempt: Attempt, elapsed: float, history: History) -> bool:
+        return self._excess(attempt, elapsed, history) is not None
+
     def _excess(self, attempt: Attempt, elapsed: float, history: History) -> str | None:
         if self.longer_than and elapsed > self.longer_than:
             return f"the limit is {spoken(self.longer_than)}"

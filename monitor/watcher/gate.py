@@ -16,9 +16,11 @@ class Gate:
     def hold(self, repository: str, first_notice: int) -> None:
         self._held.setdefault(repository, (first_notice, time.monotonic()))
 
-    def release(self, repository: str) -> None:
-        if self._held.pop(repository, None):
+    def release(self, repository: str) -> bool:
+        """Whether anything was held."""
+        if held := self._held.pop(repository, None):
             self._wake()
+        return bool(held)
 
     def is_released(self, owed: Owed) -> bool:
         held = self._held.get(owed.finding.repository)

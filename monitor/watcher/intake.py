@@ -59,10 +59,10 @@ class Intake:
         return [a for a in found if not any(_is_same(a, e) for e in known.get(a.number, ()))]
 
     def commit(self, changes: Changes, marks: Mapping[str, Any], now: float) -> None:
-        self._add_detail([*changes.advanced, *changes.new])
+        self.add_detail([*changes.advanced, *changes.new])
         self._desk.record(changes, marks, now)
 
-    def _add_detail(self, attempts: list[Attempt]) -> None:
+    def add_detail(self, attempts: list[Attempt]) -> None:
         routing, repository = self._routing, self._ledger.repository
         failed = [a for a in attempts if a.status == Status.ERROR and not a.silent]
         unplaced = (

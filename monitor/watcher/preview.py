@@ -1,0 +1,84 @@
+"""The mail that one session would bring, were it news. Nothing is sent or stored."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from math import ceil
+
+from monitor.clock import DAY
+from monitor.errors import LoadwatchError, UsageError, suggest
+from monitor.polling.past import past_attempt
+from monitor.polling.reader import Reader
+from monitor.polling.rows import wall_clock
+from monitor.polling.sweep import LONGEST_SWEEP
+from monitor.repository.codes import status_word
+from monitor.repository.records import SESSION, Attempt
+from monitor.rules.deadline import DeadlineRule
+from monitor.watcher.config import WatcherConfig
+from monitor.watcher.player import Player
+from monitor.watcher.rehearsal import Collected, rehearsing
+from monitor.watcher.replay import naming
+
+
+@dataclass(frozen=True)
+class Preview:
+    repository: str
+    name: str
+    number: int
+    status: str
+    mails: list[Collected]
+    problems: list[str]
+
+
+def preview(
+    config: WatcherConfig, kind: str, number: int, repository: str | None, now: float
+) -> Preview:
+    if repository and repository not in config.repositories:
+        hint = suggest(repository, config.repositories)
+        raise UsageError(f"There is no repository '{repository}'. {hint}")
+    names = [repository] if repository else list(config.repositories)
+    found = {name: a for name in names if (a := _find(config, name, kind, number, now))}
+    noun = "session" if kind == SESSION else "plan instance"
+    if not found:
+        raise LoadwatchError(f"There is no {noun} {number} in {', '.join(names)}.")
+    if len(found) > 1:
+        raise UsageError(f"{' and '.join(found)} each have a {noun} {number}. Add --repository.")
+    [(name, attempt)] = found.items()
+    start = attempt.at if attempt.finished else now
+    mails: list[Collected] = []
+    with (
+        rehearsing(_without_waiting(config), start, mails.append) as rehearsal,
+        closing(Reader(config.repositories[name], LONGEST_SWEEP)) as reader,
+        naming(name),
+    ):
+        earlier = _earlier(reader, attempt, start - config.state.keep, start)
+        player = Player(name, reader, rehearsal.watcher.around, [*earlier, attempt])
+        rehearsal.play([player], ceil(start))
+    problems = [f"Rule {rule} is broken. {e}" for rule, e in player.desk.broken_rules.items()]
+    errors = {mail.letter.template_error for mail in mails}
+    problems += [f"A template is broken. {error}" for error in errors if error]
+    about_it = [mail for mail in mails if mail.letter.report.lead.noun]
+    return Preview(name, attempt.name, number, status_word(attempt.status), about_it, problems)
+
+
+def _find(config: WatcherConfig, name: str, kind: str, number: int, now: float) -> Attempt | None:
+    with closing(Reader(config.repositories[name])) as reader, naming(name):
+        rows = reader.rows_for(f"{kind}s_by_number", [number])
+        attempts = [past_attempt(reader, kind, row, now) for row in rows]
+    return max(attempts, key=lambda attempt: attempt.run, default=None)
+
+
+def _earlier(reader: Reader, attempt: Attempt, since: float, until: float) -> list[Attempt]:
+    """Its job's history, for the last success and for the rules that compare."""
+    if attempt.kind != SESSION:
+        return []
+    first, last = (wall_clock(max(at, DAY), reader.settings.timezone) for at in (since, until))
+    rows = reader.rows("sessions_named", name=attempt.name, since=first, until=last)
+    others = (past_attempt(reader, SESSION, row, until) for row in rows)
+    return [a for a in others if a.finished and a.at < until and a.number != attempt.number]
+
+
+def _without_waiting(config: WatcherConfig) -> WatcherConfig:
+    """Leaves out what would hold the mail back, and what is not about this one attempt."""
+    rules = (r for r in config.rules if not isinstance(r, DeadlineRule))
+    at_once = tuple(rule.model_copy(update={"after": 1}) for rule in rules)
+    return config.model_copy(update={"rules": at_once, "maintenance": (), "summary": None})
