@@ -34,7 +34,9 @@ class Composer:
         """Changes when a frozen mail would no longer be the right one for this receiver."""
         receiver = self._receiver
         aim = receiver.channel, receiver.error_text, self._channel.recipients(receiver)
-        return blake2b(repr(aim).encode(), digest_size=8).hexdigest()
+        smtp = self._settings.smtp
+        sender = str(smtp.sender) if smtp and receiver.channel == "mail" else ""
+        return blake2b(repr((aim, sender)).encode(), digest_size=8).hexdigest()
 
     def view(self, finding: Finding) -> Item:
         zone = self._settings.zone_of(finding.facts.repository)

@@ -12,7 +12,7 @@ from monitor.delivery.composer import Composer
 from monitor.delivery.letters import Letter, Templates
 from monitor.delivery.triage import Ready, triage
 from monitor.delivery.trouble import Trouble
-from monitor.mail.server import Refusal, ServerUnavailable
+from monitor.mail.refusals import Refusal, ServerUnavailable
 from monitor.settings.watching import WatchSettings
 from monitor.state import outbox
 from monitor.state.health import Health
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _LONGEST_OUTAGE_PAUSE = 30
 _LONGEST_RETRY_PAUSE = 5 * MINUTE
 _LOGIN_PAUSE = 15 * MINUTE  # Directories lock an account after a few wrong passwords.
+_OUTAGE_IS_TROUBLE_AFTER = 10 * MINUTE
 _REFUSED_FOR = 3 * DAY
 _HANG_UPS_BEFORE_MINIMAL = 3
 
@@ -54,7 +55,7 @@ class Courier:
         self._office = office
         self._failures = 0
         self._failed_at = self._pause = 0.0
-        self._unrecorded: tuple[FrozenMail, list[Delivery]] | None = None
+        self._unrecorded: tuple[FrozenMail, list[Delivery], bool] | None = None
 
     def deliver(self, *, hurry: bool = False) -> float:
         """Send all that is due, and say when more will be. `hurry` skips the digest's turn."""
@@ -74,6 +75,10 @@ class Courier:
             except ServerUnavailable as error:
                 self._unreachable(error)
                 return self._failed_at + self._pause
+            office.trouble.clear(
+                f"outlet:{self.outlet.name}", f"Delivery by {self.outlet.name} works"
+            )
+        if due or ready or not retries:
             self._failures, self._pause = 0, 0
             office.health.outlet_errors.pop(self.outlet.name, None)
         self._fall_back(unreachable=False)
@@ -107,6 +112,12 @@ class Courier:
             self._send(send, mail_id)
         # Composing only now, with the server answering, lets a backlog arrive as one summary.
         for name, its in ready.items():
+            # A recovery should not overtake the alert that it ends.
+            if threads := {thread.message_id for thread in its.threads.values()}:
+                with office.store.writing() as connection:
+                    deferred = outbox.hasten(connection, threads, but=due)
+                for mail_id in deferred:
+                    self._send(send, mail_id)
             with office.store.writing() as connection:
                 made = self.composers[name].compose(connection, its, office.clock(), hurry)
             for mail_id, letter in made:
@@ -120,6 +131,12 @@ class Courier:
         # The claim checks the lease, and proves that the outcome can be written down.
         with self._office.store.writing() as connection:
             mail, pending = outbox.load(connection, mail_id)
+            wanted = self.outlet.channel.recipients(self.outlet.receivers[mail.receiver])
+            for delivery in [d for d in pending if d.recipient not in wanted]:
+                delivery.state, delivery.settled_at = "expired", now
+                delivery.error = "it was removed from its receiver"
+                outbox.save_deliveries(connection, [delivery])
+                pending.remove(delivery)
             claimed = [delivery for delivery in pending if delivery.next_at <= now]
             for delivery in claimed:
                 delivery.tries += 1
@@ -127,7 +144,7 @@ class Courier:
             outbox.save_deliveries(connection, claimed)
         if not claimed:
             return
-        self._unrecorded = mail, pending
+        self._unrecorded = mail, claimed, len(claimed) < len(pending)
         try:
             self._offer(send, mail, claimed)
         finally:
@@ -144,6 +161,9 @@ class Courier:
             except ServerUnavailable as error:
                 for delivery in claimed:
                     delivery.error = f"In the body: {error}" if error.in_body else str(error)
+                    if not error.of_this_mail:
+                        # It stays first in line, and the outlet's own pause paces it.
+                        delivery.next_at = 0
                 raise
             for delivery in claimed:
                 _settle(delivery, refused.get(delivery.recipient), self._office.clock())
@@ -155,11 +175,11 @@ class Courier:
         """Write the last outcome down. Until that succeeds, nothing more is sent."""
         if self._unrecorded is None:
             return
-        mail, deliveries = self._unrecorded
+        mail, deliveries, others_wait = self._unrecorded
         states = {delivery.state for delivery in deliveries}
         with self._office.store.writing() as connection:
             outbox.save_deliveries(connection, deliveries)
-            if "sent" in states and "pending" not in states:
+            if "sent" in states and "pending" not in states and not others_wait:
                 outbox.drop_content(connection, mail.id)
             notices = Notices(connection, mail.receiver)
             pace = notices.pace()
@@ -197,27 +217,42 @@ class Courier:
     def _unreachable(self, error: ServerUnavailable) -> None:
         errors = self._office.health.outlet_errors
         if errors.get(self.outlet.name) != str(error):
-            log.error("%s Mail stays queued.", error)
+            log.error("%s Its alerts stay queued.", error)
         errors[self.outlet.name] = str(error)
         longest = _LOGIN_PAUSE if error.of_login else _LONGEST_OUTAGE_PAUSE
         self._pause = min(2 ** min(self._failures, 10) * (30 if error.of_login else 1), longest)
         self._failed_at, self._failures = self._office.clock(), self._failures + 1
         self._fall_back(unreachable=True)
+        self._tell_outage(error)
+
+    def _tell_outage(self, error: ServerUnavailable) -> None:
+        """Those who can be reached in another way hear that this one has failed for a while."""
+        office, name, now = self._office, self.outlet.name, self._office.clock()
+        if all(receiver in self.composers for receiver in office.settings.trouble_receivers):
+            return
+        with office.store.reading() as connection:
+            backlog = outbox.backlog(connection, now)
+        oldest = min((its.oldest for r, its in backlog.items() if r in self.composers), default=now)
+        if now - oldest >= _OUTAGE_IS_TROUBLE_AFTER:
+            text = f"{error} Its alerts stay queued."
+            office.trouble.report(f"outlet:{name}", f"Cannot deliver by {name}", text)
 
     def _fall_back(self, *, unreachable: bool) -> None:
         office = self._office
         for name, receiver in self.outlet.receivers.items():
-            if receiver.fallback:
+            if receiver.fallback and (unreachable or self._is_stuck(name)):
                 with office.store.writing() as connection:
-                    notices = Notices(connection, name)
-                    stuck = unreachable or bool(notices.pace().stuck)
-                    passed = stuck and notices.pass_to(receiver.fallback, office.clock())
+                    passed = Notices(connection, name).pass_to(receiver.fallback, office.clock())
                 if passed:
                     office.wake()
 
+    def _is_stuck(self, receiver: str) -> bool:
+        with self._office.store.reading() as connection:
+            return bool(Notices(connection, receiver).pace().stuck)
+
 
 def _settle(delivery: Delivery, refusal: Refusal | None, now: float) -> None:
-    delivery.error = str(refusal)[:500] if refusal else None
+    delivery.error = str(refusal) if refusal else None
     if refusal is None:
         delivery.state, delivery.settled_at = "sent", now
     elif not refusal.temporary:

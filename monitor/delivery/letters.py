@@ -38,6 +38,7 @@ class Letter:
     html: str | None = None
     attachments: list[Attachment] = field(default_factory=list)
     template_error: str | None = None
+    is_minimal: bool = False
 
 
 class Templates:
@@ -106,7 +107,8 @@ def minimal_letter(report: Report, *, with_causes: bool = False) -> Letter:
         lines.append(f"{item.headline}{number}. {why}".strip())
     count = len(report.items) + len(report.recoveries)
     subject = f"{count:,} alerts" if report.template == "digest" else report.lead.subject
-    return Letter(report, header_text(f"[{report.tag}] {subject}"), "\n".join(lines) + "\n")
+    text = "\n".join(lines) + "\n"
+    return Letter(report, header_text(f"[{report.tag}] {subject}"), text, is_minimal=True)
 
 
 def _attachments(report: Report) -> Iterator[Attachment]:

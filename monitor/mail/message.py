@@ -1,5 +1,6 @@
 """Builds a mail in which no value can become a header."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from email import policy
@@ -13,6 +14,8 @@ LONGEST_SUBJECT = 500
 _POLICY = policy.SMTP.clone(cte_type="7bit")
 # Folding would encode a long message id, and mail programs would lose the thread.
 _ID_LENGTH = 20
+# Servers refuse a NUL, and a terminal would obey an escape code.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,9 @@ class Mail:
         message["Auto-Submitted"] = "auto-generated"
         if self.in_reply_to:
             message["In-Reply-To"] = message["References"] = self.in_reply_to
-        message.set_content(self.text)
+        message.set_content(_printable(self.text))
         if self.html is not None:
-            message.add_alternative(self.html, subtype="html", cte="base64")
+            message.add_alternative(_printable(self.html), subtype="html", cte="base64")
         for attachment in self.attachments:
             name, content = header_text(attachment.name), attachment.content
             major, minor = attachment.media_type.split("/")
@@ -68,6 +71,10 @@ def header_text(text: str) -> str:
     """One line, with nothing that a mail library would decode into a line break."""
     line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     return line.replace("=?", "= ?")[:LONGEST_SUBJECT]
+
+
+def _printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def envelope(*groups: Sequence[Address]) -> list[str]:

@@ -4,48 +4,26 @@ import asyncio
 import ssl
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeVar
 
 import aiosmtplib
 
-from monitor.errors import LoadwatchError
-from monitor.masking import mask
+from monitor.mail.oauth import access_token, forget_token
+from monitor.mail.refusals import Refusal, ServerUnavailable
 from monitor.settings.smtp import Smtp
+
+__all__ = ["MailServer", "Refusal", "ServerUnavailable"]
 
 T = TypeVar("T")
 
 _CLOSING = 421
+_PERMANENT = 500
 _WANTS_LOGIN = 530
 _ANSWERS_PER_CALL = 6
-
-
-class ServerUnavailable(LoadwatchError):
-    """The connection, the login or the sender failed: no fault of the mail or its recipients."""
-
-    def __init__(self, text: str, *, of_login: bool = False, in_body: bool = False) -> None:
-        super().__init__(text)
-        self.of_login = of_login
-        self.in_body = in_body
-
-
-@dataclass(frozen=True)
-class Refusal:
-    of: Literal["recipient", "body"]
-    code: int
-    text: str
-
-    @property
-    def temporary(self) -> bool:
-        return self.code < 500
-
-    @property
-    def final(self) -> bool:
-        """The recipient's own refusal. One to relay is about us, and someone can mend it."""
-        return self.of == "recipient" and not self.temporary and "relay" not in self.text.lower()
-
-    def __str__(self) -> str:
-        return f"{self.code} {self.text}"
+_ABOUT_US = (
+    *("sender address rejected", "sender verify", "client host", "helo command"),
+    *("authentication required", "not authenticated", "starttls"),
+)
 
 
 class MailServer:
@@ -55,6 +33,7 @@ class MailServer:
         self._settings = settings
         self._runner = asyncio.Runner()
         self._in_body = False
+        # Left to itself, the library would go on in clear where STARTTLS is not offered.
         self._client = aiosmtplib.SMTP(
             hostname=settings.host,
             port=settings.effective_port,
@@ -64,9 +43,13 @@ class MailServer:
         )
 
     def __enter__(self) -> Self:
+        oauth = self._settings.oauth
+        token = access_token(oauth, self._settings.timeout) if oauth else None
         try:
-            self._run(self._connect())
+            self._run(self._connect(token))
         except BaseException:
+            if oauth and self._client.is_connected:
+                forget_token(oauth)
             self._close()
             raise
         return self
@@ -81,32 +64,42 @@ class MailServer:
         """Send one mail. Every recipient that is not in the result has been accepted."""
         return self._run(self._send(content, recipients))
 
-    async def _connect(self) -> None:
+    async def _connect(self, token: str | None) -> None:
         settings = self._settings
         secured = settings.tls != "none"
         context = ssl.create_default_context(cafile=settings.ca_file) if secured else None
-        await self._client.connect(tls_context=context)
-        if settings.username and settings.password:
+        await self._client.connect(tls_context=context, timeout=settings.timeout / 2)
+        self._client.timeout = settings.timeout
+        if token:
+            await self._client.auth_xoauth2(settings.username or settings.sender.addr_spec, token)
+        elif settings.username and settings.password:
             await self._client.login(settings.username, settings.password.get_secret_value())
 
     async def _send(self, content: bytes, recipients: Sequence[str]) -> dict[str, Refusal]:
         refused = {}
+        about_us = []
         self._in_body = False
         await self._client.mail(self._settings.sender.addr_spec)
         for recipient in recipients:
             try:
                 await self._client.rcpt(recipient)
             except aiosmtplib.SMTPRecipientRefused as error:
-                if _is_about_us(error):
+                if error.code == _CLOSING:
                     raise
-                refused[recipient] = Refusal("recipient", error.code, error.message)
+                refused[recipient] = _refusal("recipient", error)
+                if _is_about_us(error):
+                    refused[recipient] = Refusal("recipient", _reason(error), temporary=True)
+                    about_us.append(error)
+        if about_us and len(about_us) == len(recipients):
+            raise about_us[0]
         if accepted := [recipient for recipient in recipients if recipient not in refused]:
             self._in_body = True
             try:
-                await self._client.data(content)
+                # The server may be scanning the mail, and giving up now means sending it twice.
+                await self._client.data(content, timeout=3 * self._settings.timeout)
                 return refused
             except aiosmtplib.SMTPDataError as error:
-                refused |= dict.fromkeys(accepted, Refusal("body", error.code, error.message))
+                refused |= dict.fromkeys(accepted, _refusal("body", error))
         # A server may hang up after a refusal, which the next mail will find out.
         with suppress(aiosmtplib.SMTPException):
             await self._client.rset()
@@ -117,13 +110,14 @@ class MailServer:
         try:
             return self._runner.run(asyncio.wait_for(call, settings.timeout * _ANSWERS_PER_CALL))
         except (aiosmtplib.SMTPException, OSError, ValueError) as error:
-            reason = str(error).rstrip(".") or "no answer in time"
             place = f"{settings.host}:{settings.effective_port}"
-            message = f"Mail server {place}: {reason}. {_hint(error, settings)}"
+            reason = _reason(error)[:300].rstrip(".")
             raise ServerUnavailable(
-                mask(message.strip()),
-                of_login=isinstance(error, aiosmtplib.SMTPAuthenticationError),
+                f"Mail server {place}: {reason}. {_hint(error, settings)}",
+                of_login=isinstance(error, aiosmtplib.SMTPAuthenticationError)
+                and error.code >= _PERMANENT,
                 in_body=self._in_body,
+                of_this_mail=isinstance(error, aiosmtplib.SMTPRecipientRefused),
             ) from None
 
     def _close(self) -> None:
@@ -131,11 +125,20 @@ class MailServer:
         self._runner.close()
 
 
+def _refusal(of: Literal["recipient", "body"], error: aiosmtplib.SMTPResponseException) -> Refusal:
+    return Refusal(of, _reason(error), temporary=error.code < _PERMANENT)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, aiosmtplib.SMTPResponseException):
+        return f"{error.code} {error.message}"
+    return str(error) or "no answer in time"
+
+
 def _is_about_us(error: aiosmtplib.SMTPRecipientRefused) -> bool:
     """Postfix and others hold back a refusal of the sender or client until a recipient is named."""
     text = error.message.lower()
-    phrases = ("sender address rejected", "sender verify", "client host", "helo command")
-    return error.code in (_CLOSING, _WANTS_LOGIN) or any(phrase in text for phrase in phrases)
+    return error.code == _WANTS_LOGIN or any(phrase in text for phrase in _ABOUT_US)
 
 
 def _hint(error: Exception, settings: Smtp) -> str:
@@ -146,8 +149,14 @@ def _hint(error: Exception, settings: Smtp) -> str:
         return "Check `host`; for a private authority, set `ca_file`."
     if "WRONG_VERSION_NUMBER" in text or "record layer failure" in text:
         return "This port does not speak implicit TLS; try `tls: starttls`."
+    if settings.tls == "none" and ("STARTTLS" in text.upper() or "AUTH extension" in text):
+        return "It may want TLS first; try `tls: starttls`."
     if isinstance(error, aiosmtplib.SMTPAuthenticationError):
         return "Check the login."
+    if getattr(error, "code", None) == _WANTS_LOGIN:
+        return "It wants a login; set `username` with `password` or `oauth`."
+    if isinstance(error, aiosmtplib.SMTPSenderRefused):
+        return "Check that `from` may send through this server."
     if "server ready" in text and settings.tls != "implicit":
         return "If this port speaks implicit TLS, as 465 does, set `tls: implicit`."
     return ""

@@ -107,9 +107,9 @@ class Baseline:
         around = self.sizes(at, (7 * DAY, -7 * DAY))
         return size - max(around) if size is not None and around else None
 
-    def peaks(self, start: float, end: float) -> list[float]:
-        runs = self._past[bisect_left(self._past, (start,)) : bisect_left(self._past, (end,))]
-        return [peak for run in runs if (peak := self.peak(run.at)) is not None]
+    def peaks(self, at: float, within: float) -> list[float]:
+        start, end = (bisect_left(self._past, (at + side,)) for side in (-within, within))
+        return [peak for run in self._past[start:end] if (peak := self.peak(run.at)) is not None]
 
     def pairs(self) -> list[tuple[float, float]]:
         """The sizes of the latest successes, each with that of its latest peer."""

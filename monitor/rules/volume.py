@@ -37,7 +37,10 @@ from monitor.rules.baseline import (
 _LEAST_HISTORY = 10
 _MOST_IN_A_ROW = 5
 _NEW_LEVEL_AFTER = 28 * DAY
+_MONTH = 30.5 * DAY
+_CLOSING_MOVES = 3.5 * DAY
 _TENFOLD = log(10)
+_WEEKDAYS_MAY_DIFFER = log(5)
 
 
 class VolumeRule(Rule):
@@ -149,7 +152,8 @@ def _compare(baseline: Baseline, at: float, size: float) -> _Run | None:
     if abs(level - usual) < 1.2 * deviation:
         usual, samples = level, len(pairs[-28:])
     deviation *= sqrt(1 + 1.5 / samples)
-    return _Run(at, size, usual, _limit(deviation, len(pairs)), weekly, pairs)
+    limit = max(_limit(deviation, len(pairs)), 0 if weekly else _WEEKDAYS_MAY_DIFFER)
+    return _Run(at, size, usual, limit, weekly, pairs)
 
 
 def _limit(deviation: float, samples: int) -> float:
@@ -171,9 +175,11 @@ def _has_precedent(run: _Run, baseline: Baseline) -> bool:
         return True
     if not is_spike:
         return False
-    peaks = baseline.peaks(run.at - 35.5 * DAY, run.at - 25.5 * DAY)
-    if months:
-        if not baseline.peaks(run.at - 66.5 * DAY, run.at - 35.5 * DAY):
-            return True  # No whole turn of a month is on record.
-        peaks += baseline.peaks(run.at - 66.5 * DAY, run.at - 55.5 * DAY)
+    if months and not baseline.peaks(run.at - months[0] - 7 * DAY, 3 * DAY):
+        return True  # No whole turn of a month is on record.
+    peaks = [
+        peak
+        for back in months or (_MONTH,)
+        for peak in baseline.peaks(run.at - back, _CLOSING_MOVES)
+    ]
     return max(peaks, default=0) > (run.size - run.usual) / 3

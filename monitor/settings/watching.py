@@ -9,8 +9,9 @@ from monitor.settings.config import Config
 from monitor.settings.databases import Database
 from monitor.settings.http import Http
 from monitor.settings.match import Match
+from monitor.settings.network import SecretWebAddress
 from monitor.settings.receivers import Receiver, ReceiverNames
-from monitor.settings.values import CronTime, Duration, ExistingPath, Model, Secret, Zone
+from monitor.settings.values import CronTime, Duration, ExistingPath, Model, Zone
 
 
 class State(Database):
@@ -56,7 +57,9 @@ class Summary(Model):
 class Heartbeat(Model):
     """An outside check, such as Healthchecks, that notices when the watcher falls silent."""
 
-    url: Secret = Field(description="Fetched while every repository is read and mail is going out.")
+    url: SecretWebAddress = Field(
+        description="Fetched while every repository is read and mail is going out."
+    )
     every: Duration = Field(60, ge=1, description="The time between two calls.")
 
 

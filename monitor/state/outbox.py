@@ -76,6 +76,17 @@ def next_tries(connection: Connection, receivers: Collection[str]) -> dict[int, 
     return tries
 
 
+def hasten(connection: Connection, message_ids: Collection[str], but: Collection[int]) -> list[int]:
+    """Make these mails due, where they have only been deferred. Gives their ids."""
+    deferred = _PENDING.add_columns(_m.message_id).where(_d.refused_since.is_(None))
+    found = {row.id for row in connection.execute(deferred) if row.message_id in message_ids}
+    ids = sorted(found.difference(but))
+    for mail_id in ids:
+        waiting = PENDING, _d.mail_id == mail_id, _d.refused_since.is_(None)
+        connection.execute(update(deliveries).where(*waiting).values(next_at=0))
+    return ids
+
+
 def load(connection: Connection, mail_id: int) -> tuple[FrozenMail, list[Delivery]]:
     """A mail with its pending deliveries."""
     mail = FrozenMail(*connection.execute(_MAIL, {"mail": mail_id}).one())

@@ -2,6 +2,7 @@
 
 import logging
 
+from monitor.calls import CallFailed, call
 from monitor.clock import MINUTE
 from monitor.state.outbox import backlog
 from monitor.watcher.watcher import Watcher
@@ -14,8 +15,6 @@ _STUCK_AFTER = 20 * MINUTE
 
 def beat(watcher: Watcher) -> bool:
     """Whether the call was made."""
-    import httpx  # Most sites have no heartbeat, and are spared its memory.
-
     health, settings, now = watcher.health, watcher.config.heartbeat, watcher.clock()
     if settings is None or health.fault or health.outlet_errors:
         return False
@@ -25,7 +24,10 @@ def beat(watcher: Watcher) -> bool:
         if any(now - its.oldest > _STUCK_AFTER for its in backlog(connection, now).values()):
             return False
     try:
-        httpx.get(settings.url.get_secret_value(), timeout=10).raise_for_status()
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        log.warning("The heartbeat call failed: %s", type(error).__name__)
+        answer = call("GET", settings.url.get_secret_value(), timeout=10)
+    except CallFailed as error:
+        log.warning("The heartbeat call failed: %s", error)
+    else:
+        if not answer.is_success:
+            log.warning("The heartbeat call failed: HTTP %d", answer.status)
     return True

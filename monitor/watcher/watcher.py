@@ -142,6 +142,8 @@ class Watcher:
             for recipient in courier.outlet.channel.recipients(receiver)
         ]
         self.troubles.clear_all_but("recipient:", recipients)
+        self.troubles.clear_all_but("outlet:", self.wakers)
+        self.health.outlet_errors.clear()
 
     def _outcome(self) -> Outcome:
         health = self.health

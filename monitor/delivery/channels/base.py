@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from monitor.delivery.letters import Letter
-from monitor.mail.server import Refusal
+from monitor.mail.refusals import Refusal
 from monitor.settings.receivers import Receiver
 
 Send = Callable[[bytes, Sequence[str]], Mapping[str, Refusal]]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from monitor.delivery.channels.base import Channel
 from monitor.delivery.channels.email import Email
+from monitor.delivery.channels.webhook import Webhook
 from monitor.settings.receivers import Receiver
 from monitor.settings.watching import WatchSettings
 
@@ -19,4 +20,18 @@ class Outlet:
 
 def outlets(settings: WatchSettings) -> list[Outlet]:
     by_mail = {name: r for name, r in settings.receivers.items() if r.channel == "mail"}
-    return [Outlet("mail", Email(settings.smtp), by_mail)] if by_mail and settings.smtp else []
+    found = [Outlet("mail", Email(settings.smtp), by_mail)] if by_mail and settings.smtp else []
+    for name, receiver in settings.receivers.items():
+        if channel := _own_channel(name, receiver):
+            found.append(Outlet(f"{receiver.channel} {name}", channel, {name: receiver}))
+    return found
+
+
+def _own_channel(name: str, receiver: Receiver) -> Channel | None:
+    if receiver.webhook:
+        return Webhook(name, receiver.webhook)
+    if receiver.apprise:
+        from monitor.delivery.channels.chat import Chat  # Needs the `chat` extra.
+
+        return Chat(name, receiver.apprise.get_secret_value())
+    return None

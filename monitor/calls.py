@@ -1,0 +1,47 @@
+"""One HTTP request, with one deadline for the whole of it and no address in its errors."""
+
+import asyncio
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+_LONGEST_ANSWER = 64_000
+
+
+class CallFailed(Exception):
+    """No answer came."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    text: str
+
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
+
+def call(
+    method: str, url: str, timeout: float, ca_file: Path | None = None, **request: Any
+) -> Answer:
+    """Redirects are not followed, as they would carry secrets to another place."""
+    import httpx  # Most sites call nothing, and are spared its memory.
+
+    async def exchange() -> Answer:
+        trusted = ssl.create_default_context(cafile=ca_file)
+        async with (
+            asyncio.timeout(timeout),
+            httpx.AsyncClient(verify=trusted, timeout=None) as client,
+            client.stream(method, url, **request) as response,
+        ):
+            text = await anext(response.aiter_text(_LONGEST_ANSWER), "")
+            return Answer(response.status_code, text)
+
+    try:
+        return asyncio.run(exchange())
+    except TimeoutError:
+        raise CallFailed(f"no answer within {timeout:g} s") from None
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
+        raise CallFailed(str(error).replace(url, "the address") or type(error).__name__) from None
