@@ -149,3 +149,6 @@ class _PostgreSQL:
         preparer = self.connection.dialect.identifier_preparer
         listed = ", ".join(map(preparer.quote, columns))
         self.connection.exec_driver_sql(f"analyze {preparer.format_table(table)} ({listed})")
+        # What follows revisits pages that were just read. At a disk's cost for each, the planner
+        # would scan the whole table again to update one row in a hundred.
+        self.connection.exec_driver_sql("set local random_page_cost = 1.1")
