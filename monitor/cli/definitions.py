@@ -41,7 +41,8 @@ def schema(
 ) -> None:
     """Print a JSON Schema, with which an editor completes and checks the YAML."""
     from monitor.runner.definitions.root import Definitions
-    from monitor.settings.config import Config
     from monitor.settings.schema import json_schema
+    from monitor.watcher.config import WatcherConfig
 
-    say(json.dumps(json_schema(Config if subject == Subject.config else Definitions), indent=2))
+    model = WatcherConfig if subject == Subject.config else Definitions
+    say(json.dumps(json_schema(model), indent=2))

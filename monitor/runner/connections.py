@@ -140,15 +140,14 @@ class Links:
 
     def use(self, name: str, mode: Mode, control: Control) -> Connection:
         if name not in self._open:
-            self._open[name] = self._databases.engine(name, self._context).connect()
+            self._open[name] = self._connect(name, control)
         connection = self._open[name]
         if name == REPOSITORY:
             mode = "read"
         if self._modes.get(name) not in (mode, "write"):
             self._modes[name] = mode
             if connection.dialect.name == "sqlite":
-                if mode == "write":
-                    _take_write_lock(connection, control)
+                _wait_for_sqlite(connection, mode, control)
             elif mode == "autocommit":
                 connection.execution_options(isolation_level="AUTOCOMMIT")
             elif not connection.in_transaction():
@@ -156,13 +155,18 @@ class Links:
         return connection
 
     @contextmanager
-    def reader(self, name: str) -> Iterator[Connection]:
-        with self._databases.engine(name, self._context).connect() as connection:
+    def reader(self, name: str, control: Control) -> Iterator[Connection]:
+        with self._connect(name, control) as connection:
             self._readers.append(connection)
             try:
                 yield connection
             finally:
                 self._readers.remove(connection)
+
+    def _connect(self, name: str, control: Control) -> Connection:
+        """A login can hang, and no driver can cancel one."""
+        engine = self._databases.engine(name, self._context)
+        return engine.connect() if engine.name == "sqlite" else control.abandonable(engine.connect)
 
     def commit(self) -> None:
         for name, mode in self._modes.items():
@@ -195,8 +199,8 @@ class Links:
                 self._open.popitem()[1].close()
 
 
-def _take_write_lock(connection: Connection, control: Control) -> None:
-    """Waits in short turns, because SQLite cannot be interrupted while it waits for a lock."""
+def _wait_for_sqlite(connection: Connection, mode: Mode, control: Control) -> None:
+    """Waits for the lock in short turns, because SQLite cannot be interrupted while it waits."""
     if not connection.in_transaction():
         connection.begin()
     raw: Any = connection.connection.driver_connection
@@ -205,10 +209,15 @@ def _take_write_lock(connection: Connection, control: Control) -> None:
         while not raw.in_transaction:
             control.check()
             try:
-                raw.execute("begin immediate")
+                raw.execute(
+                    "pragma schema_version" if mode == "read" else "begin immediate"
+                ).close()
+                break
             except sqlite3.OperationalError as error:
                 if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
                     raise
+        if mode == "autocommit":
+            raw.commit()
     finally:
         raw.execute(f"pragma busy_timeout = {_SQLITE_PATIENCE * 1000}")
 

@@ -1,5 +1,6 @@
 """The parts that every run and session of a process works with."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -41,10 +42,13 @@ class Runtime:
         declared = self.catalog.variables
         values = self.converted({n: v for n, v in stored.values.items() if n in declared})
         for name in filter(declared.__contains__, stored.withheld):
-            if name not in secrets:
+            if name in secrets:
+                values[name] = secrets[name]
+            elif (env := declared[name].env) and env in os.environ:
+                values[name] = declared[name].initial()
+            else:
                 raise UsageError(
                     f"The value of {name} is secret, so the journal does not hold it. "
                     f"Give it again with --var {name}=..., or let the variable's `env` supply it."
                 )
-            values[name] = secrets[name]
         return values

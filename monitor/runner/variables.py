@@ -62,6 +62,8 @@ class Variable(Model):
     def _is_whole(self) -> Self:
         if self.refresh and not self.connection:
             raise ValueError("`refresh` needs a `connection` to run on. Add one.")
+        if self.secret and self.env:  # Commands inherit it, whether or not a step names it.
+            remember_secret(os.environ.get(self.env, ""))
         try:
             self.convert(self.default)
         except LoadwatchError as error:
@@ -90,10 +92,16 @@ class Variable(Model):
             return _CONVERTERS[self.type](value)
         except (ValueError, TypeError, ArithmeticError):
             shown = MASK if self.secret else str(value)[:80]
-            example = "12 or 0.5" if self.type == "number" else "2027-01-31 or 2027-01-31 18:30"
             raise LoadwatchError(
-                f"{self.name} takes a {self.type}, such as {example}, and '{shown}' is not one."
+                f"{self.name} takes a {self.type}{_EXAMPLES[self.type]}, and {shown!r} is not one."
             ) from None
+
+
+def _text(value: Any) -> str:
+    text = str(value)
+    if b"\0" in text.encode():
+        raise ValueError
+    return text
 
 
 def _number(value: Any) -> int | float:
@@ -110,7 +118,13 @@ def _date(value: Any) -> date:
     return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
 
 
-_CONVERTERS: dict[str, Callable[[Any], Value]] = {"text": str, "number": _number, "date": _date}
+_CONVERTERS: dict[str, Callable[[Any], Value]] = {"text": _text, "number": _number, "date": _date}
+
+_EXAMPLES = {
+    "text": " in UTF-8, without NUL",
+    "number": ", such as 12 or 0.5",
+    "date": ", such as 2027-01-31 or 2027-01-31 18:30",
+}
 
 BUILT_IN = tuple(
     Variable.model_construct(name=name) for name in ("PROCESS", "ENTITY", "SOURCE", "PROCESS_TYPE")

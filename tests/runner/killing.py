@@ -7,11 +7,12 @@ import signal
 
 from sqlalchemy.engine.default import DefaultDialect
 
-import monitor.runner.runner  # noqa: F401  Loaded once, before the forks.
 from monitor.cli.app import main
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, "sqlalchemy.dialects.postgresql", "psycopg"])
+_FORKS.set_forkserver_preload(
+    ["monitor.cli.app", "monitor.cli.drawing", "monitor.runner.runner", "psycopg", "pytest"]
+)
 
 
 def killed_at(point, folder, *arguments):

@@ -9,7 +9,7 @@ import pytest
 from monitor.runner.agent import Agent
 from monitor.runner.journal import tables
 from monitor.runner.runner import Runner
-from tests.support.servers import wait_for
+from tests.support.servers import free_port, wait_for
 
 
 class Calendar:
@@ -126,3 +126,21 @@ def test_a_second_signal_stops_the_loads(project):
     wait_for(lambda: "Leaving" in agent.stderr.readline())
     agent.send_signal(signal.SIGINT)
     assert (agent.wait(), project.sessions) == (0, ["HOLD:E"])
+
+
+def test_an_agent_with_its_watcher_mails_a_failure_with_its_cause(project, smtp):
+    project.settings |= {
+        "smtp": smtp.settings,
+        "http": {"listen": f"127.0.0.1:{free_port()}"},
+        "receivers": {"admins": {"to": "etl@example.com"}},
+        "rules": [{"name": "failures", "kind": "error", "notify": "admins"}],
+    }
+    project.configure()
+    project.scenario("call: FAIL")
+    project.plan("{run: A}, {run: S}", schedule="'*/2 * * * * *'")
+    agent = project.spawn("agent", "--watch")
+    mail = wait_for(lambda: smtp.mails)[0]
+    agent.terminate()
+    assert "Error occurred on session : FAIL(" in mail.subject
+    assert "It broke" in mail.text
+    assert agent.wait() == 0

@@ -74,6 +74,7 @@ def test_definitions_are_listed_by_folder(project):
         (["run", "A", "--var", "TRACE=1"], "Did you mean 'TRACED'?"),
         (["run", "A", "--var", "N=many"], "N takes a number"),
         (["run", "A", "--var", "N"], "write NAME=VALUE"),
+        (["run", "A", "--var", "V=\udce4"], "V takes a text in UTF-8"),
         (["show", 5], "no plan instance or session 5"),
         (["stop", 5], "no plan instance or session 5"),
     ],

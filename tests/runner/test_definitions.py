@@ -30,6 +30,7 @@ def plan_step(text):
         (step("sql: select 1"), "'connection' is missing"),
         (step("refresh: V"), "has no `refresh` query"),
         (step("evaluate: M > 0"), "unknown name 'M'"),
+        (step("set: {V: 2027-12-31}"), "Put a date in 'quotes'"),
         (step("evaluate: N = 0"), "to compare, write =="),
         (step("evaluate: steps.Oen.inserts"), "Did you mean 'One'?"),
         (step("evaluate: steps.One.insert"), "Did you mean 'inserts'?"),

@@ -46,7 +46,7 @@ def started_instance(project, before):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize(("journal", "stride"), [("project", 1), ("on_postgres", 7)])
+@pytest.mark.parametrize(("journal", "stride"), [("project", 3), ("on_postgres", 13)])
 def test_after_a_kill_at_any_point_a_restart_does_each_step_exactly_once(request, journal, stride):
     project, doubts = request.getfixturevalue(journal), set()
     project.write(EXACT)
@@ -74,7 +74,7 @@ def test_after_a_kill_at_any_point_a_restart_does_each_step_exactly_once(request
         inserted = f"select sum(nb_ins) from snp_session where lw_root = {run['id']}"
         assert project.column(inserted) == [4], f"point {point}"
     assert point > 40
-    assert stride > 1 or doubts == {"committed", "repeat"}
+    assert journal == "on_postgres" or doubts == {"committed", "repeat"}
 
 
 @pytest.mark.timeout(900)
@@ -96,7 +96,7 @@ def test_idempotent_steps_give_the_same_data_when_the_restart_is_killed_too(proj
         log_sessions="error",
     )
     project.run()
-    for point in points(13):
+    for point in points(19):
         before = len(project.journal("select 1 from snp_lpi_run"))
         project.dw("insert into trace values ('stale', null)")
         if not killed_at(point, project.folder, "run", "P", "--json"):

@@ -187,6 +187,14 @@ def test_after_an_ordinary_failure_the_handler_has_only_the_rest_of_the_time(pro
     assert project.sessions == ["FAIL:E", "HOLD:E"]
 
 
+def test_the_wait_for_a_slot_does_not_count_against_a_steps_timeout(project):
+    project.plan(
+        "{parallel: [{run: HOLD, timeout: 1200ms}, {run: FAIL, timeout: 1s}]}", max_sessions=1
+    )
+    project.run()
+    assert project.logged_steps == ["Wait:E", "Boom:E"]
+
+
 def test_a_containers_timeout_stops_all_below_it_and_can_be_ignored(project):
     below = "{parallel: [{run: HOLD, exception: X}, {run: HOLD}], max_errors: 5}, {run: A}"
     project.plan(

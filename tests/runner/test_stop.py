@@ -2,6 +2,9 @@
 
 import json
 import signal
+import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -78,12 +81,20 @@ def test_an_immediate_stop_cancels_the_statement_and_rolls_its_transaction_back(
     assert "Caused By: 0 rows" in project.run("LOOK").err
 
 
-def test_a_timeout_reaches_a_step_that_waits_for_sqlites_lock(project):
-    project.scenario(f"connection: dw, sql: 'insert into trace values (1, 1); {ENDLESS}'")
-    project.start("S")
-    wait_for(lambda: project.tasks == ["D", "R"])
-    project.plan("{run: A, timeout: 200ms}")
-    assert "timed out" in project.run().err
+@pytest.mark.parametrize("step", ["run: A", "run: A, refresh: TRACED", "run: S"])
+def test_a_timeout_reaches_a_step_that_waits_for_sqlites_lock(project, step):
+    project.scenario("connection: dw, sql: vacuum, transaction: false")
+    project.plan(f"{{{step}, timeout: 50ms}}")
+    with closing(sqlite3.connect(project.folder / "dw.db")) as other:
+        other.execute("begin exclusive")
+        assert "timed out" in project.run().err
+
+
+def test_a_timeout_reaches_a_login_that_gets_no_answer(project):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        project.configure(connections={"dw": f"mysql://u@127.0.0.1:{mute.getsockname()[1]}/dw"})
+        project.plan("{run: A, timeout: 200ms}")
+        assert "timed out" in project.run().err
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -1,5 +1,6 @@
 """Finds what would go wrong between definitions, before anything runs."""
 
+import re
 from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
@@ -77,6 +78,8 @@ class Checker:
                 if not catalog.variable(name).refresh:
                     raise ValueError(f"the variable {name} has no `refresh` query. Give it one.")
                 self._reach(catalog.variable(name))
+            case "expression" if re.search(r"(^|[=<>] *)\d{4}-\d\d-\d\d$", name.source):
+                raise ValueError("in an expression that is a subtraction. Put a date in 'quotes'.")
             case "expression" if "steps" in name.names and isinstance(owner, Scenario):
                 counts = {f"steps.{step}": ("rows", *COUNTERS) for step in owner.positions}
                 name.check({**self._names, "steps": owner.positions, **counts})

@@ -163,7 +163,7 @@ class Attempt:
 
     @contextmanager
     def reader(self, name: str) -> Iterator[Connection]:
-        with self._links.reader(self._scope.connection_name(name)) as connection:
+        with self._links.reader(self._scope.connection_name(name), self.control) as connection:
             yield connection
 
     def count(self, inserts: int = 0, updates: int = 0, deletes: int = 0, errors: int = 0) -> None:

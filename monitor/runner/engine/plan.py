@@ -1,8 +1,8 @@
 """Walks a plan's tree for one run. Only sessions and queries leave this thread's event loop."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 from monitor.errors import LoadwatchError
@@ -12,6 +12,7 @@ from monitor.runner.connections import Links
 from monitor.runner.control import Control, Stop
 from monitor.runner.definitions.plans import CaseStep, ParallelStep, PlanStep, RunStep, When
 from monitor.runner.definitions.tree import Node
+from monitor.runner.engine.allowance import Allowance, allowance
 from monitor.runner.engine.executors import Executor, Job
 from monitor.runner.engine.faults import fault_of
 from monitor.runner.engine.history import History, restarts_all
@@ -108,8 +109,10 @@ class PlanRun:
         if frame.control.stopped:
             return replace(_without_session(node, frame.control.stopped.cause), is_logged=True)
         link, began = self._log.link(node, frame.handling), self._runtime.journal.clock()
-        with self._timed(node, frame.control) as control:
-            failure, inner = await self._perform(node, link, replace(frame, control=control))
+        seconds = step.timeout if isinstance(step, PlanStep) else 0
+        with allowance(frame.control, node.name, seconds) as time:
+            control = time.control
+            failure, inner = await self._perform(node, link, replace(frame, control=control), time)
             if failure is None:
                 if not isinstance(step, RunStep):
                     self._log.end_step(link, began, Status.DONE)
@@ -127,21 +130,9 @@ class PlanRun:
         below = node.walk(enabled_only=True)
         self._log.skip(n for n in below if n is node or is_marked or history.of(n).is_done)
 
-    @contextmanager
-    def _timed(self, node: Node, above: Control) -> Iterator[Control]:
-        seconds = node.step.timeout if isinstance(node.step, PlanStep) else 0
-        if not seconds:
-            yield above
-            return
-        with above.child() as control:
-            stop = Stop.timeout(node.name, seconds)
-            timer = asyncio.get_running_loop().call_later(seconds, control.stop, stop)
-            try:
-                yield control
-            finally:
-                timer.cancel()
-
-    async def _perform(self, node: Node, link: Link, frame: Frame) -> tuple[Failure | None, Frame]:
+    async def _perform(
+        self, node: Node, link: Link, frame: Frame, time: Allowance
+    ) -> tuple[Failure | None, Frame]:
         step = node.step
         if not isinstance(step, RunStep) or step.refresh:
             self._log.begin_step(link)
@@ -151,7 +142,7 @@ class PlanRun:
             if isinstance(step, PlanStep):
                 frame = await self._overwritten(node, step, frame)
             if isinstance(step, RunStep):
-                return await self._run(node, step, link, frame), frame
+                return await self._run(node, step, self._job(node, step, link, frame), time), frame
             if isinstance(step, ParallelStep):
                 return await self._parallel(node, step, frame), frame
             children = (
@@ -257,8 +248,8 @@ class PlanRun:
             f"error, with {allowed} allowed. Failed child steps: {names}"
         )
 
-    async def _run(self, node: Node, step: RunStep, link: Link, frame: Frame) -> Failure | None:
-        job = self._job(node, step, link, frame)
+    async def _run(self, node: Node, step: RunStep, job: Job, time: Allowance) -> Failure | None:
+        control = time.control
         granted = self._slots.request(step.priority, node.id)
 
         def withdraw() -> None:
@@ -266,12 +257,13 @@ class PlanRun:
                 granted.set_result(False)
 
         loop = asyncio.get_running_loop()
-        with frame.control.listening(lambda _: loop.call_soon_threadsafe(withdraw)):
+        # The wait for a slot is not the step's own time.
+        with time.paused(), control.listening(lambda _: loop.call_soon_threadsafe(withdraw)):
             has_slot = await granted
         try:
-            if stop := frame.control.stopped:
+            if stop := control.stopped:
                 return _without_session(node, stop.cause)
-            result = await self._executor.run(job, frame.control)
+            result = await self._executor.run(job, control)
         finally:
             if has_slot:
                 self._slots.release()

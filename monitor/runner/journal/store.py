@@ -18,6 +18,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 from monitor.clock import Clock
 from monitor.database import explain, migrate, own_engine
+from monitor.deadlines import limit_silence
 from monitor.errors import UsageError
 from monitor.masking import mask
 from monitor.runner.connections import schema_options
@@ -119,6 +120,8 @@ def open_journal(config: Config, clock: Clock = time.time) -> Journal:
     engine = own_engine(
         repository, max_overflow=-1 if repository.file else 10, **_login(repository)
     )
+    if not repository.file:
+        limit_silence(engine, repository.timeout)
     try:
         _refuse_foreign(engine, name)
         migrate(engine, "monitor.runner.journal.migrations", MARK, HEAD)
