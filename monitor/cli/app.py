@@ -10,6 +10,8 @@ from monitor.errors import LoadwatchError
 
 # Modules of this package, in the order of --help. Each has `commands = typer.Typer()`.
 MODULES: list[str] = [
+    "init",
+    "check",
     "demo",
     "watch",
     "alerts",

@@ -1,6 +1,5 @@
 """`loadwatch watch`."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -61,14 +60,10 @@ def _once(config: Path, since: float | None, as_json: bool) -> None:
 @contextmanager
 def watching(config: Path) -> Iterator["Daemon"]:
     """Run the watcher in the background, beside whatever the caller does."""
-    with _serving(config, None) as daemon:
-        thread = threading.Thread(target=daemon.run, name="watcher")
-        thread.start()
-        try:
-            yield daemon
-        finally:
-            daemon.stop()
-            thread.join()
+    from monitor.watcher.daemon import in_background
+
+    with _serving(config, None) as daemon, in_background(daemon):
+        yield daemon
 
 
 @contextmanager

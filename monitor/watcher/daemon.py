@@ -3,7 +3,8 @@
 import logging
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
@@ -40,6 +41,7 @@ class Daemon:
         self._reloader = Reloader(path, self.health)
         self.store = Store(self.config.state, self.config.state.timeout, prepare=False)
         self._since = since
+        self._stands_by = False
         self._crew: Crew | None = None
         self._last_crew: Crew | None = None
         self._stopping = threading.Event()
@@ -132,7 +134,7 @@ class Daemon:
             else:
                 self._supervise(self._crew)
         except LeaseLost:
-            log.warning("Another watcher has taken over; standing by")
+            log.warning("Another watcher has taken over")
             self._step_down(0)
         except UsageError as error:
             self._fatal = error
@@ -149,13 +151,15 @@ class Daemon:
     def _lead_if_free(self) -> None:
         self.store.prepare()
         if not self.store.lease.acquire():
-            self.health.leading = False
+            if not self._stands_by:
+                log.info("Standing by, as another watcher holds the state database")
+            self.health.leading, self._stands_by = False, True
             return
         watcher = Watcher(
             self.config, self.store, clock=self.clock, health=self.health, since=self._since
         )
         self._crew = self._last_crew = Crew(watcher, self._last_crew)
-        self._since, self.health.leading = None, True
+        self._since, self.health.leading, self._stands_by = None, True, False
         log.info("Watching %s", ", ".join(self.config.repositories))
 
     def _supervise(self, crew: Crew) -> None:
@@ -183,3 +187,14 @@ class Daemon:
         if crew:
             crew.stop()
             crew.join(patience)
+
+
+@contextmanager
+def in_background(daemon: Daemon) -> Iterator[None]:
+    thread = threading.Thread(target=daemon.run, name="watcher")
+    thread.start()
+    try:
+        yield
+    finally:
+        daemon.stop()
+        thread.join()

@@ -1,0 +1,37 @@
+"""`loadwatch demo`."""
+
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.common import say
+from monitor.cli.signals import on_signals
+
+commands = typer.Typer()
+
+
+@commands.command()
+def demo(
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Keep loads running, and serve the console.")
+    ] = False,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="For --serve. By default a free one.")
+    ] = None,
+    folder: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to work. By default a temporary one.")
+    ] = None,
+    # Every command takes it, and the demo brings its own.
+    _config: Annotated[Path | None, typer.Option("-c", "--config", hidden=True)] = None,
+) -> None:
+    """Run sample plans, watch them and show the mail, with nothing to set up."""
+    from monitor.demo.show import Demo
+
+    if not serve:
+        Demo(folder, say).one_night()
+        return
+    leaving = threading.Event()
+    with on_signals(lambda _name: leaving.set()):
+        Demo(folder, say).serve(port, leaving)

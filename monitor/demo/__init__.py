@@ -1,0 +1,1 @@
+"""Both programs together, on sample data."""

@@ -1,0 +1,29 @@
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+
+def test_the_demo_runs_real_loads_and_shows_their_two_mails(cli, tmp_path):
+    outcome = cli("demo", "--folder", "my démo")
+    assert (outcome.status, outcome.err) == (0, "")
+    assert re.search(r"LOAD_CUSTOMERS +done +1,200 rows", outcome.out)
+    subjects = re.findall(r"^Subject: (.*)", outcome.out, re.MULTILINE)
+    assert len(subjects) == 2
+    assert "LOAD_RETURNS" in subjects[0]
+    assert re.fullmatch(r"\[.*\] Error occurred on session : LOAD_SALES\(\d+\)", subjects[1])
+    pages = re.findall(r"^  (.*\.html)$", outcome.out, re.MULTILINE)
+    cause = "UNIQUE constraint failed: sales.order_no"
+    assert cause in outcome.out
+    assert cause in Path(pages[1]).read_text("utf-8")
+    with closing(sqlite3.connect(tmp_path / "my démo" / "dw.db")) as warehouse:
+        assert warehouse.execute("select count(*) from customers").fetchone() == (1200,)
+    assert len(cli("alerts", "-c", "my démo/loadwatch.yaml", "--json").json) == 2
+
+
+def test_the_demo_overwrites_nothing(cli, tmp_path):
+    (tmp_path / "loadwatch.yaml").write_text("mine")
+    outcome = cli("demo", "--folder", ".")
+    assert outcome.status == 2
+    assert "Name a new or empty folder" in outcome.err
+    assert (tmp_path / "loadwatch.yaml").read_text() == "mine"
