@@ -1,0 +1,169 @@
+"""Loadwatch beside sql_exporter + Prometheus + Alertmanager, on one table at the same time."""
+
+import argparse
+import random
+import tempfile
+import time
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median, quantiles
+
+import sqlalchemy as sa
+
+from benchmarks.contenders import EVERY_FAILURE, RECENT_NUMBERS, Processes, loadwatch, stack
+from benchmarks.history import configure, database_server, repository
+from tests.support.odi import Odi
+from tests.support.servers import Postgres, wait_for
+from tests.support.site import named_numbers
+from tests.support.smtp import SmtpServer
+
+TEAMS = 20
+STORMS = 5
+SIDES = ("loadwatch", "stack")
+
+
+def compare(title: str, ours: float, theirs: float, unit: str) -> None:
+    print(
+        f"{title:<58} {ours:8.3f} against {theirs:8.3f} {unit:<6} {theirs / ours:6.1f}x", flush=True
+    )
+
+
+def seconds_to_mail(
+    odi: Odi, smtp: SmtpServer, names: list[str], sides: Collection[str] = SIDES
+) -> dict[str, float]:
+    """Commit failures together, and time each side until its mails have named them all."""
+    rows = [odi.row(name, "E") for name in names]
+    smtp.mails.clear()
+    odi.insert("SNP_SESSION", *rows)
+    committed, taken = time.time(), 0
+    owed = {side: {row["sess_no"] for row in rows} for side in sides}
+    seconds: dict[str, float] = {}
+    while len(seconds) < len(sides):
+        wait_for(lambda taken=taken: len(smtp.mails) > taken, 120, 0.25)
+        mail, taken = smtp.mails[taken], taken + 1
+        side = mail.recipients[0].partition("@")[0]
+        owed[side] -= named_numbers(mail)
+        if not owed[side]:
+            seconds.setdefault(side, mail.at - committed)
+    return seconds
+
+
+def latencies(
+    repositories: list[Odi], smtp: SmtpServer, samples: int, sides: Collection[str] = SIDES
+) -> dict[str, list[float]]:
+    found: dict[str, list[float]] = {side: [] for side in sides}
+    for sample in range(samples):
+        time.sleep(random.uniform(0.2, 1.2))
+        odi = random.choice(repositories)
+        name = f"T{sample % (TEAMS - STORMS)}_{odi.last_number}"
+        for side, seconds in seconds_to_mail(odi, smtp, [name], sides).items():
+            found[side].append(seconds)
+    return found
+
+
+def race(
+    folder: Path, odi: Odi, smtp: SmtpServer, samples: int, every: str, poll: str | None
+) -> None:
+    config = configure(folder / "ours", [odi.url], smtp, TEAMS, repository={"poll": poll})
+    with (
+        loadwatch(config) as ours,
+        stack(folder / every, odi.url, smtp, every, RECENT_NUMBERS) as theirs,
+    ):
+        both: tuple[Processes, ...] = ours, theirs
+        title = f"at {poll or 'default'} and {every}"
+        # The first failure proves both paths, and lets earlier alerts pass.
+        seconds_to_mail(odi, smtp, [f"T0_{odi.last_number}"])
+        time.sleep(10)
+        if poll is None:
+            compare("Memory, idle", ours.megabytes(), theirs.megabytes(), "MB")
+        before, started = [side.processor_seconds() for side in both], time.monotonic()
+        times = latencies([odi], smtp, samples)
+        elapsed = time.monotonic() - started
+        used = [
+            100 * (s.processor_seconds() - b) / elapsed for s, b in zip(both, before, strict=True)
+        ]
+        compare(f"Commit to mail, median, {title}", *(median(times[s]) for s in SIDES), "s")
+        tails = [quantiles(times[side], n=20, method="inclusive")[-1] for side in SIDES]
+        compare(f"Commit to mail, 95th percentile, {title}", *tails, "s")
+        compare(f"Processor time, {title}", *used, "% core")
+        if poll is None:
+            storms(odi, smtp, ours, theirs)
+
+
+def storms(odi: Odi, smtp: SmtpServer, ours: Processes, theirs: Processes) -> None:
+    times = []
+    for storm in range(STORMS):
+        time.sleep(random.uniform(2, 3))
+        names = [f"T{TEAMS - 1 - storm}_STORM_{job % 500}" for job in range(1000)]
+        times.append(seconds_to_mail(odi, smtp, names))
+        if storm == 0:
+            time.sleep(5)
+            compare("Memory, after the first storm", ours.megabytes(), theirs.megabytes(), "MB")
+        # Left in place, each storm would slow the stack down in the next.
+        with odi.engine.begin() as connection:
+            connection.execute(sa.text("delete from snp_session where sess_name like '%STORM%'"))
+    medians = [median(its[side] for its in times) for side in SIDES]
+    compare(f"1,000 failures until all are mailed, median of {STORMS}", *medians, "s")
+
+
+def database_time(folder: Path, server: Postgres, odi: Odi, smtp: SmtpServer) -> None:
+    """Planning and execution time, by pg_stat_statements, from one sweep's end to the next's."""
+    database = odi.engine.url.database
+    for role in ("ours", "every", "recent"):
+        server.execute(f"create role {role}_side login in role pg_read_all_data")
+    engine = sa.create_engine(server.url("postgres"), isolation_level="AUTOCOMMIT")
+
+    def total(measure: str, role: str, like: str = "%") -> float:
+        where = "userid = cast(:role as regrole) and query like :like"
+        query = sa.text(f"select coalesce(sum({measure}), 0) from pg_stat_statements where {where}")
+        with engine.connect() as connection:
+            return float(connection.scalar(query, {"role": f"{role}_side", "like": like}))
+
+    def per_minute(role: str, wait: Callable[[], object]) -> float:
+        before, started = total("total_plan_time + total_exec_time", role), time.monotonic()
+        wait()
+        spent = total("total_plan_time + total_exec_time", role) - before
+        return spent * 60 / (time.monotonic() - started)
+
+    def next_sweep() -> None:
+        sweeps = total("calls", "ours", "%SESS_STATUS NOT IN%")
+        wait_for(lambda: total("calls", "ours", "%SESS_STATUS NOT IN%") > sweeps, 1000, 1)
+
+    with loadwatch(configure(folder / "ours", [server.url(database, "ours_side")], smtp, TEAMS)):
+        ours = per_minute("ours", next_sweep)
+    for role, query, title in (
+        ("every", EVERY_FAILURE, "every failure"),
+        ("recent", RECENT_NUMBERS, "the last 5,000 numbers"),
+    ):
+        with stack(folder / role, server.url(database, f"{role}_side"), smtp, "1s", query):
+            theirs = per_minute(role, lambda: time.sleep(20))
+        compare(f"Database time a minute, against {title}", ours, theirs, "ms")
+    engine.dispose()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="A tenth of the rows, few samples.")
+    parser.add_argument("parts", nargs="*", help="Any of: database, default, fast.")
+    options = parser.parse_args()
+    parts = options.parts or ["database", "default", "fast"]
+    sessions, samples = (100_000, 10) if options.quick else (1_000_000, 60)
+    with ExitStack() as resources:
+        folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
+        server = resources.enter_context(database_server())
+        smtp = resources.enter_context(SmtpServer())
+        odi = repository(server, sessions)
+        # The first read of 90 days is no part of a night's work.
+        with loadwatch(configure(folder / "ours", [odi.url], smtp, TEAMS)):
+            pass
+        if "database" in parts:
+            database_time(folder, server, odi, smtp)
+        if "fast" in parts:
+            race(folder, odi, smtp, samples, "100ms", "100ms")
+        if "default" in parts:
+            race(folder, odi, smtp, samples, "1s", None)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,149 @@
+"""The watcher against itself: long histories, many repositories, many rules, many open sessions."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import sqlalchemy as sa
+
+from benchmarks.alerting import TEAMS, latencies
+from benchmarks.contenders import loadwatch
+from benchmarks.history import add_history, configure, database_server, repository
+from monitor.polling.statements import statements
+from monitor.polling.reader import Reader
+from monitor.state.store import Store
+from monitor.watcher.config import load_to_watch
+from monitor.watcher.watcher import Watcher, holding_lease
+from tests.support.servers import Postgres
+from tests.support.smtp import SmtpServer
+
+
+def mixed_rules(count: int) -> list[dict[str, Any]]:
+    """One of each kind for every job, and the rest for a few jobs each."""
+    kinds: list[dict[str, Any]] = [
+        {"kind": "error"},
+        {"kind": "no_rows"},
+        {"kind": "rows", "above": 1_000_000},
+        {"kind": "duration", "longer_than": "2h"},
+        {"kind": "volume"},
+        {"kind": "expression", "when": "session.errors > session.inserts / 100"},
+    ]
+    chosen = [*kinds, {"kind": "deadline", "within": "30d"}]
+    own = [chosen[n % 7] | {"match": {"name": f"JOB_{n}?"}} for n in range(6, count)]
+    return [rule | {"name": f"rule{n}", "notify": "all"} for n, rule in enumerate(kinds + own)]
+
+
+def command(config: Path, *arguments: str) -> tuple[float, float]:
+    """Seconds and peak megabytes."""
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "monitor", *arguments],
+        cwd=config.parent,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"loadwatch {' '.join(arguments)} failed")
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def poll_milliseconds(path: Path) -> float:
+    """The mean of 200 polls half a second apart on an injected clock, after the first sweep."""
+    config, now = load_to_watch(path), time.time()
+    with Store(config.state) as store, holding_lease(store):
+        watcher = Watcher(config, store, clock=lambda: now)
+        [follower] = watcher.followers
+        follower.read(whole=True)
+        times = []
+        for _ in range(220):
+            now += 0.5
+            started = time.perf_counter()
+            follower.read()
+            times.append(time.perf_counter() - started)
+        watcher.close()
+    return sum(times[20:]) * 1000 / 200
+
+
+def polls(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) -> None:
+    figures = []
+    for sessions in (10_000, 100_000) if quick else (10_000, 1_000_000, 10_000_000):
+        odi = repository(server, sessions)
+        odi.sessions([f"JOB_{n}" for n in range(50)], "R")
+        config = configure(folder / f"p{sessions}", [odi.url], smtp, 1, repository={"sweep": "6h"})
+        figures.append(poll_milliseconds(config))
+        ratio = figures[-1] / figures[0]
+        print(
+            f"Poll, {sessions:,} sessions, 50 open: {figures[-1]:.2f} ms ({ratio:.2f}x)", flush=True
+        )
+
+
+def catching_up(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) -> None:
+    for sessions in (100_000,) if quick else (100_000, 1_000_000):
+        odi = repository(server)
+        config = configure(folder / f"c{sessions}", [odi.url], smtp, rules=mixed_rules(20))
+        command(config, "watch", "--once")
+        add_history(odi, sessions, 40_000)
+        reader = Reader(load_to_watch(config).repositories["r0"])
+        sql = sa.text(str(statements()["sessions_from"].sql("", reader.layout)))
+        started = time.perf_counter()
+        with odi.engine.connect().execution_options(yield_per=2000) as connection:
+            read = sum(map(len, connection.execute(sql, {"lowest": 0}).partitions(2000)))
+        floor = time.perf_counter() - started
+        seconds, megabytes = command(config, "watch", "--once")
+        print(
+            f"Catching up on {read:,} sessions, 20 rules: {seconds:.1f} s, {megabytes:.0f} MB; "
+            f"reading them takes {floor:.2f} s ({seconds / floor:.1f}x)",
+            flush=True,
+        )
+    odi.sessions([f"JOB_{n % 2000}" for n in range(10_000)], "R")
+    configure(config.parent, [odi.url], smtp, rules=mixed_rules(500), repository={"sweep": "6h"})
+    print("On that ledger, with 500 rules and 10,000 open sessions:")
+    for line in ("watch --once", "watch --once", "check", "alerts", "why 10100", "preview 10100"):
+        print(f"  {line}: {command(config, *line.split())[0]:.2f} s", flush=True)
+    print(f"  --help: {command(config, '--help')[0]:.2f} s")
+    print(f"  poll: {poll_milliseconds(config):.1f} ms", flush=True)
+
+
+def repositories(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) -> None:
+    many = [repository(server, 1000) for _ in range(50)]
+    medians = []
+    for chosen in (many[:1], many):
+        config = configure(folder / f"r{len(chosen)}", [odi.url for odi in chosen], smtp, TEAMS)
+        with loadwatch(config) as process:
+            before, started = process.processor_seconds(), time.monotonic()
+            times = latencies(chosen, smtp, 10 if quick else 60, ["loadwatch"])["loadwatch"]
+            share = 100 * (process.processor_seconds() - before) / (time.monotonic() - started)
+            medians.append(median(times))
+            print(
+                f"Commit to mail, repositories: {len(chosen)}, median {medians[-1]:.3f} s "
+                f"({medians[-1] / medians[0]:.2f}x), {process.megabytes():.0f} MB, {share:.1f}% core",
+                flush=True,
+            )
+
+
+PARTS = {"polls": polls, "catching-up": catching_up, "repositories": repositories}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="Fewer rows and samples.")
+    parser.add_argument("parts", nargs="*", help=f"Any of: {', '.join(PARTS)}.")
+    options = parser.parse_args()
+    with ExitStack() as resources:
+        folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
+        smtp = resources.enter_context(SmtpServer())
+        for part in options.parts or PARTS:
+            with database_server() as server:
+                PARTS[part](folder, server, smtp, options.quick)
+
+
+if __name__ == "__main__":
+    main()
