@@ -13,7 +13,7 @@ from monitor.repository.records import RUN, SESSION, Attempt
 def read_past(reader: Reader, since: float, now: float) -> Iterator[Attempt]:
     """What has ended since then or is unfinished, in no order. The reader is busy meanwhile."""
     bound = wall_clock(max(since, DAY), reader.settings.timezone)
-    runs = []
+    runs: list[Attempt] = []
     for kind in (SESSION, RUN):
         for rows in reader.stream(f"{kind}s_history", since=bound):
             attempts = [past_attempt(reader, kind, row, now) for row in rows]

@@ -17,6 +17,8 @@ from sqlalchemy import (
     BindParameter,
     DateTime,
     Executable,
+    String,
+    String,
     bindparam,
     column,
     select,
@@ -47,7 +49,9 @@ _ESSENTIAL = {
 _TABLE = re.compile(r"(LEFT JOIN )?\{schema\}(\w+) (\w)\b")
 _COLUMN = re.compile(r"\b([a-z])\.([A-Z_0-9]+)\b")
 _BINDS: dict[str, BindParameter[Any]] = {
+    "job": bindparam("job", type_=String),
     "lowest": bindparam("lowest", type_=BigInteger),
+    "name": bindparam("name", type_=String),
     "numbers": bindparam("numbers", type_=BigInteger, expanding=True),
     "since": bindparam("since", type_=DateTime),
     "until": bindparam("until", type_=DateTime),

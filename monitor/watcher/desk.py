@@ -121,7 +121,7 @@ class Desk:
             for rule in self._routing.rules_for(Traits.of(self._repository, attempt)):
                 verdict = self._judge(rule, attempt)
                 if verdict is PASSED:
-                    if self._concerns:
+                    if self._placeholders or (job.id, rule.name) in self._concerns:
                         self._passed(batch, rule, job, attempt)
                 elif isinstance(verdict, Flaw):
                     self._flawed(batch, rule, job, attempt, verdict, attempt.at)

@@ -16,7 +16,7 @@ from monitor.rules.deadline import DeadlineRule
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.player import Player
 from monitor.watcher.rehearsal import Collected, rehearsing
-from monitor.watcher.replay import naming
+from monitor.watcher.replay import naming, with_history
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,13 @@ def preview(
     if repository and repository not in config.repositories:
         hint = suggest(repository, config.repositories)
         raise UsageError(f"There is no repository '{repository}'. {hint}")
-    names = [repository] if repository else list(config.repositories)
+    names = [repository] if repository else with_history(config)
     found = {name: a for name in names if (a := _find(config, name, kind, number, now))}
     noun = "session" if kind == SESSION else "plan instance"
     if not found:
-        raise LoadwatchError(f"There is no {noun} {number} in {', '.join(names)}.")
+        raise LoadwatchError(
+            f"There is no {noun} {number} in {', '.join(names or config.repositories)}."
+        )
     if len(found) > 1:
         raise UsageError(f"{' and '.join(found)} each have a {noun} {number}. Add --repository.")
     [(name, attempt)] = found.items()
@@ -53,11 +55,9 @@ def preview(
         earlier = _earlier(reader, attempt, start - config.state.keep, start)
         player = Player(name, reader, rehearsal.watcher.around, [*earlier, attempt])
         rehearsal.play([player], ceil(start))
-    problems = [f"Rule {rule} is broken. {e}" for rule, e in player.desk.broken_rules.items()]
-    errors = {mail.letter.template_error for mail in mails}
-    problems += [f"A template is broken. {error}" for error in errors if error]
     about_it = [mail for mail in mails if mail.letter.report.lead.noun]
-    return Preview(name, attempt.name, number, status_word(attempt.status), about_it, problems)
+    status = status_word(attempt.status)
+    return Preview(name, attempt.name, number, status, about_it, rehearsal.problems)
 
 
 def _find(config: WatcherConfig, name: str, kind: str, number: int, now: float) -> Attempt | None:
@@ -72,7 +72,7 @@ def _earlier(reader: Reader, attempt: Attempt, since: float, until: float) -> li
     if attempt.kind != SESSION:
         return []
     first, last = (wall_clock(max(at, DAY), reader.settings.timezone) for at in (since, until))
-    rows = reader.rows("sessions_named", name=attempt.name, since=first, until=last)
+    rows = reader.rows("sessions_named", job=attempt.name, since=first, until=last)
     others = (past_attempt(reader, SESSION, row, until) for row in rows)
     return [a for a in others if a.finished and a.at < until and a.number != attempt.number]
 

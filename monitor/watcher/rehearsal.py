@@ -30,11 +30,17 @@ class Collected:
     letter: Letter
 
 
+Keep = Callable[[Collected], None]
+
+
 class Rehearsal:
-    def __init__(self, config: WatcherConfig, store: Store, start: float, keep: "Keep") -> None:
+    def __init__(self, config: WatcherConfig, store: Store, start: float, keep: Keep) -> None:
         self.now = start
+        self.problems: list[str] = []
+        """Rules and templates that broke on the way."""
+        self._keep = keep
         through = [
-            Outlet(name, _Collector(name, keep), {name: receiver})
+            Outlet(name, _Collector(name, self._collect), {name: receiver})
             for name, receiver in config.receivers.items()
         ]
         self.watcher = Watcher(config, store, clock=lambda: self.now, through=through)
@@ -61,6 +67,14 @@ class Rehearsal:
                     if has_news or turn <= now:
                         turns[courier] = max(courier.deliver(), now + 1)
                 mail_at = min(turns.values(), default=inf)
+        broken = {rule: error for p in players for rule, error in p.desk.broken_rules.items()}
+        self.problems += [f"Rule {rule} is broken. {error}" for rule, error in broken.items()]
+
+    def _collect(self, mail: Collected) -> None:
+        self._keep(mail)
+        problem = f"A template is broken. {mail.letter.template_error}"
+        if mail.letter.template_error and problem not in self.problems:
+            self.problems.append(problem)
 
     def _summarise(self, players: Sequence[Player]) -> float:
         config = self.watcher.config
@@ -70,9 +84,6 @@ class Rehearsal:
             player.flush(self.now)
         make_summary(self.watcher.store, config, self.watcher.health, self.now)
         return config.summary.at.after(self.now, config.summary.timezone or config.zone_of(""))
-
-
-Keep = Callable[[Collected], None]
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from monitor.delivery.items import local_time
 from monitor.polling.past import read_past
-from monitor.polling.reader import Reader, Unreadable
+from monitor.polling.reader import NoRepository, Reader, Unreadable
 from monitor.polling.sweep import LONGEST_SWEEP
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.player import Player
@@ -53,18 +53,30 @@ def replay(config: WatcherConfig, since: float, now: float) -> Replay:
     result = Replay(local_time(start, zone), local_time(now, zone), mails=tally.mails)
     with rehearsing(config, start, tally.add) as rehearsal, ExitStack() as readers:
         players = []
-        for name, settings in config.repositories.items():
-            reader = readers.enter_context(closing(Reader(settings, LONGEST_SWEEP)))
+        for name in with_history(config):
+            reader = Reader(config.repositories[name], LONGEST_SWEEP)
+            readers.callback(reader.close)
             past = read_past(reader, min(start, now - config.state.keep), now)
             with naming(name):
                 players.append(Player(name, reader, rehearsal.watcher.around, past))
         rehearsal.play(players, now + 1)
-    broken = {rule: error for p in players for rule, error in p.desk.broken_rules.items()}
     result.sessions = sum(player.sessions for player in players)
     result.noisiest = tally.noisiest()
-    result.problems = [f"Rule {rule} is broken. {error}" for rule, error in broken.items()]
-    result.problems += [f"A template is broken. {error}" for error in tally.template_errors]
+    result.problems = rehearsal.problems
     return result
+
+
+def with_history(config: WatcherConfig) -> list[str]:
+    """The repositories, but for the runner's if its first run has yet to create it."""
+    names = list(config.repositories)
+    if runner := config.runner:
+        name = runner.repository
+        with closing(Reader(config.repositories[name])) as reader, naming(name):
+            try:
+                reader.can_run("sessions_from")
+            except NoRepository:
+                names.remove(name)
+    return names
 
 
 @contextmanager
@@ -81,7 +93,6 @@ class _Tally:
 
     def __init__(self, config: WatcherConfig) -> None:
         self.mails: list[ReplayedMail] = []
-        self.template_errors: set[str] = set()
         self._zone = config.zone_of("")
         self._counts: Counter[tuple[str, str, str, str]] = Counter()
         self._rules: dict[tuple[str, str, str, str], set[str]] = defaultdict(set)
@@ -97,8 +108,6 @@ class _Tally:
         self._counts.update(dict.fromkeys(jobs, 1))
         for job, item in zip(jobs, items, strict=True):
             self._rules[job].add(item.rule)
-        if letter.template_error:
-            self.template_errors.add(letter.template_error)
 
     def noisiest(self) -> list[NoisyJob]:
         ranked = self._counts.most_common()
