@@ -2,9 +2,11 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from traceback import extract_tb
 
 from jinja2 import (
     ChoiceLoader,
@@ -17,11 +19,13 @@ from jinja2 import (
 )
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from monitor.delivery.items import Item
 from monitor.delivery.reports import MOST_LISTED, Report
 from monitor.errors import Problem, suggest
 from monitor.mail.message import Attachment, header_text
 
 _NAMES = [*(f.name for f in fields(Report)), "others"]
+_PARTS = ("subject.txt", "txt", "html")
 _COLUMNS = (
     *("number", "name", "noun", "predicate", "repository", "context", "entity", "plan", "step"),
     *("time", "why", "mended", "rule", "alert"),
@@ -64,7 +68,7 @@ class Templates:
         values = {name: getattr(report, name) for name in _NAMES}
         attachments = list(_attachments(report))
         parts = []
-        for suffix in ("subject.txt", "txt", "html"):
+        for suffix in _PARTS:
             name = f"{report.template}.{suffix}"
             try:
                 parts.append(self._environment.get_template(name).render(values))
@@ -84,6 +88,17 @@ class Templates:
             elif path.is_file():
                 yield from self._problems_in(path)
 
+    def try_out(self, report: Report) -> Iterator[Problem]:
+        """Where the user's templates break on this report."""
+        values = {name: getattr(report, name) for name in _NAMES}
+        for suffix in _PARTS:
+            try:
+                self._environment.get_template(f"{report.template}.{suffix}").render(values)
+            except Exception as error:
+                places = [(Path(f.filename), f.lineno) for f in extract_tb(error.__traceback__)]
+                if theirs := [place for place in places if place[0].parent == self._folder]:
+                    yield Problem(*theirs[-1], _worded(error))
+
     def _problems_in(self, path: Path) -> Iterator[Problem]:
         try:
             source = path.read_text("utf-8-sig")
@@ -96,6 +111,13 @@ class Templates:
             for name in used - {*_NAMES}:
                 line = source.count("\n", 0, source.find(name)) + 1
                 yield Problem(path, line, f"unknown name '{name}'. {suggest(name, _NAMES)}")
+
+
+def _worded(error: Exception) -> str:
+    if found := re.search(r"Item object' has no attribute '(\w+)'", str(error)):
+        known = [name for name in vars(Item) if not name.startswith("_")]
+        return f"an item has no '{found[1]}'. {suggest(found[1], known)}"
+    return f"fails on a sample alert: {type(error).__name__}: {error}"
 
 
 def minimal_letter(report: Report, *, with_causes: bool = False) -> Letter:

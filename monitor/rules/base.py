@@ -107,7 +107,7 @@ class Rule(Model):
     """Keys that every rule takes."""
 
     name: str = Field(min_length=1, pattern=r"^[^\n]*$", description="Unique; shown in mails.")
-    kind: str
+    kind: str = Field(description="Which kind of rule it is.")
     notify: ReceiverNames = Field(min_length=1, description="One receiver or a list.")
     match: Match = Field(default_factory=Match, description="The jobs. By default all.")
     exclude: Match = Field(default_factory=Match, description="Jobs to leave out.")

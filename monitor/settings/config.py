@@ -2,19 +2,21 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import Field, PrivateAttr
 
-from monitor.errors import UsageError
+from monitor.errors import InvalidFiles, Problem
 from monitor.settings.databases import Repository
 from monitor.settings.document import Document, read_document
 from monitor.settings.runner import Runner
 from monitor.settings.smtp import Smtp
 from monitor.settings.validation import validate
 from monitor.settings.values import Model, Pattern
+
+LARGEST_SECRET = 64 * 2**10
 
 _REFERENCE = re.compile(r"\$(\$)?\{(file:)?([^{}]+)\}")
 
@@ -59,27 +61,62 @@ C = TypeVar("C", bound=Config)
 
 
 def load_config(path: Path, model: type[C], environment: Mapping[str, str] = os.environ) -> C:
-    if not path.exists():
-        raise UsageError(
-            f"{path}: no such file. Write one with `loadwatch init`, or name yours with -c FILE."
-        )
     files = [path]
+    document = _read(path, lambda text: _expand(text, path.parent, environment, files))
+    config = validate(document, model)
+    config._document, config._files = document, tuple(files)
+    return config
+
+
+def read_without_secrets(path: Path) -> Document:
+    """A value whose variable or file is missing stays as it was written."""
+
+    def where_possible(text: str) -> str:
+        try:
+            return _expand(text, path.parent, os.environ, [])
+        except ValueError:
+            return text
+
+    return _read(path, where_possible)
+
+
+def escape_references(text: str) -> str:
+    """How to write a value so that nothing in it is filled in."""
+    return _REFERENCE.sub(lambda reference: f"${reference[0]}", text)
+
+
+def _read(path: Path, expand: Callable[[str], str]) -> Document:
+    if not path.exists():
+        text = "no such file. Write one with `loadwatch init`, or name yours with -c FILE."
+        raise InvalidFiles([Problem(path, None, text)])
+    return read_document(path, expand)
+
+
+def _expand(text: str, folder: Path, environment: Mapping[str, str], files: list[Path]) -> str:
+    """Fills in ${NAME} and ${file:PATH}, and adds the files that it reads to `files`."""
 
     def resolve(reference: re.Match[str]) -> str:
         escaped, is_file, name = reference.groups()
         if escaped:
             return reference[0][1:]
-        try:
-            if is_file:
-                files.append(path.parent / name)
-                return files[-1].read_text("utf-8-sig").rstrip("\r\n")
-            return environment[name]
-        except KeyError:
-            raise ValueError(f"the environment variable {name} is not set. Set it.") from None
-        except OSError as error:
-            raise ValueError(f"cannot read {files[-1]}: {error.strerror}.") from None
+        if is_file:
+            files.append(folder / Path(name.strip()).expanduser())
+            return _secret_in(files[-1])
+        if name not in environment:
+            raise ValueError(f"the environment variable {name} is not set. Set it.")
+        return environment[name]
 
-    document = read_document(path, lambda text: _REFERENCE.sub(resolve, text))
-    config = validate(document, model)
-    config._document, config._files = document, tuple(files)
-    return config
+    return _REFERENCE.sub(resolve, text)
+
+
+def _secret_in(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            secret = file.read(LARGEST_SECRET + 1)
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if len(secret) > LARGEST_SECRET:
+        raise ValueError(f"{path} is larger than {LARGEST_SECRET >> 10} kB, so it is no secret.")
+    return secret.rstrip("\n")

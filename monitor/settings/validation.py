@@ -75,7 +75,7 @@ def _keys_at(model: type[BaseModel], location: Location) -> set[str]:
     models = [model]
     for part in location:
         tagged = [m for m in models if part in get_args(_annotations(m).get("kind"))]
-        inner = [found for m in models for found in _models_in(_annotations(m).get(part))]
+        inner = [found for m in models for found in models_in(_annotations(m).get(part))]
         models = tagged or inner or models
     return {str(key) for m in models for key in _annotations(m)}
 
@@ -84,8 +84,8 @@ def _annotations(model: type[BaseModel]) -> dict[str | int, Any]:
     return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
-        yield from _models_in(argument)
+        yield from models_in(argument)

@@ -58,6 +58,15 @@ def parse_duration(text: str) -> float:
     return seconds
 
 
+def write_duration(seconds: float) -> str:
+    """The reverse of `parse_duration`."""
+    rest, parts = round(seconds * 1000), []
+    for unit in ("d", "h", "m", "s", "ms"):
+        amount, rest = divmod(rest, round(_UNITS[unit] * 1000))
+        parts += [f"{amount}{unit}"] if amount else []
+    return "".join(parts) or "0"
+
+
 def _zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)

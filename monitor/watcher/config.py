@@ -15,6 +15,10 @@ from monitor.settings.config import load_config
 from monitor.settings.match import fits
 from monitor.settings.watching import WatchSettings
 
+NO_RULES = (
+    "has no rules, so nobody would be told of anything. Add `rules`, starting with "
+    "{name: failures, kind: error, notify: RECEIVER}."
+)
 _SHOWN = {"none": 0, "codes": 1, "full": 2}
 
 
@@ -26,7 +30,7 @@ class WatcherConfig(WatchSettings):
 
 def load_watcher_config(path: Path, environment: Mapping[str, str] = os.environ) -> WatcherConfig:
     config = load_config(path, WatcherConfig, environment)
-    if problems := [*_conflicts(config), *Templates(config.templates).problems()]:
+    if problems := [*conflicts(config), *Templates(config.templates).problems()]:
         raise InvalidFiles(problems)
     return config
 
@@ -35,15 +39,13 @@ def load_to_watch(path: Path) -> WatcherConfig:
     """Refuses what a watcher could not start on, or would sit silent with."""
     config = load_watcher_config(path)
     if not config.rules:
-        text = "has no rules, so nobody would be told of anything. Add `rules`, starting with "
-        example = "{name: failures, kind: error, notify: RECEIVER}."
-        raise InvalidFiles([config.document.problem(["rules"], text + example)])
+        raise InvalidFiles([config.document.problem(["rules"], NO_RULES)])
     for repository in config.repositories.values():
         engine_for(repository.url)  # Proves that its driver is installed.
     return config
 
 
-def _conflicts(config: WatcherConfig) -> Iterator[Problem]:
+def conflicts(config: WatcherConfig) -> Iterator[Problem]:
     problem = config.document.problem
     if config.state.url.get_backend_name() not in ("sqlite", "postgresql"):
         yield problem(["state"], "state: must be an SQLite or a PostgreSQL database.")

@@ -1,0 +1,87 @@
+"""`loadwatch init`."""
+
+import time
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.common import DEFAULT_CONFIG, ConfigFile, say
+from monitor.errors import LoadwatchError
+
+commands = typer.Typer()
+
+
+class Tls(StrEnum):
+    starttls = "starttls"
+    implicit = "implicit"
+    none = "none"
+
+
+@commands.command()
+def init(
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="By default the current folder.")
+    ] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    url: Annotated[
+        str | None,
+        typer.Option(help="The ODI repository's address. Set ODI_PASSWORD for its password."),
+    ] = None,
+    schema: Annotated[str | None, typer.Option(help="The work repository's schema.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Of its dates. By default this machine's.")
+    ] = None,
+    smtp: Annotated[str | None, typer.Option(metavar="HOST[:PORT]", help="Mail server.")] = None,
+    tls: Annotated[Tls | None, typer.Option(help="By default starttls; on 465, implicit.")] = None,
+    sender: Annotated[str | None, typer.Option("--from", help="The sender's address.")] = None,
+    to: Annotated[list[str] | None, typer.Option(help="Who gets the alerts.")] = None,
+    runner: Annotated[
+        bool, typer.Option("--runner", help="Set up a runner, its watcher and a sample plan.")
+    ] = False,
+    propose: Annotated[
+        bool, typer.Option("--propose", help="Only print rules for an existing configuration.")
+    ] = False,
+) -> None:
+    """Write a starter configuration. Nothing is overwritten.
+
+    With --url, it also proposes rules from that repository's history.
+    """
+    from monitor.setup import starter
+
+    path = folder / config.name if folder else config
+    if propose:
+        _propose(path)
+        return
+    answers = starter.Answers(url, schema, timezone, smtp, tls, sender, to or (), runner)
+    for file in starter.write_starter(path, answers):
+        say(f"Wrote {file}")
+    if url:
+        try:
+            count = starter.add_proposals(path, answers)
+            say(f"Rules proposed from its history, as comments at the end of the file: {count}.")
+        except LoadwatchError as error:
+            say(f"No rules were proposed. {error}", err=True)
+            say("Once it can be read, run `loadwatch init --propose`.", err=True)
+    here = "" if path == DEFAULT_CONFIG else f" -c {path}"
+    wanted = {"repository": url or runner, "mail server": smtp, "recipients": to}
+    if missing := [what for what, given in wanted.items() if not given]:
+        say(f"Put in your own {', '.join(missing)}: `loadwatch check{here}` names the lines.")
+    if starter.needs_password(answers):
+        say(f"The password is not in the file: Loadwatch reads it from ${starter.PASSWORD}.")
+    say(f"Next: loadwatch check --connect{here}")
+    if runner:
+        say(f"Then: loadwatch run NIGHTLY --var ROWS=0{here}    (fails on purpose)")
+        say(f"      loadwatch watch --once{here}    (mails that failure)")
+
+
+def _propose(path: Path) -> None:
+    from monitor.setup.proposals import propose
+    from monitor.setup.starter import as_yaml
+    from monitor.watcher.config import load_watcher_config
+
+    if proposals := propose(load_watcher_config(path), time.time()):
+        say(as_yaml(proposals, accepted=True))
+    else:
+        say("Nothing to propose: no job without such a rule has a regular history.", err=True)

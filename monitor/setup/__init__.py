@@ -1,0 +1,1 @@
+"""Setting up and checking an installation. It stands above both programs."""

@@ -1,0 +1,15 @@
+"""What trying one thing has shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Level = Literal["ok", "warning", "failed"]
+
+
+@dataclass(frozen=True)
+class Result:
+    subject: str
+    level: Level
+    text: str
+    grants: Sequence[str] = ()
