@@ -3,6 +3,9 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from math import inf
+
+from sqlalchemy import Connection
 
 from monitor.alerts.records import Owed
 from monitor.clock import DAY, HOUR, MINUTE, Clock
@@ -26,6 +29,7 @@ _LONGEST_OUTAGE_PAUSE = 30
 _LONGEST_RETRY_PAUSE = 5 * MINUTE
 _LOGIN_PAUSE = 15 * MINUTE  # Directories lock an account after a few wrong passwords.
 _OUTAGE_IS_TROUBLE_AFTER = 10 * MINUTE
+_LONG_DEFERRED = 15 * MINUTE
 _REFUSED_FOR = 3 * DAY
 _HANG_UPS_BEFORE_MINIMAL = 3
 
@@ -87,9 +91,7 @@ class Courier:
     def _triage(self, receiver: str, hurry: bool) -> Ready | None:
         office, now = self._office, self._office.clock()
         with office.store.reading() as connection:
-            notices = Notices(connection, receiver)
-            due_at = notices.next_due()
-            if due_at is None or due_at > now or (not hurry and notices.pace().free_at > now):
+            if self._composing_at(connection, receiver, hurry) > now:
                 return None
         with office.store.writing() as connection:
             ready = triage(connection, receiver, office.settings, now, office.is_released)
@@ -98,11 +100,19 @@ class Courier:
     def _next_turn(self) -> float:
         with self._office.store.reading() as connection:
             turns = list(outbox.next_tries(connection, self.composers).values())
-            for name in self.composers:
-                notices = Notices(connection, name)
-                if (due_at := notices.next_due()) is not None:
-                    turns.append(max(due_at, notices.pace().free_at))
-        return min(turns, default=float("inf"))
+            turns += [self._composing_at(connection, name, hurry=False) for name in self.composers]
+        return min(turns, default=inf)
+
+    def _composing_at(self, connection: Connection, receiver: str, hurry: bool) -> float:
+        notices = Notices(connection, receiver)
+        if (due_at := notices.next_due()) is None:
+            return inf
+        pace = notices.pace()
+        # A server that has long deferred all mail is as good as away: the rest waits to go as one.
+        since = outbox.deferred_since(connection, receiver) if pace.stuck else None
+        if since is not None and self._office.clock() - since > _LONG_DEFERRED:
+            return inf
+        return due_at if hurry else max(due_at, pace.free_at)
 
     def _send_all(
         self, send: Send, due: list[int], ready: Mapping[str, Ready], hurry: bool
@@ -155,6 +165,7 @@ class Courier:
             d.tries > _HANG_UPS_BEFORE_MINIMAL and (d.error or "").startswith("In the body")
             for d in claimed
         )
+        is_long_deferred = self._office.clock() - mail.made_at > _LONG_DEFERRED
         for content in (mail.minimal,) if hung_up else (mail.content, mail.minimal):
             try:
                 refused = send(content, [delivery.recipient for delivery in claimed])
@@ -167,7 +178,11 @@ class Courier:
                 raise
             for delivery in claimed:
                 _settle(delivery, refused.get(delivery.recipient), self._office.clock())
-            bodies = {name for name, r in refused.items() if r.of == "body" and not r.temporary}
+            bodies = {
+                name
+                for name, r in refused.items()
+                if r.of == "body" and (is_long_deferred or not r.temporary)
+            }
             if not (claimed := [delivery for delivery in claimed if delivery.recipient in bodies]):
                 return
 
@@ -183,10 +198,13 @@ class Courier:
                 outbox.drop_content(connection, mail.id)
             notices = Notices(connection, mail.receiver)
             pace = notices.pace()
+            is_unstuck = "sent" in states and bool(pace.stuck)
             if "sent" in states or outbox.is_unreceived(connection, mail.id):
                 pace.note_outcome(mail.made_at, accepted="sent" in states)
                 notices.save_pace(pace)
         self._unrecorded = None
+        if is_unstuck:
+            self._office.wake()
         for delivery in deliveries:
             self._tell_outcome(mail, delivery)
 

@@ -15,11 +15,14 @@ LONGEST_EXCERPT = 3000
 _NOUNS = {SESSION: "session", RUN: "load plan"}
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
 class Item:
     _finding: Finding
     _zone: tzinfo
     _error_text: ErrorText
+
+    def __repr__(self) -> str:
+        return self.title
 
     @property
     def alert(self) -> int | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from email import policy
+from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import formatdate
@@ -11,9 +12,7 @@ from uuid import uuid4
 
 LONGEST_SUBJECT = 500
 
-_POLICY = policy.SMTP.clone(cte_type="7bit")
-# Folding would encode a long message id, and mail programs would lose the thread.
-_ID_LENGTH = 20
+_POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 # Servers refuse a NUL, and a terminal would obey an escape code.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -44,12 +43,15 @@ class Mail:
         message["To"] = self.to or "undisclosed-recipients:;"
         if self.cc:
             message["Cc"] = self.cc
-        message["Subject"] = header_text(self.subject)
         message["Date"] = formatdate(date)
-        message["Message-ID"] = message_id
         message["Auto-Submitted"] = "auto-generated"
-        if self.in_reply_to:
-            message["In-Reply-To"] = message["References"] = self.in_reply_to
+        # The policy's own folding starts some subjects with a space, which defeats mail filters,
+        # and encodes long ids, which loses the thread.
+        subject = Header(header_text(self.subject), header_name="Subject")
+        message.set_raw("Subject", subject.encode(splitchars=" "))
+        message.set_raw("Message-ID", message_id)
+        for name in ("In-Reply-To", "References") if self.in_reply_to else ():
+            message.set_raw(name, self.in_reply_to)
         message.set_content(_printable(self.text))
         if self.html is not None:
             message.add_alternative(_printable(self.html), subtype="html", cte="base64")
@@ -64,13 +66,13 @@ class Mail:
 
 
 def new_message_id(sender: Address) -> str:
-    return f"<{uuid4().hex[-_ID_LENGTH:]}@{sender.domain[-50:].lstrip('.')}>"
+    return f"<{uuid4().hex}@{sender.domain}>"
 
 
 def header_text(text: str) -> str:
     """One line, with nothing that a mail library would decode into a line break."""
     line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    return line.replace("=?", "= ?")[:LONGEST_SUBJECT]
+    return line.replace("=?", "= ?")[:LONGEST_SUBJECT].rstrip()
 
 
 def _printable(text: str) -> str:

@@ -24,13 +24,13 @@ def access_token(settings: OAuth, timeout: float) -> str:
     try:
         answer = call("POST", url, timeout, data=form)
     except CallFailed as error:
-        raise ServerUnavailable(f"Token server {url}: {error}.") from None
+        raise ServerUnavailable(f"Cannot reach {url} for a login: {error}.") from None
     fields = _fields(answer)
     if not answer.is_success or not fields.get("access_token"):
         reason = fields.get("error_description") or fields.get("error") or "it gave no token"
         is_refusal = answer.status in (400, 401)
         raise ServerUnavailable(
-            f"Token server {url}: HTTP {answer.status}, {str(reason)[:300].rstrip('.')}."
+            f"{url} answered HTTP {answer.status}: {str(reason)[:300].rstrip('.')}."
             + (" Check `oauth`; secrets and refresh tokens expire." if is_refusal else ""),
             of_login=is_refusal,
         )

@@ -87,6 +87,18 @@ def hasten(connection: Connection, message_ids: Collection[str], but: Collection
     return ids
 
 
+def deferred_since(connection: Connection, receiver: str) -> float | None:
+    """When the oldest mail was made that nobody has yet, and that has only been deferred."""
+    received = deliveries.alias()
+    query = _PENDING.with_only_columns(func.min(_m.made_at)).where(
+        _m.receiver == receiver,
+        _d.refused_since.is_(None),
+        ~exists().where(received.c.mail_id == _m.id, received.c.state == "sent"),
+    )
+    since: float | None = connection.scalar(query)
+    return since
+
+
 def load(connection: Connection, mail_id: int) -> tuple[FrozenMail, list[Delivery]]:
     """A mail with its pending deliveries."""
     mail = FrozenMail(*connection.execute(_MAIL, {"mail": mail_id}).one())
