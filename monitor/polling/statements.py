@@ -18,7 +18,6 @@ from sqlalchemy import (
     DateTime,
     Executable,
     String,
-    String,
     bindparam,
     column,
     select,

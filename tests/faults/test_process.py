@@ -1,0 +1,110 @@
+"""Signals, a full disk and standbys, on real processes."""
+
+import json
+import signal
+import socket
+import stat
+import time
+from collections import Counter
+from contextlib import ExitStack
+
+import psutil
+
+from tests.faults.process import WatcherProcess
+from tests.faults.proxy import Proxy
+from tests.support.servers import free_port
+from tests.support.site import named_numbers
+
+
+def times_told(site):
+    return Counter(number for mail in site.smtp.mails for number in named_numbers(mail))
+
+
+def fail(site, watcher, name):
+    """Fail a session, and wait until its mail is sent and written down."""
+    number = site.odi.session(name, "E")
+    watcher.wait_to_say(f"{name}({number})' to")
+    return number
+
+
+def test_a_life_from_start_to_sigterm(site):
+    site.configure(alerts={"outage_after": "1s"})
+    with WatcherProcess(site.path, LOADWATCH_LOG="json") as watcher:
+        watcher.wait_to_say("Watching")
+        first = fail(site, watcher, "FIRST")
+        modes = {f.name: stat.S_IMODE(f.stat().st_mode) for f in site.folder.glob("state.db*")}
+        assert modes == {f"state.db{end}": 0o600 for end in ("", "-wal", "-shm", ".lock")}
+
+        with WatcherProcess(site.path) as second:
+            assert second.wait() == 1
+            assert second.said("Another watcher is using the state database")
+
+        watcher.signal(signal.SIGHUP)
+        watcher.wait_until(lambda: watcher.said("Watching") == 2)
+
+        watcher.fill_disk()
+        unwritten = site.odi.session("UNWRITTEN", "E")
+        watcher.wait_to_say("Told admins of the fault")
+        watcher.free_disk()
+        watcher.wait_to_say(f"UNWRITTEN({unwritten})' to")
+        assert watcher.terminate() == 0
+    assert times_told(site) == {first: 1, unwritten: 1}
+    assert ["cannot work" in mail.subject for mail in site.smtp.mails] == [False, True, False]
+    assert all(json.loads(line).keys() >= {"time", "level", "message"} for line in watcher.lines)
+
+
+def test_sigterm_ends_a_start_that_hangs(site):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        site.configure(state=f"postgresql://nobody@127.0.0.1:{silent.getsockname()[1]}/state")
+        with WatcherProcess(site.path) as watcher, silent.accept()[0]:
+            assert watcher.terminate() == 0
+
+
+def test_sigterm_ends_a_watcher_whose_every_call_hangs_and_loses_nothing(site, postgres):
+    with Proxy(postgres.port) as database, Proxy(site.smtp.port) as mail:
+        state = postgres.new_database()
+        site.configure(state=database.around(state), smtp=site.smtp.settings | {"port": mail.port})
+        with WatcherProcess(site.path) as watcher:
+            watcher.wait_to_say("Watching")
+            mail.hang()
+            number = site.odi.session("A", "E")
+            sockets = psutil.Process(watcher.process.pid).net_connections
+            watcher.wait_until(lambda: any(c.raddr[1:] == (mail.port,) for c in sockets()))
+            database.hang()
+            assert watcher.terminate() == 0
+    site.configure(state=state, smtp=site.smtp.settings)
+    site.once()
+    assert times_told(site) == {number: 1}
+
+
+def test_a_standby_takes_over_from_a_paused_and_from_a_killed_leader(site, postgres):
+    site.configure(state=postgres.new_database())
+    other = site.path.with_name("standby.yaml")
+    listen = site.settings["http"]["listen"]
+    other.write_text(site.path.read_text().replace(listen, f"127.0.0.1:{free_port()}"))
+    with ExitStack() as stack:
+        one = stack.enter_context(WatcherProcess(site.path))
+        one.wait_to_say("Watching")
+        two = stack.enter_context(WatcherProcess(other))
+        two.wait_to_say("Standing by")
+        numbers = [fail(site, one, "BEFORE")]
+
+        one.signal(signal.SIGSTOP)
+        paused_at = time.monotonic()
+        numbers.append(site.odi.session("MEANWHILE", "E"))
+        two.wait_to_say("Watching")
+        after_pause = time.monotonic() - paused_at
+        two.wait_to_say("MEANWHILE")
+        one.signal(signal.SIGCONT)
+        one.wait_to_say("Another watcher has taken over")
+        numbers.append(fail(site, two, "AWAKE"))
+
+        two.kill()
+        killed_at = time.monotonic()
+        one.wait_until(lambda: one.said("Watching") == 2)
+        after_kill = time.monotonic() - killed_at
+        numbers.append(fail(site, one, "AFTER"))
+    print(f"Taken over {after_pause:.1f} s after the pause, {after_kill:.1f} s after the kill")
+    assert max(after_pause, after_kill) < 10
+    assert times_told(site) == dict.fromkeys(numbers, 1)
