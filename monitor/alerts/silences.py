@@ -23,7 +23,7 @@ class Silence:
     def description(self) -> str:
         if self.alert_id is not None:
             return f"alert {self.alert_id}"
-        parts = [f"{key} {', '.join(globs)}" for key, globs in self.match if globs]
+        parts = [f"{key} {', '.join(globs)}" for key, globs in self.match if any(globs)]
         return "; ".join(parts + ([f"rule {self.rule}"] if self.rule else []))
 
     def covers(self, finding: Finding) -> bool:

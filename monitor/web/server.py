@@ -50,7 +50,10 @@ class Site:
 
     @cached_property
     def _console(self) -> ASGIApp:
-        return _plain(404, _NO_CONSOLE)
+        # Imported for its first visitor, so that an unused console costs no memory.
+        from monitor.web.console.app import Console
+
+        return Console(self._source).app
 
 
 def _plain(status: int, text: str) -> Response:

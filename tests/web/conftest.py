@@ -22,7 +22,7 @@ def serve(site):
     """Starts, or restarts, the site's watcher with its HTTP server. Gives a client."""
     with ExitStack() as stack:
 
-        def start():
+        def start(site=site):
             stack.close()
             site.start()
             port = stack.enter_context(serving(Served(site)))

@@ -1,0 +1,1 @@
+"""The console: pages for the person whose phone just rang."""
