@@ -41,6 +41,8 @@ class Daemon:
         self._reloader = Reloader(path, self.health)
         self.store = Store(self.config.state, self.config.state.timeout, prepare=False)
         self._since = since
+        # A first start may have to wait for its state, and what fails meanwhile is not history.
+        self._began_at: float | None = clock()
         self._stands_by = False
         self._crew: Crew | None = None
         self._last_crew: Crew | None = None
@@ -153,13 +155,19 @@ class Daemon:
         if not self.store.lease.acquire():
             if not self._stands_by:
                 log.info("Standing by, as another watcher holds the state database")
-            self.health.leading, self._stands_by = False, True
+            self.health.leading, self._stands_by, self._began_at = False, True, None
             return
         watcher = Watcher(
-            self.config, self.store, clock=self.clock, health=self.health, since=self._since
+            self.config,
+            self.store,
+            clock=self.clock,
+            health=self.health,
+            since=self._since,
+            began_at=self._began_at,
         )
         self._crew = self._last_crew = Crew(watcher, self._last_crew)
-        self._since, self.health.leading, self._stands_by = None, True, False
+        self._since = self._began_at = None
+        self.health.leading, self._stands_by = True, False
         log.info("Watching %s", ", ".join(self.config.repositories))
 
     def _supervise(self, crew: Crew) -> None:

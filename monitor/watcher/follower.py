@@ -24,6 +24,8 @@ _LONGEST_LOGIN_PAUSE = 12 * HOUR
 _LONGEST_OUTAGE_PAUSE = 5
 # A sweep that is asked for comes sooner than its turn, but takes 2% of the time at most.
 _ASKED_SWEEP_SHARE = 0.02
+# They may still be running, and a database that struggles must not collect scans.
+_MOST_ABANDONED_SWEEPS = 3
 
 
 def rule_key(rule: Rule) -> str:
@@ -48,6 +50,7 @@ class Follower:
         self._sweeper = Reader(self.settings, LONGEST_SWEEP)
         self._pipeline: Pipeline | None = None
         self._sweeping: Future[Swept] | None = None
+        self._abandoned: list[Future[Swept]] = []
         self._swept: Swept | None = None
         self._swept_at = self._looked_at = self._sweep_began = 0.0
         self._sweep_failed = False
@@ -89,6 +92,7 @@ class Follower:
         pipeline = self._pipeline
         pipeline.poll()
         if self._sweeping and time.monotonic() - self._sweep_began > LONGEST_SWEEP + MINUTE:
+            self._abandoned.clear()  # They are older still.
             self._abandon_sweep()
             self._sweeping = Future()
             self._sweeping.set_exception(Unreadable("The sweep has not ended in time"))
@@ -132,12 +136,14 @@ class Follower:
 
     def _abandon_sweep(self) -> None:
         """Its connection may be hanging too, and a sweep's deadline is a long one."""
-        if sweeping := self._sweeping:
+        self._abandoned = [sweep for sweep in self._abandoned if not sweep.done()]
+        if self._sweeping is None:
+            self._sweeper.close()
+        elif len(self._abandoned) < _MOST_ABANDONED_SWEEPS:
+            self._abandoned.append(sweeping := self._sweeping)
             sweeper, self._sweeper = self._sweeper, Reader(self.settings, LONGEST_SWEEP)
             sweeping.add_done_callback(lambda _: sweeper.close())
             self._sweeping = None
-        else:
-            self._sweeper.close()
 
     def _finish_sweep(self, pipeline: Pipeline, sweeping: Future[Swept], whole: bool) -> None:
         troubles, key = self._around.troubles, f"sweep:{self.name}"

@@ -49,6 +49,7 @@ class Watcher:
         clock: Clock = time.time,
         health: Health | None = None,
         since: float | None = None,
+        began_at: float | None = None,
         through: list[Outlet] | None = None,
     ) -> None:
         self.config, self.store, self.clock = config, store, clock
@@ -76,7 +77,7 @@ class Watcher:
             for name, its_health in self.health.repositories.items()
         ]
         for name in config.repositories:
-            mark_start(store, name, clock(), since)
+            mark_start(store, name, began_at or clock(), since)
         self._adopt_what_is_owed()
 
     def wake(self) -> None:

@@ -4,6 +4,7 @@ import os
 import socket
 import sqlite3
 import threading
+import time
 from contextlib import closing, contextmanager
 
 import pytest
@@ -17,7 +18,7 @@ from monitor.watcher.config import load_to_watch
 from monitor.watcher.daemon import Daemon
 from tests.faults.proxy import Proxy
 from tests.support.servers import wait_for
-from tests.support.site import named_numbers
+from tests.support.site import Site, named_numbers
 
 
 @pytest.fixture(autouse=True)
@@ -102,10 +103,11 @@ def test_a_state_server_that_is_down_at_the_start_is_told_of_and_waited_for(site
             alerts={"outage_after": "200ms", "trouble": "ops"},
         )
         with running(site, until_ready=False) as daemon:
+            meanwhile = site.odi.session("A", "E")
             wait_for(lambda: site.smtp.mails)
             proxy.mend()
             wait_for(lambda: daemon.health.ready and not daemon.health.fault)
-            mail_of(site, site.odi.session("A", "E"))
+            mail_of(site, meanwhile)
     [alarm] = mails_about(site, "cannot work")
     assert alarm.recipients == ["ops@example.com"]
     assert "The state database cannot be used" in alarm.text
@@ -118,6 +120,31 @@ def test_a_state_connection_that_falls_silent_is_replaced(site, postgres):
             proxy.hang()
             proxy.mend()
             mail_of(site, site.odi.session("A", "E"))
+
+
+def test_a_new_state_password_is_used_for_the_next_connection(site, postgres):
+    secret = site.folder / "password"
+    secret.write_text("the first")
+    site.configure(state={"url": postgres.new_database(), "password": "${file:password}"})
+    with running(site) as daemon:
+        secret.write_text("the second")
+        wait_for(lambda: daemon.store.settings.login_url.password == "the second")
+        daemon.store.engine.dispose()
+        with daemon.store.reading() as connection:
+            assert connection.connection.driver_connection.info.password == "the second"
+
+
+def test_sweeps_go_on_after_all_connections_fell_silent(tmp_path, smtp, postgres):
+    site = Site(tmp_path, smtp, url=postgres.new_database(), clock=time.time)
+    with closing(site), Proxy(postgres.port) as proxy:
+        through = {"url": proxy.around(site.odi.url), "timeout": "1s", "sweep": "1s"}
+        site.settings["repositories"]["prod"] |= through
+        site.configure()
+        site.odi.session("HIGHEST", "D")
+        with running(site):
+            proxy.hang()
+            proxy.mend()
+            mail_of(site, site.odi.session("LATE", "E", number=7))
 
 
 def test_a_fault_is_told_after_the_outage_time_and_then_hourly(site):
