@@ -1,7 +1,7 @@
 # Works as it is. For a Prometheus that you already run, copy the two entries into its file.
 
 rule_files:
-  - loadwatch.rules.yml
+  - rules.yml
 
 scrape_configs:
   - job_name: loadwatch

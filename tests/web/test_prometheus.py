@@ -19,7 +19,7 @@ from tests.support.servers import free_port, program, wait_for
 ROOT = Path(__file__).parents[2]
 SHIPPED = ROOT / "config" / "prometheus"
 DASHBOARD = json.loads((ROOT / "config/grafana/dashboards/loadwatch.json").read_text())
-RULES = yaml.safe_load((SHIPPED / "loadwatch.rules.yml").read_text())["groups"][0]["rules"]
+RULES = yaml.safe_load((SHIPPED / "rules.yml").read_text())["groups"][0]["rules"]
 
 
 class Prometheus:
@@ -73,7 +73,7 @@ def filled(query, **chosen):
 
 
 def test_every_rule_has_cases_and_passes_them():
-    cases = SHIPPED / "loadwatch.rules.test.yml"
+    cases = SHIPPED / "rules.test.yml"
     subprocess.run([program("promtool"), "test", "rules", cases], check=True)
     subprocess.run([program("promtool"), "check", "config", SHIPPED / "prometheus.yml"], check=True)
     assert {rule["alert"] for rule in RULES} == set(re.findall(r"Loadwatch\w+", cases.read_text()))

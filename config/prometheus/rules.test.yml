@@ -1,6 +1,6 @@
-# promtool test rules loadwatch.rules.test.yml
+# promtool test rules rules.test.yml
 
-rule_files: [loadwatch.rules.yml]
+rule_files: [rules.yml]
 
 tests:
   - name: a takeover is quiet, and the loss of both watchers is not
