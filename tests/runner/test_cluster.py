@@ -118,3 +118,15 @@ def test_a_cluster_needs_postgresql(project):
     project.configure(cluster=True)
     refused = project.cli("run", "A")
     assert (refused.status, "needs a repository on PostgreSQL" in refused.err) == (2, True)
+
+
+def test_a_run_and_its_agent_sit_out_a_restart_of_the_repository(cluster, postgres):
+    cluster.plan("{run: HOLD}, {run: A}")
+    cluster.agent()
+    run = cluster.start()
+    [pid] = cluster.held().values()
+    postgres.stop()
+    cluster.release()
+    wait_for(lambda: is_gone(pid))
+    postgres.start()
+    assert (run.result().status, cluster.trace) == ("D", ["HOLD", "A"])
