@@ -2,12 +2,28 @@
 
 import threading
 import time
-from collections.abc import Generator
-from concurrent.futures import Future
-from typing import Any
+from collections.abc import Callable, Generator
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine, event
 from sqlalchemy.exc import OperationalError
+
+T = TypeVar("T")
+
+
+def in_thread(name: str, call: Callable[[], T]) -> Future[T]:
+    """Unlike an executor's, this thread cannot hold up the end of the process."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name=name, daemon=True).start()
+    return future
 
 
 def connect_within(engine: Engine, seconds: float) -> Connection:
@@ -15,17 +31,8 @@ def connect_within(engine: Engine, seconds: float) -> Connection:
 
     Such a call cannot be interrupted, so it is left behind in its thread.
     """
-    login: Future[Connection] = Future()
-
-    def connect() -> None:
-        try:
-            login.set_result(engine.connect())
-        except BaseException as error:
-            login.set_exception(error)
-
-    thread = threading.Thread(target=connect, name="login", daemon=True)
-    thread.start()
-    thread.join(seconds)
+    login = in_thread("login", engine.connect)
+    wait([login], seconds)
     if login.done():
         return login.result()
     login.add_done_callback(lambda late: None if late.exception() else late.result().close())
@@ -41,7 +48,7 @@ def limit_silence(engine: Engine, seconds: float) -> None:
     @event.listens_for(engine, "connect", insert=True)
     def watch(connection: Any, _record: Any) -> None:
         # Every exchange passes through `wait`, which resumes its steps ten times a second.
-        wait = connection.wait
+        drive = connection.wait
 
         def limited(steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
             heard_at = time.monotonic()
@@ -57,4 +64,4 @@ def limit_silence(engine: Engine, seconds: float) -> None:
             except StopIteration as end:
                 return end.value
 
-        connection.wait = lambda steps, *rest, **named: wait(limited(steps), *rest, **named)
+        connection.wait = lambda steps, *rest, **named: drive(limited(steps), *rest, **named)

@@ -1,13 +1,13 @@
 """Keeps one repository's pipeline going: through outages, and with sweeps at their pace."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from hashlib import blake2b
 
 from monitor.clock import HOUR, MINUTE
+from monitor.deadlines import in_thread
 from monitor.polling.reader import LoginRejected, NoRepository, Reader, Unreadable
 from monitor.polling.sweep import LONGEST_SWEEP, Swept, sweep
 from monitor.repository.records import SESSION
@@ -119,20 +119,18 @@ class Follower:
         return waited >= (self.settings.sweep or self._swept.pause)
 
     def _start_sweep(self, pipeline: Pipeline, now: float) -> None:
-        future: Future[Swept] = Future()
         scopes, layout = pipeline.scopes(), self._reader.layout
         sweeper, self._sweep_began = self._sweeper, time.monotonic()
 
-        def run() -> None:
+        def run() -> Swept:
             try:
                 sweeper.adopt(layout)
-                future.set_result(sweep(sweeper, pipeline.ledger, scopes, now))
-            except BaseException as error:
+                return sweep(sweeper, pipeline.ledger, scopes, now)
+            except BaseException:
                 sweeper.close()
-                future.set_exception(error)
+                raise
 
-        self._sweeping = future
-        threading.Thread(target=run, name=f"sweep {self.name}", daemon=True).start()
+        self._sweeping = in_thread(f"sweep {self.name}", run)
 
     def _abandon_sweep(self) -> None:
         """Its connection may be hanging too, and a sweep's deadline is a long one."""

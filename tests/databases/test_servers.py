@@ -94,6 +94,23 @@ def test_a_locked_table_is_not_waited_for(make_site, kind):
             reader.rows("sessions_highest")
 
 
+def test_a_first_scan_may_take_longer_than_a_poll_and_may_read_a_view(make_site):
+    site = make_site("postgres", "minimum")
+    site.odi.sessions(["OLD"] * 12, "D", ago=400 * DAY)
+    with site.odi.engine.begin() as connection:
+        connection.exec_driver_sql(
+            f"""create function slowly(value timestamp) returns timestamp stable language plpgsql
+                as 'begin perform pg_sleep(0.05); return value; end';
+            create view public.snp_session as select sess_no, sess_name, sess_status, sess_beg,
+                slowly(sess_end) as sess_end, nb_ins, nb_upd, error_message
+                from {site.odi.schema}.snp_session"""
+        )
+    site.settings["repositories"]["prod"] |= {"url": site.odi.url, "schema": None, "timeout": "1s"}
+    site.configure()
+    assert site.once() == []
+    assert site.outcome.problems == []
+
+
 @pytest.mark.parametrize("scheme", ["oracle", "mssql", "postgresql", "mysql"])
 def test_a_listener_that_never_answers_is_given_up(scheme):
     with socket.create_server(("127.0.0.1", 0)) as silent:

@@ -11,6 +11,7 @@ import time
 from collections import Counter, defaultdict
 from contextlib import ExitStack, closing, suppress
 
+import httpx
 import pytest
 import sqlalchemy as sa
 
@@ -173,6 +174,8 @@ def test_no_failure_is_lost_or_told_twice(state, tmp_path, smtp):
             site.configure(state={"url": url, "timeout": "5s"})
         watcher = stack.enter_context(WatcherProcess(site.path))
         watcher.wait_to_say("Watching")
+        ready = f"http://{site.settings['http']['listen']}/readyz"
+        watcher.wait_until(lambda: httpx.get(ready, trust_env=False).is_success)
         saboteur = Saboteur(watcher, server, database_proxy, smtp, mail_proxy)
         faults = ["kill"] * kills + FAULTS * each
         saboteur.random.shuffle(faults)
