@@ -78,7 +78,7 @@ def generate(shape, seed):
 
     level = rng.uniform(20, 200) if shape == "small" else 10 ** rng.uniform(3, 7)
     noise = rng.uniform(*{"noisy": (0.2, 0.35), "very noisy": (0.35, 0.6)}.get(shape, (0.01, 0.15)))
-    growth = rng.uniform(0.001, 0.015) if has("growing") else 0
+    growth = rng.uniform(0.001, 0.02) if has("growing") else 0
     week = [1.0] * 7
     if has("weekly", "hourly"):
         week = [rng.uniform(1, 3), 1, 1, 1, 1, rng.uniform(0.05, 1), rng.choice([0.02, 0.1, 5])]

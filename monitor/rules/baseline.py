@@ -47,7 +47,8 @@ class Lookbacks(NamedTuple):
     """Other working days, for a working day."""
     months: tuple[float, ...]
     """The same day of the last two months, if this is at the turn of a month."""
-    is_weekend: bool
+    closings: tuple[float, ...]
+    """A peak on all of these days is a closing that falls on this day too."""
 
 
 @lru_cache(maxsize=4096)
@@ -57,18 +58,43 @@ def _lookbacks(hour: float, zone: tzinfo) -> Lookbacks:
     def back(days: Iterable[int]) -> tuple[float, ...]:
         return tuple(hour * HOUR - (now - timedelta(n)).timestamp() for n in days)
 
-    is_weekend = now.weekday() >= _SATURDAY
-    working = [n for n in range(1, 28) if n % 7 and (now.weekday() - n) % 7 < _SATURDAY]
+    working = [n for n in range(1, 28) if n % 7 and _is_working(now - timedelta(n))]
     length = monthrange(now.year, now.month)[1]
     last = now - timedelta(now.day)
+    second_last = last - timedelta(last.day)
     months: tuple[int, ...] = ()
+    same_dates: tuple[int, ...] = ()
     if now.day <= _TURN_OF_MONTH:
-        months = last.day, last.day + (last - timedelta(last.day)).day
+        months = last.day, last.day + second_last.day
     elif length - now.day < _TURN_OF_MONTH:
         months = length, length + last.day
+        # A closing may be counted from either end of the month, but the last day is the last day.
+        if now.day < length:
+            same_dates = max(now.day, last.day), last.day + max(now.day, second_last.day)
+    shares = any(_shares_closing(now, now - timedelta(n)) for n in months)
     return Lookbacks(
-        back(range(7, 91, 7)), back(() if is_weekend else working), back(months), is_weekend
+        weeks=back(range(7, 91, 7)),
+        days=back(working if _is_working(now) else ()),
+        months=back(months),
+        closings=back({*months, *same_dates} if shares else ()),
     )
+
+
+def _is_working(day: datetime) -> bool:
+    return day.weekday() < _SATURDAY
+
+
+def _shares_closing(day: datetime, earlier: datetime) -> bool:
+    """Whether a closing on the earlier day falls on this one too, even if it avoids weekends."""
+
+    def working_days_to_turn(start: datetime) -> int:
+        step = timedelta(-1 if start.day <= _TURN_OF_MONTH else 1)
+        days = (start + n * step for n in range(_TURN_OF_MONTH))
+        return sum(_is_working(d) for d in days if d.month == start.month)
+
+    if not _is_working(earlier):
+        return True
+    return _is_working(day) and working_days_to_turn(day) <= working_days_to_turn(earlier)
 
 
 class Baseline:
@@ -123,9 +149,16 @@ class Baseline:
         return pairs
 
 
-def scatter(pairs: Iterable[tuple[float, float]], usual: float) -> float | None:
+def growth(pairs: Iterable[tuple[float, float]]) -> float:
+    """The change from peer to peer, if it stands out from the noise."""
+    changes = [size - peer for size, peer in pairs if size != EMPTY != peer] or [0]
+    typical = median(changes)
+    return typical if abs(typical) > median(abs(change - typical) for change in changes) else 0
+
+
+def scatter(pairs: Iterable[tuple[float, float]], usual: float, trend: float) -> float | None:
     """The standard deviation of a size, leaving out empty runs and earlier incidents."""
-    gaps = [abs(size - peer) for size, peer in pairs if size != EMPTY != peer]
+    gaps = [abs(size - peer - trend) for size, peer in pairs if size != EMPTY != peer]
     if len(gaps) < PEERS:
         return None
     widest = 5 * median(gaps)

@@ -29,6 +29,7 @@ from monitor.rules.baseline import (
     ENOUGH_WEEKS,
     TWOFOLD,
     Baseline,
+    growth,
     rows_of,
     scatter,
     size_of,
@@ -39,8 +40,10 @@ _MOST_IN_A_ROW = 5
 _NEW_LEVEL_AFTER = 28 * DAY
 _MONTH = 30.5 * DAY
 _CLOSING_MOVES = 3.5 * DAY
+_LEAST_CLOSING = log(1.75)
 _TENFOLD = log(10)
-_WEEKDAYS_MAY_DIFFER = log(5)
+# Room for a weekday, or a day of the month, that the history does not hold yet.
+_UNSEEN_PATTERN = log(6)
 
 
 class VolumeRule(Rule):
@@ -70,7 +73,7 @@ class VolumeRule(Rule):
         else:
             return PASSED
         run = _compare(baseline, at, size)
-        if run and run.is_far and not _has_precedent(run, baseline):
+        if run and _is_flawed(run, baseline):
             return self._flaw(run)
         return PASSED if run and run.is_like(run.usual) else None
 
@@ -81,20 +84,19 @@ class VolumeRule(Rule):
         size = size_of(count(attempt, self.counter))
         last = bisect_left(past, (streak.last_at,))
         sound = past[: max(0, last + 1 - streak.length)]
-        run = None
-        if len(sound) >= _LEAST_HISTORY:
-            run = _compare(Baseline(sound, self.counter, history.zone), attempt.at, size)
-        if run and size != EMPTY and run.is_like(run.usual):
+        if len(sound) < _LEAST_HISTORY:
+            return None if size == EMPTY else SETTLED
+        baseline = Baseline(sound, self.counter, history.zone)
+        run = _compare(baseline, attempt.at, size)
+        if size != EMPTY and run and run.is_like(run.usual):
             return PASSED
-        is_over = len(sound) < _LEAST_HISTORY or attempt.at - streak.last_at > _NEW_LEVEL_AFTER
-        if is_over and size != EMPTY:
+        if size != EMPTY and attempt.at - streak.last_at > _NEW_LEVEL_AFTER:
             return SETTLED
         has_stopped = size == EMPTY and any(
             count(flagged, self.counter) > 0 for flagged in past[last : last + 1]
         )
-        if run and run.is_far and (has_stopped or streak.length < self.after + _MOST_IN_A_ROW - 1):
-            return self._flaw(run)
-        return None
+        is_news = has_stopped or streak.length < self.after + _MOST_IN_A_ROW - 1
+        return self._flaw(run) if is_news and run and _is_flawed(run, baseline) else None
 
     def _flaw(self, run: "_Run") -> Flaw:
         amount = "few" if run.size < run.usual else "many"
@@ -119,32 +121,28 @@ class _Run:
     weekly: Sequence[float]
     pairs: Sequence[tuple[float, float]] = ()
 
-    @property
-    def is_far(self) -> bool:
-        return abs(self.size - self.usual) > self.limit
-
     def is_like(self, other: float) -> bool:
         return abs(self.size - other) <= self.limit / 2
 
 
 def _compare(baseline: Baseline, at: float, size: float) -> _Run | None:
     """None if too little is known of this day and time, or the job usually loads nothing then."""
-    weeks, days, months, is_weekend = baseline.lookbacks(at)
+    weeks, days, _, closings = baseline.lookbacks(at)
     peers = weekly = baseline.sizes(at, weeks)
-    if len(weekly) < ENOUGH_WEEKS:
+    peers_are_weekly = len(weekly) >= ENOUGH_WEEKS
+    if not peers_are_weekly:
         peers = weekly + baseline.sizes(at, days)
     if len(peers) < 2 or 2 * peers.count(EMPTY) >= len(peers):
         return None
+    if closing := _closing(baseline, at, closings):
+        peers = weekly = [peer + closing for peer in peers]
     usual = median(peers)
-    # On a weekend, the month's closing may have moved to a working day.
-    if months and not is_weekend:
-        peaks = [baseline.peak(at - back) or 0 for back in months]
-        if min(peaks) > 0.8 * TWOFOLD:
-            usual += fmean(peaks)
     if abs(size - usual) <= TWOFOLD:
         return _Run(at, size, usual, 2 * TWOFOLD, weekly)
     pairs = baseline.pairs()
-    if (deviation := scatter(pairs, usual)) is None:
+    trend = growth(pairs) if peers_are_weekly else 0
+    usual += trend * (len(peers) + 1) / 2
+    if (deviation := scatter(pairs, usual, trend)) is None:
         return None
     # Where this day is like any other, all the latest runs give a steadier level than a few.
     level = median(size for size, _ in pairs[-28:])
@@ -152,22 +150,39 @@ def _compare(baseline: Baseline, at: float, size: float) -> _Run | None:
     if abs(level - usual) < 1.2 * deviation:
         usual, samples = level, len(pairs[-28:])
     deviation *= sqrt(1 + 1.5 / samples)
-    limit = max(_limit(deviation, len(pairs)), 0 if weekly else _WEEKDAYS_MAY_DIFFER)
+    limit = max(_limit(deviation, len(pairs)), 0 if weekly else _UNSEEN_PATTERN)
     return _Run(at, size, usual, limit, weekly, pairs)
+
+
+def _closing(baseline: Baseline, at: float, closings: Sequence[float]) -> float:
+    """How much the month's closing adds to a size."""
+    peaks = [baseline.peak(at - back) or 0 for back in closings]
+    if min(peaks, default=0) < _LEAST_CLOSING:
+        return 0
+    eve, *earlier_eves = (baseline.peak(at - back - DAY) or 0 for back in (0, *closings))
+    came_early = eve >= _LEAST_CLOSING > max(earlier_eves)
+    return 0 if came_early else fmean(peaks)
 
 
 def _limit(deviation: float, samples: int) -> float:
     """As wide as still catches a tenth, but never within the reach of the job's own noise."""
-    wide = min(TWOFOLD + 6 * deviation, _TENFOLD - 2 * deviation)
+    wide = min(TWOFOLD + 6 * deviation, _TENFOLD - 2.3 * deviation)
     return max(wide, (4.3 + 25 / samples) * deviation)
+
+
+def _is_flawed(run: _Run, baseline: Baseline) -> bool:
+    return abs(run.size - run.usual) > run.limit and not _has_precedent(run, baseline)
 
 
 def _has_precedent(run: _Run, baseline: Baseline) -> bool:
     """Whether the job does this now and then: on this weekday, at random or once a month."""
     is_spike = run.size > run.usual
-    weeks, _, months, _ = baseline.lookbacks(run.at)
+    weeks, days, months, _ = baseline.lookbacks(run.at)
     weekly = baseline.sizes(run.at, weeks, len(weeks)) if is_spike else run.weekly
-    if sum(map(run.is_like, weekly)) >= (2 if len(weekly) >= ENOUGH_WEEKS else 1):
+    if sum(map(run.is_like, weekly)) >= max(2, len(weekly) / 4):
+        return True
+    is_young = len(weekly) < ENOUGH_WEEKS
+    if is_young and any(map(run.is_like, [*weekly, *baseline.sizes(run.at, days, 1)])):
         return True
     alike = [run.is_like(size) and not run.is_like(peer) for size, peer in run.pairs]
     episodes = sum(now and not before for before, now in pairwise([False, *alike]))
@@ -175,11 +190,12 @@ def _has_precedent(run: _Run, baseline: Baseline) -> bool:
         return True
     if not is_spike:
         return False
-    if months and not baseline.peaks(run.at - months[0] - 7 * DAY, 3 * DAY):
-        return True  # No whole turn of a month is on record.
+    knows_a_month = baseline.peaks(run.at - _MONTH - 7 * DAY, _CLOSING_MOVES)
+    if not knows_a_month and (months or run.size - run.usual < _UNSEEN_PATTERN):
+        return True
     peaks = [
         peak
-        for back in months or (_MONTH,)
+        for back in months or (_MONTH, 2 * _MONTH)
         for peak in baseline.peaks(run.at - back, _CLOSING_MOVES)
     ]
     return max(peaks, default=0) > (run.size - run.usual) / 3
