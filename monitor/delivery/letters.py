@@ -108,6 +108,8 @@ class Templates:
         except UnicodeDecodeError:
             yield Problem(path, None, "is not UTF-8 text. Save it as UTF-8.")
         else:
+            if not source.strip():
+                yield Problem(path, None, "is empty. Write in it, or remove it to use ours.")
             for name in used - {*_NAMES}:
                 line = source.count("\n", 0, source.find(name)) + 1
                 yield Problem(path, line, f"unknown name '{name}'. {suggest(name, _NAMES)}")

@@ -7,14 +7,15 @@ from pydantic import Field, model_validator
 from monitor.repository.records import RUN, SESSION, Attempt
 from monitor.rules.base import PASSED, Counter, Flaw, History, Rule, Verdict, count, counted
 from monitor.settings.match import fits
+from monitor.settings.values import Count
 
 
 class RowsRule(Rule):
     """A successful session, step or plan run has a count above or below a bound."""
 
     kind: Literal["rows"]
-    above: int | None = Field(None, ge=0, description="Alert on more than this.")
-    below: int | None = Field(None, ge=1, description="Alert on fewer than this.")
+    above: Count | None = Field(None, ge=0, description="Alert on more than this.")
+    below: Count | None = Field(None, ge=1, description="Alert on fewer than this.")
     counter: Counter = Field("rows", description="What to count; `rows` is inserts plus updates.")
     step: str | None = Field(None, description="Count only the steps that fit this glob.")
     per: Literal["session", "plan"] = Field(

@@ -27,7 +27,10 @@ def parse_address(text: str) -> Address:
     if not found["user"].isascii():
         raise ValueError(f"'{entry}' is not ASCII before the @, which most mail servers refuse.")
     name = found.groupdict().get("name", "").strip().replace("=?", "= ?")
-    return Address(name, found["user"], found["domain"].encode("idna").decode())
+    try:
+        return Address(name, found["user"], found["domain"].encode("idna").decode())
+    except UnicodeError:
+        raise ValueError(f"'{entry[:80]}' has no valid domain after the @.") from None
 
 
 def split_addresses(value: Any) -> Any:

@@ -14,7 +14,7 @@ from monitor.settings.document import Document, read_document
 from monitor.settings.runner import Runner
 from monitor.settings.smtp import Smtp
 from monitor.settings.validation import validate
-from monitor.settings.values import Model, Pattern
+from monitor.settings.values import Model, Pattern, path_from
 
 LARGEST_SECRET = 64 * 2**10
 
@@ -100,7 +100,7 @@ def _expand(text: str, folder: Path, environment: Mapping[str, str], files: list
         if escaped:
             return reference[0][1:]
         if is_file:
-            files.append(folder / Path(name.strip()).expanduser())
+            files.append(path_from(folder, name.strip()))
             return _secret_in(files[-1])
         if name not in environment:
             raise ValueError(f"the environment variable {name} is not set. Set it.")

@@ -76,5 +76,7 @@ def fits(globs: tuple[str, ...], *values: str | None) -> bool:
 @cache
 def _pattern(globs: tuple[str, ...]) -> re.Pattern[str]:
     # A name such as "Load [EU]" is matched as it is written, too.
-    choices = (f"{translate(glob)}|{re.escape(glob)}\\Z" for glob in globs)
+    # And "A, B" is a list as well as a name, as it is for addresses.
+    parts = [part.strip() for glob in globs if "," in glob for part in glob.split(",")]
+    choices = (f"{translate(g)}|{re.escape(g)}\\Z" for g in (*globs, *filter(None, parts)))
     return re.compile("|".join(choices), re.IGNORECASE)

@@ -8,7 +8,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from monitor.errors import InvalidFiles, Problem, suggest
-from monitor.settings.document import Document, Location
+from monitor.settings.document import MOST_PROBLEMS, TOO_MANY_PROBLEMS, Document, Location
+from monitor.settings.values import Duration, write_duration
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -21,6 +22,8 @@ _WORDING = {
     "string_type": "expected one text. If it holds ': ', or starts with [ or {, quote it.",
     "int_parsing": "expected a whole number, without separators.",
     "bool_parsing": "expected true or false.",
+    "date_from_datetime_parsing": "expected a date, such as 2027-12-25.",
+    "date_from_datetime_inexact": "expected a date, such as 2027-12-25.",
     "too_short": "cannot be empty.",
     "string_too_short": "cannot be empty.",
 }
@@ -32,9 +35,16 @@ def validate(document: Document, model: type[M]) -> M:
     try:
         settings = model.model_validate(document.data, context=document)
     except ValidationError as error:
+        errors = error.errors(include_url=False)
+        owners = {e["loc"][:end] for e in errors for end in range(len(e["loc"]))}
         # A value that could not be expanded would only be reported a second time.
-        errors = [e for e in error.errors() if not (problems and _is_unexpanded(e))]
-        raise InvalidFiles(problems + [_problem(document, model, e) for e in errors]) from None
+        errors = [e for e in errors if not (problems and _is_unexpanded(e))]
+        # A list is also called empty when its only item is wrong.
+        errors = [e for e in errors if not (e["type"] == "too_short" and e["loc"] in owners)]
+        problems += [_problem(document, model, e) for e in errors[:MOST_PROBLEMS]]
+        if len(errors) > MOST_PROBLEMS:
+            problems.append(Problem(document.path, None, TOO_MANY_PROBLEMS))
+        raise InvalidFiles(problems) from None
     if problems:
         raise InvalidFiles(problems)
     return settings
@@ -62,6 +72,8 @@ def _problem(document: Document, model: type[BaseModel], error: ErrorDetails) ->
             text = f"{context['discriminator']} is missing. Add it."
         case "literal_error" | "enum":
             text = f"expected {context['expected']}."
+        case "greater_than_equal" if _is_duration(model, location):
+            text = f"expected at least {write_duration(context['ge'])}."
         case "value_error":
             text = str(context["error"])
         case other:
@@ -71,13 +83,25 @@ def _problem(document: Document, model: type[BaseModel], error: ErrorDetails) ->
     return document.problem(location, f"{path}: {text}" if path else text)
 
 
+def _is_duration(model: type[BaseModel], location: Location) -> bool:
+    fields = (m.model_fields.get(str(location[-1])) for m in _models_at(model, location[:-1]))
+    return any(
+        get_args(Duration)[1] in field.metadata or Duration in get_args(field.annotation)
+        for field in filter(None, fields)
+    )
+
+
 def _keys_at(model: type[BaseModel], location: Location) -> set[str]:
+    return {str(key) for m in _models_at(model, location) for key in _annotations(m)}
+
+
+def _models_at(model: type[BaseModel], location: Location) -> list[type[BaseModel]]:
     models = [model]
     for part in location:
         tagged = [m for m in models if part in get_args(_annotations(m).get("kind"))]
         inner = [found for m in models for found in models_in(_annotations(m).get(part))]
         models = tagged or inner or models
-    return {str(key) for m in models for key in _annotations(m)}
+    return models
 
 
 def _annotations(model: type[BaseModel]) -> dict[str | int, Any]:

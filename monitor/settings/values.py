@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -12,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     GetPydanticSchema,
+    PlainSerializer,
     SecretStr,
     ValidationInfo,
 )
@@ -28,7 +30,11 @@ class Model(BaseModel):
     """Frozen, strict about keys, and never echoing a value that might be a password."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", hide_input_in_errors=True, defer_build=True
+        frozen=True,
+        extra="forbid",
+        hide_input_in_errors=True,
+        defer_build=True,
+        allow_inf_nan=False,
     )
 
 
@@ -71,14 +77,16 @@ def _zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        hint = suggest(name, available_timezones())
+        # An abbreviation's nearest spelling is another zone altogether: CEST is not EST.
+        zones = [zone for zone in available_timezones() if "/" in zone]
+        hint = suggest(name, zones) if len(name) > 5 else "Write a place, such as Europe/Berlin."
         raise ValueError(f"unknown time zone '{name}'. {hint}") from None
 
 
 def _pattern(text: str) -> re.Pattern[str]:
     try:
         return re.compile(text)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}.") from None
 
 
@@ -90,12 +98,36 @@ def _secret(value: SecretStr) -> SecretStr:
 def beside_file(path: Path, info: ValidationInfo) -> Path:
     """A relative path starts at the folder of the file that names it."""
     folder = info.context.path.parent if info.context else Path()
-    return (folder / path.expanduser()).absolute()
+    return path_from(folder, path)
+
+
+def path_from(folder: Path, path: Path | str) -> Path:
+    """Raises ValueError for a path that no file could have."""
+    try:
+        whole = (folder / Path(path).expanduser()).absolute()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            whole.stat()
+    except (OSError, RuntimeError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise ValueError(f"cannot use the path {str(path)[:200]!r}: {reason}.") from None
+    return whole
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, str) and "." in value:  # 1.000 would pass for 1.
+        raise ValueError("expected a whole number, without separators.")
+    return value
 
 
 def _existing(path: Path) -> Path:
     if not path.exists():
         raise ValueError(f"{path} does not exist. A relative path starts at this file's folder.")
+    return path
+
+
+def _folder(path: Path) -> Path:
+    if not path.is_dir():
+        raise ValueError(f"{path} is a file. Name the folder that holds it.")
     return path
 
 
@@ -117,7 +149,13 @@ OneOrMore = BeforeValidator(
 )
 """An annotation for a tuple that can also be written as its single item."""
 
-Duration = Annotated[float, from_text(parse_duration, lambda seconds: f"{seconds:.3f}s")]
+# Not `from_text`, which replaces the schema and with it a field's bounds.
+Duration = Annotated[
+    float,
+    BeforeValidator(lambda value: parse_duration(str(value)), json_schema_input_type=str),
+    PlainSerializer(lambda seconds: f"{seconds:.3f}s"),
+]
+Count = Annotated[int, BeforeValidator(_whole)]
 Zone = Annotated[ZoneInfo, from_text(_zone)]
 CronTime = Annotated[Cron, from_text(Cron.parse, lambda cron: cron.expression)]
 Formula = Annotated[Expression, from_text(Expression)]
@@ -125,4 +163,5 @@ Pattern = Annotated[re.Pattern[str], from_text(_pattern, lambda pattern: pattern
 Secret = Annotated[SecretStr, AfterValidator(_secret)]
 LocalPath = Annotated[Path, AfterValidator(beside_file)]
 ExistingPath = Annotated[LocalPath, AfterValidator(_existing)]
+ExistingFolder = Annotated[ExistingPath, AfterValidator(_folder)]
 Texts = Annotated[tuple[str, ...], OneOrMore]

@@ -11,7 +11,7 @@ from monitor.settings.http import Http
 from monitor.settings.match import Match
 from monitor.settings.network import SecretWebAddress
 from monitor.settings.receivers import Receiver, ReceiverNames
-from monitor.settings.values import CronTime, Duration, ExistingPath, Model, Zone
+from monitor.settings.values import CronTime, Duration, ExistingFolder, Model, Zone
 
 
 class State(Database):
@@ -75,7 +75,7 @@ class WatchSettings(Config):
     maintenance: tuple[Window, ...] = Field((), description="Recurring silences.")
     summary: Summary | None = Field(None, description="The morning summary.")
     heartbeat: Heartbeat | None = Field(None, description="An outside check on the watcher.")
-    templates: ExistingPath | None = Field(
+    templates: ExistingFolder | None = Field(
         None, description="A folder of mail templates, each replacing ours of the same name."
     )
 

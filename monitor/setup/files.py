@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,8 @@ from monitor.errors import InvalidFiles, Problem, UsageError, suggest
 from monitor.runner.definitions.loader import load_catalog, read_files, yaml_below
 from monitor.settings.config import Config, load_config, read_without_secrets
 from monitor.settings.databases import Database
-from monitor.settings.document import Document, Location
+from monitor.settings.document import MOST_PROBLEMS, Document, Location
+from monitor.settings.values import path_from
 from monitor.setup.samples import sample_reports
 from monitor.watcher.config import NO_RULES, WatcherConfig, conflicts
 
@@ -38,6 +39,8 @@ def check_files(path: Path) -> Checked:
         problems += conflicts(config)
         if not (config.rules or config.runner):
             problems.append(config.document.problem(["rules"], NO_RULES))
+    if len(problems) > MOST_PROBLEMS:
+        raise InvalidFiles(problems)
     # One mistake must hide no other, so each part is checked with as much as is valid.
     if folder := _folder(document, "templates"):
         problems += _template_problems(folder)
@@ -96,10 +99,10 @@ def _folder(document: Document, *keys: str) -> Path | None:
     value = document.data
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
-    if not isinstance(value, str):
-        return None
-    folder = (document.path.parent / Path(value).expanduser()).absolute()
-    return folder if folder.is_dir() else None
+    with suppress(ValueError):
+        if isinstance(value, str) and (folder := path_from(document.path.parent, value)).is_dir():
+            return folder
+    return None
 
 
 def _misplaced_files(config: Config) -> Iterator[Problem]:

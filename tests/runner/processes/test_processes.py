@@ -142,7 +142,8 @@ def test_a_mistake_in_a_record_is_reported_with_its_line_and_nothing_runs(site, 
 @pytest.mark.parametrize(
     ("tree", "message"),
     [
-        ("entities: {ASIA: {JP, KR}}", "Leaves go in a list: [JP]"),
+        ("entities: {ASIA: {JP, KR}}", "a list in [ ]"),
+        ("entities:\n  ASIA:\n    JP:", "Leaves go in a list: [JP]"),
         ("entities:\n  ASIA: JP, KR", "put a list in brackets"),
         ("entities: {IT: [MILAN]}", "both a node and a leaf"),
         ("jobs: {MORE: [J9]}", "unknown plan 'J9'"),
