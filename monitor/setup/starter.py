@@ -21,7 +21,10 @@ from monitor.settings.config import escape_references, load_config
 from monitor.settings.databases import Database, Repository
 from monitor.settings.values import Zone
 from monitor.setup.proposals import HISTORY, Proposal, propose
+from monitor.state.store import Store
 from monitor.watcher.config import WatcherConfig
+from monitor.watcher.pipeline import mark_start
+from monitor.watcher.watcher import holding_lease
 
 PASSWORD = "ODI_PASSWORD"
 
@@ -58,14 +61,26 @@ def write_starter(path: Path, answers: Answers) -> list[Path]:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("x", encoding="utf-8") as opened:
             opened.write(content)
+    if answers.runner:
+        _start_watching(_written(path, answers))
     return list(contents)
+
+
+def _start_watching(config: WatcherConfig) -> None:
+    """A watcher's first start is silent about history, so it must come before the first run."""
+    if config.runner and config.state.file and not config.state.file.exists():
+        with Store(config.state) as store, holding_lease(store):
+            mark_start(store, config.runner.repository, time.time(), None)
+
+
+def _written(path: Path, answers: Answers) -> WatcherConfig:
+    password = _login(answers.url or _EXAMPLE_URL).password or _from_outside()
+    return load_config(path, WatcherConfig, {PASSWORD: password})
 
 
 def add_proposals(path: Path, answers: Answers) -> int:
     """Appends them, as comments, to the starter that has just been written. Says how many."""
-    password = _login(answers.url or "").password
-    config = load_config(path, WatcherConfig, {**os.environ, PASSWORD: password or _from_outside()})
-    proposals = propose(config, time.time())
+    proposals = propose(_written(path, answers), time.time())
     if proposals:
         with path.open("a", encoding="utf-8") as file:
             file.write(f"\n{as_yaml(proposals, accepted=False)}\n")
@@ -100,7 +115,7 @@ def _configuration(answers: Answers) -> str:
     _checked("--schema", Repository, {"url": _EXAMPLE_URL, "schema": answers.schema})
     environment = Environment(trim_blocks=True, keep_trailing_newline=True)
     environment.filters["yaml"] = _flow
-    return environment.from_string((_STARTER / "loadwatch.yaml").read_text("utf-8")).render(
+    return environment.from_string((_STARTER / "loadwatch.yaml.jinja").read_text("utf-8")).render(
         watches_odi=answers.url or not answers.runner,
         runner=answers.runner,
         url=login._replace(password=None).render_as_string(hide_password=False),

@@ -1,6 +1,7 @@
 import random
 import re
 import time
+from pathlib import Path
 
 import pytest
 import yaml
@@ -10,6 +11,7 @@ from monitor.setup.proposals import propose
 from monitor.setup.starter import as_yaml
 from monitor.watcher.config import load_watcher_config
 from monitor.watcher.replay import replay
+from monitor.watcher.watcher import watch_once
 
 
 def mail_options(smtp):
@@ -70,6 +72,13 @@ def test_a_password_in_the_address_is_used_but_not_written(cli, tmp_path, postgr
     assert "hunter22" not in (tmp_path / "loadwatch.yaml").read_text() + result.out + result.err
     config = load_watcher_config(tmp_path / "loadwatch.yaml", {"ODI_PASSWORD": "hunter22"})
     assert config.repositories["prod"].login_url.render_as_string(False) == url
+
+
+def test_a_new_runners_first_failure_is_no_history_to_a_watcher_that_starts_later(cli, smtp):
+    cli("init", "--runner", *mail_options(smtp))
+    cli("run", "NIGHTLY", "--var", "ROWS=0")
+    watch_once(load_watcher_config(Path("loadwatch.yaml")), None, lambda: time.time() + DAY)
+    assert len(smtp.mails) == 1
 
 
 def test_a_new_runners_first_failure_is_mailed(cli, smtp):

@@ -92,6 +92,13 @@ def test_a_deadline_fires_on_time_and_a_late_success_recovers_it(noon):
     ]
 
 
+def test_deadlines_before_the_oldest_row_are_not_judged(noon):
+    noon.rules({"kind": "deadline", "by": "0 6 * * *", "match": {"name": "LOAD"}})
+    for days in range(1, 4):
+        noon.odi.session("LOAD", "D", ago=days * DAY + 7 * HOUR)
+    assert lines(noon, 30 * DAY) == ["13 06:00:00 Deadline missed by session : LOAD"]
+
+
 def test_a_period_without_success_is_noticed_when_it_lapses(noon):
     noon.rules({"kind": "deadline", "within": "20m", "match": {"name": "FEED"}})
     for minutes in (*range(300, 120, -10), *range(90, 0, -10)):
@@ -179,6 +186,7 @@ def test_it_sends_what_a_live_watcher_sent(noon, seed):
         {"kind": "duration", "longer_than": "599s"},
         {"kind": "deadline", "by": "*/30 * * * *", "match": {"name": "A"}},
     )
+    noon.odi.session("OLD", "D", ago=DAY)
     noon.start()
     for tick in range(90):
         noon.clock.now += MINUTE
