@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, nodes
 from jinja2.environment import TemplateExpression
@@ -13,7 +13,20 @@ from monitor.errors import LoadwatchError, suggest
 
 LONGEST_EXPRESSION = 2000
 
-_sandbox = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """Remembers its verdicts, which depend on the type alone and cost more than the expression."""
+
+    _verdicts: ClassVar[dict[tuple[type, str], bool]] = {}
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        key = type(obj), attr
+        if key not in self._verdicts:
+            self._verdicts[key] = super().is_safe_attribute(obj, attr, value)
+        return self._verdicts[key]
+
+
+_sandbox = _Sandbox(undefined=StrictUndefined)
 _sandbox.globals.clear()
 
 

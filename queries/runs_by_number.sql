@@ -1,4 +1,4 @@
 -- Unfinished and lately failed plan runs and what a sweep found, by primary key.
--- Runs: every poll, while there are any
+-- Runs: every second, while there are any
 {_runs}
 WHERE r.I_LP_INST IN :numbers

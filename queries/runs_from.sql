@@ -1,4 +1,4 @@
 -- New plan runs, by primary key.
--- Runs: every poll
+-- Runs: every second, and after a change in the sessions
 {_runs}
 WHERE r.I_LP_INST >= :lowest

@@ -23,7 +23,7 @@ _TRAIL_SECONDS = 10
 _TRAIL_NUMBERS = 100
 # The newest unfinished rows are read in every poll. The others, and the last day's failures,
 # which may be restarted, take turns.
-_MOST_URGENT = 1000
+_MOST_URGENT = 500
 _TURN = 100
 _TURN_EVERY = 2
 _TOUCH_MARGIN = 3
@@ -137,8 +137,10 @@ class Poll:
         self.wants_sweep = True
 
     def _urgent(self, now: float) -> set[int]:
-        recent = (a.number for a in self.unfinished.values() if a.at > now - 2 * DAY)
-        return set(nlargest(_MOST_URGENT, recent))
+        since = now - 2 * DAY
+        return set(
+            sorted(a.number for a in self.unfinished.values() if a.at > since)[-_MOST_URGENT:]
+        )
 
     def _next_turn(self, now: float, urgent: set[int]) -> set[int]:
         if not self._waiting_turn:

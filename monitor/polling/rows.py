@@ -1,7 +1,7 @@
 """Turns a repository's rows into attempts, whatever types its driver gives."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 from monitor.clock import HOUR, MINUTE
@@ -12,6 +12,8 @@ Fingerprint = tuple[int, int, str, str | None, str | None, str, int | None, str 
 """Number, run, status, global id, creation, name, restarts and end: an attempt's first fields."""
 
 CLOCK_TOLERANCE = 10 * MINUTE
+
+_EPOCH = datetime(1970, 1, 1)
 
 
 def fingerprint(row: Sequence[Any]) -> Fingerprint:
@@ -29,8 +31,10 @@ def fingerprint(row: Sequence[Any]) -> Fingerprint:
 
 
 def attempt_from(kind: str, row: Sequence[Any], zone: tzinfo, now: float) -> Attempt:
-    job, context, entity, process, agent, keywords, began, seconds = row[8:16]
-    inserts, updates, deletes, errors, parent, worker = row[16:]
+    job, context, entity, process, agent, keywords, began, seconds, *counts, parent, worker = row[
+        8:
+    ]
+    inserts, updates, deletes, errors = counts
     identity = fingerprint(row)
     began_at, ended_at = instant(began, zone, now), instant(row[7], zone, now)
     if identity[2] in FINISHED:
@@ -81,7 +85,7 @@ def instant(value: datetime | str | None, zone: tzinfo, now: float) -> float | N
             return None
         if moment.tzinfo:
             return moment.timestamp()
-        first = moment.replace(tzinfo=zone).timestamp()
+        first = (moment - _EPOCH - (zone.utcoffset(moment) or timedelta())).total_seconds()
     except (ValueError, OverflowError):
         return None
     if now - first > 2 * HOUR:

@@ -116,6 +116,9 @@ class Attempt:
     def order(self) -> Order:
         return self.at, self.number, self.id
 
+    def is_flagged_by(self, rule: str) -> bool:
+        return bool(self.flagged) and rule in self.flagged.split("\n")
+
 
 class Past(NamedTuple):
     """A finished attempt, as rules see a job's history. It sorts in the order of attempts."""

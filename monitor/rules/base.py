@@ -81,8 +81,8 @@ class Moment(History, Protocol):
     def unfinished(self) -> Iterable[Attempt]:
         """Those that the rule applies to and has not reported."""
 
-    def jobs(self) -> Sequence[Job]:
-        """Those with an attempt that the rule applies to."""
+    def jobs(self, name: str) -> Sequence[Job]:
+        """Those that fit this glob and have an attempt that the rule applies to."""
 
     def last_success(self, job: Job) -> float | None: ...
 

@@ -10,7 +10,6 @@ from monitor.clock import DAY, HOUR, spoken
 from monitor.cron import Cron
 from monitor.repository.records import RUN, SESSION, Attempt, Job, JobKey
 from monitor.rules.base import PASSED, Flaw, History, Moment, Overdue, Rule, Verdict
-from monitor.settings.match import fits
 from monitor.settings.values import CronTime, Duration
 
 # A job that a glob happens to fit, and that has been idle this long, is no longer expected.
@@ -117,7 +116,7 @@ class DeadlineRule(Rule):
         """The jobs that must succeed, and a stand-in for each name that has never run."""
         expected: dict[object, Job | JobKey] = {}
         for glob in self.match.name or self.match.plan or ("*",):
-            known = [job for job in moment.jobs() if fits((glob,), job.name)]
+            known = moment.jobs(glob)
             active = [job for job in known if (job.last_at or last_due) > last_due - _RETIRED_AFTER]
             latest = sorted(known, key=lambda job: job.last_at or 0)[-1:]
             expected |= {job.id: job for job in active or latest}

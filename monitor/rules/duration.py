@@ -40,7 +40,7 @@ class DurationRule(Rule):
         return (RUN,) if self.match.plan and not self.match.name else (SESSION, RUN)
 
     def judge(self, attempt: Attempt, history: History) -> Verdict:
-        if self.name in attempt.flagged.split("\n"):
+        if attempt.is_flagged_by(self.name):
             return PASSED if attempt.succeeded else None
         if not attempt.succeeded or attempt.duration is None:
             return None

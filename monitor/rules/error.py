@@ -28,7 +28,7 @@ class ErrorRule(Rule):
         if attempt.succeeded:
             return PASSED
         error = attempt.error or _UNEXPLAINED
-        if error.cause.text.startswith(WORKER_DIED) and self.name in attempt.flagged.split("\n"):
+        if error.cause.text.startswith(WORKER_DIED) and attempt.is_flagged_by(self.name):
             return None  # The runner has only now written down what was reported at the time.
         return _failure(error)
 

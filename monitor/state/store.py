@@ -1,5 +1,6 @@
 """Opens the state database, and hands out its transactions."""
 
+import json
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,7 +8,18 @@ from functools import cache
 from math import ceil
 from typing import Any, Self, TypeVar
 
-from sqlalchemy import Connection, Engine, Executable, Table, bindparam, event, func, select
+from sqlalchemy import (
+    JSON,
+    URL,
+    Connection,
+    Engine,
+    Executable,
+    Table,
+    bindparam,
+    event,
+    func,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from monitor.database import migrate, own_engine
@@ -115,19 +127,25 @@ def write_mark(connection: Connection, repository: str, name: str, value: Any) -
     save(connection, marks, [(repository, name, value)])
 
 
-def save(connection: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
+def save(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
     """Insert rows, given in the order of the table's columns, or replace those with their keys."""
     if rows:
-        names = table.columns.keys()
-        values = [dict(zip(names, row, strict=True)) for row in rows]
-        connection.execute(_upsert(table, connection.dialect.name), values)
+        sql, json_at = _upsert(table, connection.dialect.name)
+        if json_at is not None:
+            rows = [(*r[:json_at], json.dumps(r[json_at]), *r[json_at + 1 :]) for r in rows]
+        connection.exec_driver_sql(sql, list(rows))
 
 
 @cache
-def _upsert(table: Table, dialect: str) -> Executable:
+def _upsert(table: Table, dialect: str) -> tuple[str, int | None]:
+    """The statement, and which of its values is JSON. Plain tuples bind three times as fast."""
     insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
     others = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+    upsert = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+    style = "qmark" if dialect == "sqlite" else "format"
+    positional = URL.create(dialect).get_dialect()(paramstyle=style)  # type: ignore[call-arg]
+    json_at = next((i for i, c in enumerate(table.columns) if isinstance(c.type, JSON)), None)
+    return str(upsert.compile(dialect=positional)), json_at
 
 
 def chunks(items: Collection[T], size: int = 2000) -> Iterator[list[T]]:

@@ -15,13 +15,16 @@ class ClockCheck:
         self._repository = repository
         self._troubles = troubles
         self._behind = 0
+        self._last_end = 0.0
 
-    def observe(self, finished: Sequence[Attempt], now: float, *, live: bool) -> None:
-        """`live` says that these ended since a poll a moment ago."""
-        ends = [attempt.ended_at for attempt in finished if attempt.ended_at]
-        if not ends:
+    def observe(self, finished: Sequence[Attempt]) -> None:
+        self._last_end = max([self._last_end, *(attempt.ended_at or 0 for attempt in finished)])
+
+    def conclude(self, now: float, *, live: bool) -> None:
+        """After each poll. `live` says that the one before was a moment ago."""
+        if not self._last_end:
             return
-        skew = max(ends) - now
+        skew, self._last_end = self._last_end - now, 0
         if skew > CLOCK_TOLERANCE:
             self._report(f"{spoken(skew)} in the future")
         elif abs(skew) < CLOCK_TOLERANCE:

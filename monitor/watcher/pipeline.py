@@ -1,15 +1,19 @@
 """Follows one repository: its first read, polls, sweeps and the rules about time."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from concurrent.futures import wait
+from contextlib import closing
 from dataclasses import asdict, dataclass
 
 from monitor.clock import DAY, HOUR, MINUTE, Clock
+from monitor.deadlines import in_thread
 from monitor.polling import ancestry
 from monitor.polling.failures import Failures
 from monitor.polling.poll import Poll, Reading, highest_number
-from monitor.polling.reader import Reader
-from monitor.polling.sweep import OVERLAP, Scope, Swept, sweep
+from monitor.polling.reader import Reader, Unreadable
+from monitor.polling.sweep import LONGEST_SWEEP, OVERLAP, Scope, Swept, sweep
 from monitor.repository.records import RUN, SESSION, Attempt
 from monitor.rules.registry import Routing
 from monitor.state.health import Durations
@@ -25,7 +29,10 @@ from monitor.watcher.timekeeper import Timekeeper
 from monitor.watcher.troubles import Troubles
 
 _SLOW_LANE_EVERY = 5
-_JUDGE_EVERY = 1
+_EVERY_SECOND = 0.95  # Even if the poll comes a little early.
+# With thousands of unfinished sessions, the rules about time look less often.
+_JUDGING_SHARE = 0.05
+_LONGEST_UNJUDGED = 10
 _DEAD_AFTER = 45
 
 
@@ -92,8 +99,9 @@ class Pipeline:
         self._polls: dict[str, Poll] = {}
         self._positions: dict[str, Position] = {}
         self._beats: dict[str, float] = {}
-        self._polled_at = self._slow_lane_at = self._judged_at = self._tidied_at = 0.0
-        self._forgot_at = 0.0
+        self._polled_at = self._runs_at = self._slow_lane_at = self._beats_at = 0.0
+        self._judged_at = self._tidied_at = 0.0
+        self._forgot_at, self._judge_every = 0.0, _EVERY_SECOND
         with around.store.reading() as connection:
             self._started: float = read_mark(connection, name, "started")
             is_first = read_mark(connection, name, SESSION) is None
@@ -106,13 +114,22 @@ class Pipeline:
                 self._polls.pop(kind, None)
             elif kind not in self._polls:
                 self._open(kind, now)
+        # Before the rows, so that a runner that has ended its work and left never looks dead.
+        if self._reader.can_run("workers") and abs(now - self._beats_at) >= _SLOW_LANE_EVERY:
+            self._beats = {row.worker: row.beat_at for row in self._reader.rows("workers")}
+            self._beats_at = now
         sessions = self._polls[SESSION]
-        if runs := self._polls.get(RUN):
-            # A run ends after its sessions, so once it has been read they are there to be read.
+        has_news = self._take_all(sessions, sessions.read(now))
+        # A run seldom changes unless a session has, so a quiet poll is one statement.
+        if (runs := self._polls.get(RUN)) and (
+            has_news or abs(now - self._runs_at) >= _EVERY_SECOND
+        ):
+            self._runs_at = now
             for reading in runs.read(now):
+                # A run ends after its sessions, so all of them are there to be read by now.
                 self._take_all(sessions, sessions.read(now))
                 self._take_all(runs, [reading])
-        self._take_all(sessions, sessions.read(now))
+        self._clock_check.conclude(now, live=abs(now - self._polled_at) < MINUTE)
         if abs(now - self._slow_lane_at) >= _SLOW_LANE_EVERY:
             self._slow_lane(now)
         self._polled_at = now
@@ -121,7 +138,7 @@ class Pipeline:
             poll.wants_sweep = False
 
     def scopes(self) -> dict[str, Scope]:
-        self.wants_sweep = False
+        self.wants_sweep, self._runs_at = False, 0
         now = self._around.clock()
         return {
             kind: Scope(min(self._positions[kind].swept_at, now) - OVERLAP, poll.highest)
@@ -145,13 +162,15 @@ class Pipeline:
 
     def look_at_time(self, *, sweep_is_under_way: bool) -> None:
         now = self._polled_at
-        if abs(now - self._judged_at) >= _JUDGE_EVERY and not sweep_is_under_way:
-            self._judged_at = now
+        if abs(now - self._judged_at) >= self._judge_every and not sweep_is_under_way:
+            self._judged_at, started = now, time.perf_counter()
             if self._timekeeper.overdue(self._unfinished(), self._has_died, now):
                 self.wants_sweep = True
             else:
                 self._timekeeper.advance([], now, now)
             self._history.keep_only({attempt.job_id for attempt in self._unfinished()})
+            cost = time.perf_counter() - started
+            self._judge_every = min(max(_EVERY_SECOND, cost / _JUDGING_SHARE), _LONGEST_UNJUDGED)
         if abs(now - self._tidied_at) >= MINUTE / 2:
             self._tidied_at = now
             self.desk.tidy(now - self._around.config.state.keep, now)
@@ -169,15 +188,34 @@ class Pipeline:
         poll = Poll(kind, self._reader, position.highest, watched, now)
         if not stored:
             scope = Scope(self._horizon(now), position.highest)
-            suspects = sweep(self._reader, self.ledger, {kind: scope}, now).suspects[kind]
-            for reading in poll.reread(suspects):
+            for reading in poll.reread(self._first_sweep({kind: scope}, now).suspects[kind]):
                 self._take(poll, reading, silent_before=self._started)
             self.desk.record(Changes(), {kind: asdict(position)}, now)
         self._polls[kind], self._positions[kind] = poll, position
 
-    def _take_all(self, poll: Poll, readings: Iterable[Reading]) -> None:
+    def _first_sweep(self, scopes: dict[str, Scope], now: float) -> Swept:
+        """A scan may outlast a poll's deadline, so it has a connection of its own."""
+        layout = self._reader.layout
+
+        def run() -> Swept:
+            with closing(Reader(self._reader.settings, LONGEST_SWEEP)) as sweeper:
+                sweeper.adopt(layout)
+                return sweep(sweeper, self.ledger, scopes, now)
+
+        sweeping = in_thread(f"sweep {self._name}", run)
+        for _ in range(LONGEST_SWEEP + MINUTE):
+            if wait([sweeping], 1).done:
+                return sweeping.result()
+            if self._stopping():
+                raise Interrupted
+        raise Unreadable("The first sweep has not ended in time")
+
+    def _take_all(self, poll: Poll, readings: Iterable[Reading]) -> bool:
+        """Whether there were any."""
+        reading = None
         for reading in readings:
             self._take(poll, reading, silent_before=None)
+        return reading is not None
 
     def _take(self, poll: Poll, reading: Reading, silent_before: float | None) -> None:
         if self._stopping():
@@ -200,7 +238,7 @@ class Pipeline:
         for attempt in news:
             if attempt.duration is not None:
                 self.durations[attempt.kind].add(attempt.duration)
-        self._clock_check.observe(news, now, live=abs(now - self._polled_at) < MINUTE)
+        self._clock_check.observe(news)
 
     def _slow_lane(self, now: float) -> None:
         self._slow_lane_at = now
@@ -211,15 +249,11 @@ class Pipeline:
         # A plan may note a session's number a moment after the session has begun.
         young = [a for a in unfinished if a.instance is None and now - a.at < MINUTE]
         ancestry.place(self._reader, young if runs else [])
-        if any(attempt.worker for attempt in unfinished):
-            self._beats = {row.worker: row.beat_at for row in self._reader.rows("workers")}
-            self._beats |= {
-                a.worker: 0 for a in unfinished if a.worker and a.worker not in self._beats
-            }
 
     def _has_died(self, attempt: Attempt) -> bool:
-        beat_at = self._beats.get(attempt.worker or "")
-        return beat_at is not None and self._slow_lane_at - max(beat_at, attempt.at) > _DEAD_AFTER
+        if not (attempt.worker and self._beats_at):
+            return False
+        return self._beats_at - max(self._beats.get(attempt.worker, 0), attempt.at) > _DEAD_AFTER
 
     def _unfinished(self) -> list[Attempt]:
         return [attempt for poll in self._polls.values() for attempt in poll.unfinished.values()]

@@ -10,7 +10,8 @@ from monitor.rules.base import Overdue, Rule
 from monitor.rules.registry import Routing
 from monitor.state.store import read_mark
 from monitor.watcher.desk import Desk
-from monitor.watcher.history import JobHistory, RuleMoment, Scene
+from monitor.watcher.history import JobHistory
+from monitor.watcher.moment import RuleMoment, Scene
 
 _MARK = "judged"
 
@@ -21,7 +22,7 @@ class Timekeeper:
     ) -> None:
         self._desk = desk
         self._ledger = history.ledger
-        self._scene = Scene(history, routing, repositories, desk.jobs.values(), (), bool, {})
+        self._scene = Scene(history, routing, repositories, desk.jobs.values())
         self._saved_at = 0.0
         with self._ledger.store.reading() as connection:
             # For each rule: from when it answers and, once it has looked, up to when it has judged.
@@ -41,7 +42,7 @@ class Timekeeper:
         self, unfinished: Collection[Attempt], has_died: Callable[[Attempt], bool], until: float
     ) -> list[tuple[Rule, Overdue]]:
         scene, found = self._scene, []
-        scene.unfinished, scene.has_died = unfinished, has_died
+        scene.refresh(unfinished, has_died)
         with self._ledger.store.reading() as scene.history.connection:
             for rule in scene.routing.about_time:
                 times = [min(at, until) for at in self._judged[rule.name]]
