@@ -55,6 +55,8 @@ def write_history(runner: Runner, now: float) -> None:
     """It ends with a night that went wrong, less than a day ago."""
     zone = runner.journal.repository.timezone
     latest = datetime.fromtimestamp(now - 5 * HOUR, zone).replace(hour=0, minute=30, second=0)
+    if now - latest.timestamp() > 22 * HOUR:
+        latest = latest.replace(hour=18)
     nights = [((latest - timedelta(ago)).timestamp(), "NIGHTLY", ago) for ago in range(DAYS)]
     hours = [(now - ago * HOUR, "INTRADAY", -1) for ago in range(1, DAYS * DAY // HOUR)]
     with runner.journal.writing() as connection:

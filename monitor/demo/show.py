@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from queue import Empty
 
-from monitor.clock import DAY, HOUR
+from monitor.clock import DAY
 from monitor.demo.history import write_history
 from monitor.demo.mailbox import Mailbox, Received, free_port
 from monitor.errors import LoadwatchError, UsageError
@@ -65,7 +65,7 @@ class Demo:
         self._path.write_text(f"{self._settings}\n{http}", "utf-8")
         with self._runner() as runner:
             write_history(runner, time.time())
-            daemon = Daemon(self._path, since=DAY + 6 * HOUR)
+            daemon = Daemon(self._path, since=DAY)
             with serving(daemon), self._watching(daemon):
                 self._say(f"Console:  http://{address}\nPassword: {password}")
                 self._say(f"Metrics:  http://{address}/metrics\nFiles:    {self._folder}")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Select, case, func, select
 
 from monitor.alerts.records import Finding
+from monitor.clock import DAY
 from monitor.repository.records import RUN, SESSION, Attempt, Job
 from monitor.state.book import FINDING_COLUMNS, finding_from
 from monitor.state.ledger import ATTEMPTS
@@ -58,7 +59,9 @@ def unfinished(connection: Connection, repositories: Collection[str], most: int)
 def started_by(connection: Connection, repository: str, a: Attempt, now: float) -> list[Attempt]:
     """The sessions that a session called, or those known to be a plan run's."""
     own = (_a.instance == a.number) & (_a.plan_run == a.run)
-    during = _a.at.between((a.began_at or a.at) - 2, (a.at if a.finished else now) + 2)
+    began = a.began_at or a.at
+    # A row that a crash has left running would otherwise span the whole ledger.
+    during = _a.at.between(began - 2, min(a.at if a.finished else now, began + 3 * DAY) + 2)
     query = ATTEMPTS.where(during, own if a.kind == RUN else _a.parent == a.number)
     query = query.where(_a.repository == repository, _a.kind == SESSION)
     found = _attempts(connection, query.limit(_MOST_KIN))

@@ -2,7 +2,6 @@
 
 import logging
 import platform
-import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -23,7 +22,7 @@ from monitor.state import figures, outbox
 from monitor.state.health import DURATION_BOUNDS
 from monitor.state.store import read_mark
 from monitor.web.job_metrics import JobSeries
-from monitor.web.scrapers import Scrapers
+from monitor.web.scrapers import Scrapers, Shown
 from monitor.web.source import Source
 
 log = logging.getLogger(__name__)
@@ -38,24 +37,22 @@ _SEVERITIES = get_args(Rule.model_fields["severity"].annotation)
 class Metrics:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._scrapers = Scrapers(source.store)
+        self.scrapers = Scrapers(source.store)
         self._process = ProcessCollector(registry=None)
-        self._turn = threading.Lock()
 
-    def render(self, scraper: str) -> bytes:
-        source, jobs = self._source, ""
+    def render(self, scraper: str) -> tuple[bytes, Shown | None]:
+        """The page, and what to note if the scraper gets it."""
+        source, jobs, shown = self._source, "", None
         families = [*self._process.collect(), *self._of_process()]
         # A standby says nothing of the work, or every sum would count it twice.
         if source.health.leading or source.config.state.file:
             families += self._of_memory()
             try:
-                with self._turn:
-                    stored, jobs = self._of_state(scraper)
-                    self._scrapers.save()
+                stored, jobs, shown = self._of_state(scraper)
                 families += stored
             except SQLAlchemyError as error:
                 log.debug("The metrics lack what the state holds: %s", explain(error))
-        return generate_latest(_Families(families)) + jobs.encode()
+        return generate_latest(_Families(families)) + jobs.encode(), shown
 
     def _of_process(self) -> Iterator[Metric]:
         health = self._source.health
@@ -95,7 +92,7 @@ class Metrics:
         meaning = "Tries to deliver to one recipient."
         yield _family("notifications_total", meaning, "receiver outcome", tries)
 
-    def _of_state(self, scraper: str) -> tuple[list[Metric], str]:
+    def _of_state(self, scraper: str) -> tuple[list[Metric], str, Shown]:
         config = self._source.config
         with self._source.store.reading() as connection:
             read = [name for name in config.repositories if read_mark(connection, name, SESSION)]
@@ -106,8 +103,10 @@ class Metrics:
                 *self._of_unfinished(connection),
                 *self._of_alerts(connection),
             ]
-            is_new = self._scrapers.meet(connection, scraper, series.highest, series.absent)
-        return families, series.text(is_new)
+            shown = Shown(series.highest, series.absent)
+            # To a stranger nothing is new: it has no earlier sample to compare with.
+            before = self.scrapers.last_shown(connection, scraper) or shown
+        return families, series.text(is_new=before.lacks), shown
 
     def _of_unfinished(self, connection: Connection) -> Iterator[Metric]:
         names, now = self._source.config.repositories, self._source.clock()

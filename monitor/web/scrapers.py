@@ -5,9 +5,10 @@ done for each scraper apart, lest a look with curl use up Prometheus's zero, and
 restart show a zero for the second time and so invent an increase.
 """
 
-from collections.abc import Callable
+import threading
 from contextlib import suppress
 from hashlib import blake2b
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
@@ -17,30 +18,42 @@ from monitor.state.store import Store, read_mark, write_mark
 _MOST = 64
 
 
+class Shown(NamedTuple):
+    """The jobs in one scrape: those up to an id, but for some that have never run."""
+
+    highest: int
+    absent: list[int]
+
+    def lacks(self, job_id: int) -> bool:
+        return job_id > self.highest or job_id in self.absent
+
+
 class Scrapers:
     def __init__(self, store: Store) -> None:
         self._store = store
-        # For each, the highest job id that it has met and the lower ones that it has not.
-        self._met: dict[str, tuple[int, list[int]]] = {}
+        self._shown: dict[str, Shown] = {}
         self._unsaved = False
+        self._turn = threading.Lock()
 
-    def meet(
-        self, connection: Connection, scraper: str, highest: int, absent: list[int]
-    ) -> Callable[[int], bool]:
-        """Note what this scrape shows. Gives the test of whether a job is new to the scraper."""
-        if not self._unsaved:
-            self._met = dict(read_mark(connection, "", "scrapers") or {})
-        key = blake2b(scraper.encode(), digest_size=8).hexdigest()
-        # To a stranger nothing is new: it has no earlier sample to compare with.
-        before = self._met.pop(key, None)
-        known, missed = before or (highest, absent)
-        self._unsaved |= before is None or (known, missed) != (highest, absent)
-        self._met = dict([*self._met.items(), (key, (highest, absent))][-_MOST:])
-        return lambda job_id: job_id > known or job_id in missed
+    def last_shown(self, connection: Connection, scraper: str) -> Shown | None:
+        with self._turn:
+            if not self._unsaved:
+                stored = read_mark(connection, "", "scrapers") or {}
+                self._shown = {key: Shown(*value) for key, value in stored.items()}
+            return self._shown.get(_key(scraper))
 
-    def save(self) -> None:
-        if self._unsaved:
-            with suppress(SQLAlchemyError):
-                with self._store.editing() as connection:
-                    write_mark(connection, "", "scrapers", self._met)
-                self._unsaved = False
+    def note(self, scraper: str, shown: Shown) -> None:
+        with self._turn:
+            if self._shown.get(key := _key(scraper)) != shown:
+                self._shown.pop(key, None)
+                self._shown = dict([*self._shown.items(), (key, shown)][-_MOST:])
+                self._unsaved = True
+            if self._unsaved:
+                with suppress(SQLAlchemyError):
+                    with self._store.editing() as connection:
+                        write_mark(connection, "", "scrapers", self._shown)
+                    self._unsaved = False
+
+
+def _key(scraper: str) -> str:
+    return blake2b(scraper.encode(), digest_size=8).hexdigest()

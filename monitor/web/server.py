@@ -32,14 +32,13 @@ class Site:
         self._metrics = Metrics(source)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer = await self._answer(Request(scope))
+        answer = await self._answer(Request(scope, receive))
         await answer(scope, receive, send)
 
     async def _answer(self, request: Request) -> ASGIApp:
         health, path = self._source.health, request.scope["path"]
         if path == "/metrics":
-            page = await asyncio.to_thread(self._metrics.render, _scraper(request))
-            return Response(page, media_type=CONTENT_TYPE)
+            return await self._scrape(request)
         if path == "/healthz":
             # The fault's text is for the log: this page needs no password.
             return _plain(503, "failing: see the log") if health.fault else _plain(200, "ok")
@@ -47,6 +46,18 @@ class Site:
             waiting = "reading" if health.leading else "standing by"
             return _plain(200, "ready") if health.ready else _plain(503, waiting)
         return self._console if self._source.config.http.password else _plain(404, _NO_CONSOLE)
+
+    async def _scrape(self, request: Request) -> Response:
+        scraper = _scraper(request)
+        page, shown = await asyncio.to_thread(self._metrics.render, scraper)
+        # A scraper that has timed out is still owed its zeros.
+        if (
+            shown
+            and request.method == "GET"
+            and (await request.receive())["type"] == "http.request"
+        ):
+            await asyncio.to_thread(self._metrics.scrapers.note, scraper, shown)
+        return Response(page, media_type=CONTENT_TYPE)
 
     @cached_property
     def _console(self) -> ASGIApp:

@@ -1,7 +1,15 @@
 import re
+import shutil
 import sqlite3
 from contextlib import closing
+from datetime import datetime, timedelta
 from pathlib import Path
+
+import pytest
+
+from monitor.demo.history import write_history
+from monitor.runner.runner import Runner
+from monitor.settings.config import Config, load_config
 
 
 def test_the_demo_runs_real_loads_and_shows_their_two_mails(cli, tmp_path):
@@ -27,3 +35,19 @@ def test_the_demo_overwrites_nothing(cli, tmp_path):
     assert outcome.status == 2
     assert "Name a new or empty folder" in outcome.err
     assert (tmp_path / "loadwatch.yaml").read_text() == "mine"
+
+
+@pytest.mark.parametrize("hour", [3, 5])
+def test_the_made_up_month_ends_with_a_bad_night_within_the_last_day(tmp_path, hour):
+    folder = shutil.copytree(Path(__file__).parents[2] / "config" / "demo", tmp_path / "demo")
+    now = datetime(2027, 3, 10, hour, 20)
+    with Runner(load_config(folder / "loadwatch.yaml", Config)) as runner:
+        write_history(runner, now.timestamp())
+    with closing(sqlite3.connect(folder / "journal.db")) as journal:
+        query = (
+            "select start_date, end_date, status from snp_lpi_run where load_plan_name = 'NIGHTLY'"
+        )
+        nights = sorted(journal.execute(query))
+    began, ended, status = nights[-1]
+    assert (len(nights), status) == (30, "E")
+    assert str(now - timedelta(1)) < began < ended < str(now)

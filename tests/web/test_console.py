@@ -30,6 +30,13 @@ def console(site, serve):
     return client
 
 
+def other_site(request, tmp_path, smtp, **options):
+    (tmp_path / "other").mkdir()
+    site = Site(tmp_path / "other", smtp, **options)
+    request.addfinalizer(site.close)
+    return site
+
+
 def words(answer):
     assert answer.status_code == 200, answer.text
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", answer.text)).split())
@@ -217,6 +224,26 @@ def test_a_session_still_has_its_page_without_the_repository(site, console, fate
     assert "T4CTTIoer11" in page
 
 
+def test_pages_try_a_rejected_login_only_once(request, tmp_path, smtp, serve, mariadb):
+    url = mariadb.new_database()
+    user = "'console'@'127.0.0.1'"
+    mariadb.execute(
+        f"create user {user} identified by 'old-secret'", f"grant select on *.* to {user}"
+    )
+    site = other_site(request, tmp_path, smtp, url=url)
+    site.settings["repositories"]["prod"]["url"] = url.replace("root@", "console:old-secret@")
+    with_console(site)
+    sign_in(client := serve(site))
+    number, _ = fail(site)
+    mariadb.execute(f"alter user {user} identified by 'new-secret'")
+    assert "cannot be read just now" in words(page_of(client, number))
+    mariadb.execute(f"alter user {user} identified by 'old-secret'")
+    site.clock.now += 600
+    assert "cannot be read just now" in words(page_of(client, number))
+    sign_in(client := serve(site))
+    assert "Truncate done" in words(page_of(client, number))
+
+
 def test_a_restarted_session_keeps_a_page_for_each_attempt(site, console):
     number, _ = fail(site)
     site.clock.now += 10
@@ -263,9 +290,7 @@ def test_a_plan_run_is_a_tree_whose_sessions_lead_back_to_it(request, tmp_path, 
     options = {"layout": kind}
     if kind in ("postgres", "mariadb"):
         options = {"url": request.getfixturevalue(kind).new_database()}
-    (tmp_path / "other").mkdir()
-    site = Site(tmp_path / "other", smtp, **options)
-    request.addfinalizer(site.close)
+    site = other_site(request, tmp_path, smtp, **options)
     if kind == "postgres":
         site.configure(state=request.getfixturevalue(kind).new_database())
     with_console(site)
@@ -293,9 +318,7 @@ def test_a_purged_plan_run_still_shows_what_failed(site, console):
 
 
 def test_every_page_works_on_the_eight_columns_and_for_trouble(request, tmp_path, smtp, serve):
-    (tmp_path / "other").mkdir()
-    site = Site(tmp_path / "other", smtp, layout="minimum")
-    request.addfinalizer(site.close)
+    site = other_site(request, tmp_path, smtp, layout="minimum")
     site.rules({"kind": "error"}, {"kind": "deadline", "match": {"name": "X"}, "by": "0 * * * *"})
     with_console(site)
     sign_in(client := serve(site))

@@ -1,12 +1,14 @@
 import socket
 import subprocess
+import threading
 
 import httpx
 import pytest
+import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.cli.watch import watching
-from tests.support.servers import program, wait_for
+from tests.support.servers import free_port, program, wait_for
 
 DAY = 86400
 
@@ -72,6 +74,21 @@ def test_each_scraper_sees_a_new_job_at_zero_first(site, serve):
     assert [failures(client, "NEW", "curl") for _ in range(3)] == [0, 1, 1]
     assert [failures(client, "NEW") for _ in range(3)] == [0, 1, 1]
     assert failures(client, "NEW", "a stranger") == 1
+
+
+def test_a_scrape_that_times_out_does_not_use_up_the_zero(site, serve):
+    client = serve()
+    scrape(client)
+    site.odi.session("NEW", "E")
+    site.run(1)
+    given_up, engine = threading.Event(), site.watcher.store.engine
+    sa.event.listen(engine, "checkout", lambda *_: given_up.wait())
+    with pytest.raises(httpx.ReadTimeout):
+        client.get("/metrics", headers={"User-Agent": "Prometheus/3"}, timeout=0.2)
+    client.get("/healthz")
+    given_up.set()
+    scrape(client, "curl")
+    assert [failures(client, "NEW") for _ in range(2)] == [0, 1]
 
 
 def test_a_restart_invents_no_increase_and_hides_none(site, serve):
@@ -171,6 +188,28 @@ def test_the_daemon_serves_health_and_is_ready_after_its_first_read(site):
             assert client.get("/").status_code == 404
         with pytest.raises(httpx.TransportError):
             client.get("/healthz")
+
+
+def test_a_standby_is_healthy_but_not_ready_and_repeats_no_figure(site, serve, postgres):
+    site.configure(state=postgres.new_database())
+    leader = serve()
+    site.odi.session("SALES", "E")
+    site.run(1)
+    site.configure(http={"listen": f"127.0.0.1:{free_port()}"})
+    address = f"http://{site.settings['http']['listen']}"
+    with watching(site.path), httpx.Client(base_url=address) as standby:
+        assert standby.get("/healthz").status_code == 200
+        assert standby.get("/readyz").text == "standing by\n"
+        values = [(v("leader"), v("sessions_total")) for v in map(scrape, (leader, standby))]
+    assert values == [(1, 1), (0, None)]
+
+
+def test_without_its_state_a_scrape_still_has_the_rest(site, serve):
+    client = serve()
+    with site.watcher.store.editing() as connection:
+        connection.exec_driver_sql("drop table jobs")
+    value = scrape(client)
+    assert (value("repository_up"), value("notifications_pending")) == (1, None)
 
 
 def test_health_tells_of_a_fault_without_its_text(site, serve):

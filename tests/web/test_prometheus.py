@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -40,9 +41,11 @@ class Prometheus:
             return self.client.get("/-/ready").status_code == 200
 
     def await_scrapes(self):
-        """Until all that the daemon knows now has been scraped, a new job's count too."""
-        query = f"timestamp(loadwatch_repository_up == 1) > {time.time() + 1}"
-        wait_for(lambda: self.values(query), 60, 0.1)
+        """Two, as a new job's count comes with the second."""
+        for _ in range(2):
+            up = "loadwatch_repository_up"
+            query = f"timestamp({up}) > {time.time()} and {up} == 1"
+            wait_for(partial(self.values, query), 60, 0.1)
 
 
 @pytest.fixture
@@ -50,7 +53,7 @@ def prometheus(site, tmp_path):
     folder = Path(shutil.copytree(SHIPPED, tmp_path / "prometheus"))
     file, address = folder / "prometheus.yml", f"127.0.0.1:{free_port()}"
     text = file.read_text().replace("127.0.0.1:9877", site.settings["http"]["listen"])
-    file.write_text(text.replace("30s", "300ms"))
+    file.write_text(text.replace("30s", "1s"))
     options = f"--config.file={file.name} --storage.tsdb.path=data --web.listen-address={address}"
     command = [program("prometheus"), *options.split()]
     with (
