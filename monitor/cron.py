@@ -1,6 +1,6 @@
 """Crontab times, with crontab's weekdays and its handling of clock changes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
 from cronsim import CronSim, CronSimError
@@ -19,6 +19,10 @@ _SHORTHANDS = {
 @dataclass(frozen=True)
 class Cron:
     expression: str
+    # Each deadline rule asks again every second, and the answer holds until that time comes.
+    _last_answer: dict[tzinfo, tuple[float, float]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     @classmethod
     def parse(cls, text: str) -> "Cron":
@@ -34,9 +38,13 @@ class Cron:
 
     def after(self, instant: float, zone: tzinfo) -> float:
         """The first time strictly after `instant`."""
-        # Started inside a repeated hour, cronsim can offer a time that has passed.
-        times = CronSim(self.expression, datetime.fromtimestamp(instant, zone))
-        return next(time.timestamp() for time in times if time.timestamp() > instant)
+        asked, answer = self._last_answer.get(zone, (0, 0))
+        if not asked <= instant < answer:
+            # Started inside a repeated hour, cronsim can offer a time that has passed.
+            times = CronSim(self.expression, datetime.fromtimestamp(instant, zone))
+            answer = next(time.timestamp() for time in times if time.timestamp() > instant)
+            self._last_answer[zone] = instant, answer
+        return answer
 
     def before(self, instant: float, zone: tzinfo) -> float:
         """The last time strictly before `instant`."""
