@@ -55,7 +55,7 @@ class _Record:
 
 
 def propose(config: WatcherConfig, now: float) -> list[Proposal]:
-    """For jobs that no rule of that kind covers yet."""
+    """For jobs that no rule of that kind covers yet: plans first, then the largest loads."""
     taken = {rule.name for rule in config.rules}
     notify = next(iter(config.receivers), "admins")
     routing, proposals = Routing(config.rules), []
@@ -76,7 +76,7 @@ def propose(config: WatcherConfig, now: float) -> list[Proposal]:
                     chosen = {key: value for key, value in match.items() if value}
                     rule = {"name": name, **keys, "match": chosen, "notify": notify}
                     proposals.append(Proposal(rule, evidence))
-    return sorted(proposals, key=lambda p: (p.rule["kind"], p.rule["name"]))
+    return proposals
 
 
 def _records(reader: Reader, now: float) -> list[_Record]:
@@ -92,7 +92,7 @@ def _records(reader: Reader, now: float) -> list[_Record]:
                 record.fewest_rows = min(record.fewest_rows, a.rows)
     active = [record for record in by_job.values() if record.latest.at > now - _RETIRED_AFTER]
     ancestry.place(reader, [r.latest for r in active if r.latest.kind == SESSION])
-    return active
+    return sorted(active, key=lambda r: (r.latest.kind != RUN, -r.latest.rows, r.latest.job_name))
 
 
 def _habits(record: _Record, zone: tzinfo, now: float) -> Iterator[tuple[str, dict[str, str], str]]:

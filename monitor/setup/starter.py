@@ -27,6 +27,7 @@ from monitor.watcher.pipeline import mark_start
 from monitor.watcher.watcher import holding_lease
 
 PASSWORD = "ODI_PASSWORD"
+MOST_IN_STARTER = 40
 
 _STARTER = files("monitor.examples") / "starter"
 _EXAMPLE_URL = "oracle+oracledb://odi_reader@db.example.com:1521/?service_name=ODI"
@@ -83,8 +84,10 @@ def add_proposals(path: Path, answers: Answers) -> int:
     proposals = propose(_written(path, answers), time.time())
     if proposals:
         with path.open("a", encoding="utf-8") as file:
-            file.write(f"\n{as_yaml(proposals, accepted=False)}\n")
-    return len(proposals)
+            file.write(f"\n{as_yaml(proposals[:MOST_IN_STARTER], accepted=False)}\n")
+            if (more := len(proposals) - MOST_IN_STARTER) > 0:
+                file.write(f"  # `loadwatch init --propose` prints these and {more:,} more.\n")
+    return min(len(proposals), MOST_IN_STARTER)
 
 
 def needs_password(answers: Answers) -> bool:

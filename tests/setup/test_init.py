@@ -126,7 +126,7 @@ def test_it_proposes_only_what_the_history_supports(history):
         "hourly-on-time": "2h",
         "child-empty": None,
     }
-    assert proposals[-1].evidence == "43 of 43 successes loaded rows, at least 500."
+    assert proposals[0].evidence == "43 of 43 successes loaded rows, at least 500."
 
 
 def test_accepted_proposals_are_silent_on_their_history_and_not_proposed_again(history):
@@ -151,3 +151,13 @@ def test_proposals_are_comments_until_accepted_whatever_the_name(site, cli, smtp
     assert "12 of 12 successes loaded rows" in cli("init", "new", "--propose").out
     accept_all(path)
     assert load_watcher_config(path).rules[-1].match.name == (name,)
+
+
+def test_a_large_sites_starter_gets_only_the_first_proposals_and_plans_lead(site, cli):
+    for day in range(12):
+        site.odi.sessions([f"LOAD_{n}" for n in range(50)], "D", ago=day * DAY, parent_sess_no=1)
+        site.odi.plan("NIGHTLY", "D", ago=day * DAY + 2 * HOUR)
+    cli("init", "new", "--url", "sqlite:///odi.db", "--timezone", "Europe/Berlin")
+    proposed = (site.folder / "new/loadwatch.yaml").read_text().split("# Proposed")[1].splitlines()
+    assert "match: {plan: NIGHTLY, context: PROD}" in proposed[1]
+    assert proposed[41:] == ["  # `loadwatch init --propose` prints these and 11 more."]
