@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import fmean, median, quantiles
 
 import sqlalchemy as sa
 
@@ -20,6 +20,7 @@ from tests.support.smtp import SmtpServer
 
 TEAMS = 20
 STORMS = 5
+STARTS = 4
 SIDES = ("loadwatch", "stack")
 
 
@@ -66,29 +67,39 @@ def race(
     folder: Path, odi: Odi, smtp: SmtpServer, samples: int, every: str, poll: str | None
 ) -> None:
     config = configure(folder / "ours", [odi.url], smtp, TEAMS, repository={"poll": poll})
-    with (
-        loadwatch(config) as ours,
-        stack(folder / every, odi.url, smtp, every, RECENT_NUMBERS) as theirs,
-    ):
-        both: tuple[Processes, ...] = ours, theirs
-        title = f"at {poll or 'default'} and {every}"
-        # The first failure proves both paths, and lets earlier alerts pass.
-        seconds_to_mail(odi, smtp, [f"T0_{odi.last_number}"])
-        time.sleep(10)
-        if poll is None:
-            compare("Memory, idle", ours.megabytes(), theirs.megabytes(), "MB")
-        before, started = [side.processor_seconds() for side in both], time.monotonic()
-        times = latencies([odi], smtp, samples)
-        elapsed = time.monotonic() - started
-        used = [
-            100 * (s.processor_seconds() - b) / elapsed for s, b in zip(both, before, strict=True)
-        ]
-        compare(f"Commit to mail, median, {title}", *(median(times[s]) for s in SIDES), "s")
-        tails = [quantiles(times[side], n=20, method="inclusive")[-1] for side in SIDES]
-        compare(f"Commit to mail, 95th percentile, {title}", *tails, "s")
-        compare(f"Processor time, {title}", *used, "% core")
-        if poll is None:
-            storms(odi, smtp, ours, theirs)
+    times: dict[str, list[float]] = {side: [] for side in SIDES}
+    shares = []
+    # The stack's three timers keep whatever phases they start with, so both sides start anew.
+    for start in range(STARTS):
+        with (
+            loadwatch(config) as ours,
+            stack(folder / f"{every}-{start}", odi.url, smtp, every, RECENT_NUMBERS) as theirs,
+        ):
+            seconds_to_mail(odi, smtp, [f"T0_{odi.last_number}"])
+            time.sleep(5)
+            both, is_last = (ours, theirs), poll is None and start == STARTS - 1
+            if is_last:
+                compare("Memory, idle", ours.megabytes(), theirs.megabytes(), "MB")
+            before, started = [side.processor_seconds() for side in both], time.monotonic()
+            for side, seconds in latencies([odi], smtp, samples // STARTS).items():
+                times[side] += seconds
+            used = (side.processor_seconds() - b for side, b in zip(both, before, strict=True))
+            shares.append([100 * seconds / (time.monotonic() - started) for seconds in used])
+            if is_last:
+                storms(odi, smtp, ours, theirs)
+        remove(odi, "T%")
+    title = f"at {poll or 'default'} and {every}"
+    compare(f"Commit to mail, median, {title}", *(median(times[side]) for side in SIDES), "s")
+    tails = [quantiles(times[side], n=20, method="inclusive")[-1] for side in SIDES]
+    compare(f"Commit to mail, 95th percentile, {title}", *tails, "s")
+    compare(f"Processor time, {title}", *map(fmean, zip(*shares, strict=True)), "% core")
+
+
+def remove(odi: Odi, names: str) -> None:
+    """Left in place, old failures would slow the stack down and be mailed again at its start."""
+    with odi.engine.begin() as connection:
+        delete = sa.text("delete from snp_session where sess_name like :names")
+        connection.execute(delete, {"names": names})
 
 
 def storms(odi: Odi, smtp: SmtpServer, ours: Processes, theirs: Processes) -> None:
@@ -100,9 +111,7 @@ def storms(odi: Odi, smtp: SmtpServer, ours: Processes, theirs: Processes) -> No
         if storm == 0:
             time.sleep(5)
             compare("Memory, after the first storm", ours.megabytes(), theirs.megabytes(), "MB")
-        # Left in place, each storm would slow the stack down in the next.
-        with odi.engine.begin() as connection:
-            connection.execute(sa.text("delete from snp_session where sess_name like '%STORM%'"))
+        remove(odi, "%STORM%")
     medians = [median(its[side] for its in times) for side in SIDES]
     compare(f"1,000 failures until all are mailed, median of {STORMS}", *medians, "s")
 
@@ -148,7 +157,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help="Any of: database, default, fast.")
     options = parser.parse_args()
     parts = options.parts or ["database", "default", "fast"]
-    sessions, samples = (100_000, 10) if options.quick else (1_000_000, 60)
+    sessions, samples = (100_000, 12) if options.quick else (1_000_000, 60)
     with ExitStack() as resources:
         folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
         server = resources.enter_context(database_server())

@@ -1,9 +1,6 @@
 """Copies, warehouse loads and execution plans, beside dlt and beside hand-written SQL.
 
-    python -m venv /tmp/dlt
-    /tmp/dlt/bin/pip install "dlt[postgres,parquet,sqlalchemy]" "psycopg[binary]" numpy pandas \\
-        connectorx adbc-driver-postgresql adbc-driver-sqlite
-    PEER_PYTHON=/tmp/dlt/bin/python python -m benchmarks.loads [--quick] [--only PART]
+PEER_PYTHON names an interpreter that has dlt; `python -m benchmarks loads` provides one.
 
 Each figure is the best of several tries, each in a new process, and its result is checked. "Work"
 leaves out the interpreter's start and imports; "process" does not. dlt reads through ConnectorX and

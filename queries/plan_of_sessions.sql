@@ -1,5 +1,5 @@
 -- The plan runs that started sessions. 11g has no index on SESS_NO, so the runs are narrowed by date.
--- Runs: for new failures and unfinished sessions; for all new sessions if a rule matches on the plan
+-- Runs: when a poll finds new or changed sessions
 SELECT l.SESS_NO AS row_no, l.I_LP_INST AS instance_no, l.NB_RUN AS run_no,
        i.LOAD_PLAN_NAME AS plan_name
 FROM {schema}SNP_LPI_STEP_LOG l

@@ -77,7 +77,7 @@ class Failures:
         return replace(
             detail,
             step=(step and text(step.step_name or step.older_name)) or detail.step,
-            task=(task and _task_name(task)) or detail.task,
+            task=(task and mask(_task_name(task), self._patterns)) or detail.task,
         )
 
     def _failed_plan_steps(self, instances: Collection[int]) -> dict[Any, list[ErrorDetail]]:

@@ -19,6 +19,8 @@ from monitor.watcher.desk import Desk
 
 log = logging.getLogger(__name__)
 
+_FEW = 100
+
 
 class Intake:
     def __init__(
@@ -65,9 +67,11 @@ class Intake:
     def add_detail(self, attempts: list[Attempt]) -> None:
         routing, repository = self._routing, self._ledger.repository
         failed = [a for a in attempts if a.status == Status.ERROR and not a.silent]
-        unplaced = (
-            attempts if routing.needs_plans else failed + [a for a in attempts if not a.finished]
-        )
+        # Any mail is better for naming the plan, but a long catch-up asks only where it must.
+        if routing.needs_plans or len(attempts) <= _FEW:
+            unplaced = attempts
+        else:
+            unplaced = failed + [a for a in attempts if not a.finished]
         sessions = [a for a in unplaced if a.kind == SESSION and a.current]
         try:
             ancestry.place(self._reader, sessions)

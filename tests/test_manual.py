@@ -1,0 +1,69 @@
+"""The manual's links lead somewhere, and its examples work as written."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.site import named_numbers
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', page.read_text()):
+        name, _, anchor = target.partition("#")
+        path = page.parent / name if name else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readmes_configuration_is_valid(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("ODI_PASSWORD", "any-password")
+    (tmp_path / "loadwatch.yaml").write_text(blocks("README.md", "yaml")[0])
+    outcome = cli("check")
+    assert outcome.status == 0, outcome.err
+
+
+def test_the_rules_and_commands_for_alerts_work(site, cli):
+    site.settings["receivers"]["payroll"] = {"to": "payroll@example.com"}
+    for block in blocks("docs/alerts.md", "yaml"):
+        site.configure(**yaml.safe_load(block))
+    site.configure(maintenance=[site.settings["maintenance"][0] | {"match": {"name": "OTHER"}}])
+    site.once()
+    number = site.odi.session("LOAD_SALES", "E")
+    assert {number} in map(named_numbers, site.once())
+    for line in blocks("docs/alerts.md", "sh")[0].splitlines():
+        outcome = cli(*shlex.split(line, comments=True)[1:])
+        assert (outcome.status, bool(outcome.out)) == (0, True), line
+
+
+def test_a_kind_of_rule_can_be_added_as_described(site, tmp_path):
+    package = tmp_path / "monitor"
+    shutil.copytree(ROOT / "monitor", package)
+    for folder in ("queries", "templates"):
+        shutil.copytree(ROOT / folder, package / folder)
+    (package / "rules/deletes.py").write_text(blocks("docs/architecture.md", "python")[0])
+    registry = package / "rules/registry.py"
+    entry = "from monitor.rules.deletes import DeletesRule\nAnyRule = Annotated[DeletesRule |"
+    registry.write_text(registry.read_text().replace("AnyRule = Annotated[", entry))
+    site.rules({"kind": "deletes", "slack": 5})
+    shrunk = site.odi.session("A", "D", rows=10, nb_del=16, ago=60)
+    site.odi.session("B", "D", rows=10, nb_del=15, ago=60)
+    command = [sys.executable, "-m", "monitor", "watch", "--once", "--since", "1h"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    [mail] = site.new_mails()
+    assert mail.subject == f"[prod] Table shrunk by session : A({shrunk})"
