@@ -73,13 +73,13 @@ def loadwatch(config: Path) -> Iterator[Processes]:
 
 @contextmanager
 def stack(folder: Path, url: str, smtp: SmtpServer, every: str, query: str) -> Iterator[Processes]:
-    """sql_exporter, Prometheus and Alertmanager: no waits, a series per failure, short text mail."""
+    """sql_exporter, Prometheus and Alertmanager: no waits, a series a failure, short mails."""
     processes = Processes(folder)
     exporter, prometheus, manager = (f"127.0.0.1:{free_port()}" for _ in range(3))
     collected = {"name": "failed", "help": "A failed session.", "query": query}
     collected |= {"labels": ["session", "name", "team", "error"], "values": ["failed"]}
     connection = url.replace("postgresql+psycopg", "postgres") + "?sslmode=disable"
-    text = "{{ range .Alerts }}{{ .Labels.name }}({{ .Labels.session }}) {{ .Labels.error }}\n{{ end }}"
+    text = "{{range .Alerts}}{{.Labels.name}}({{.Labels.session}}) {{.Labels.error}}\n{{end}}"
     mail = {"to": "stack@example.com", "from": "am@example.com", "require_tls": False}
     mail |= {"smarthost": f"127.0.0.1:{smtp.port}", "html": "", "text": text}
     files: dict[str, Any] = {
@@ -100,8 +100,11 @@ def stack(folder: Path, url: str, smtp: SmtpServer, every: str, query: str) -> I
         },
         "manager": {
             "route": {
-                **{"receiver": "mail", "group_by": ["session"]},
-                **{"group_wait": "0s", "group_interval": "5m", "repeat_interval": "24h"},
+                "receiver": "mail",
+                "group_by": ["session"],
+                "group_wait": "0s",
+                "group_interval": "5m",
+                "repeat_interval": "24h",
                 "routes": [
                     {
                         "matchers": ['name=~".*STORM.*"'],

@@ -47,8 +47,13 @@ def add_history(odi: Odi, sessions: int, per_day: int) -> None:
         **dict.fromkeys(("sess_beg", "first_date"), "ended - interval '1 minute'"),
         **dict.fromkeys(("sess_end", "last_date"), "ended"),
         "nb_ins": "1000 + n % 2000 + floor(random() * 200)",
-        **{"nb_upd": "0", "nb_err": "0", "sess_dur": "60", "nb_run": "1"},
-        **{"context_code": "'PROD'", "agent_name": "'AGENT'", "global_id": "md5(n::text)"},
+        "nb_upd": "0",
+        "nb_err": "0",
+        "sess_dur": "60",
+        "nb_run": "1",
+        "context_code": "'PROD'",
+        "agent_name": "'AGENT'",
+        "global_id": "md5(n::text)",
         "error_message": f"case when n % 101 = 0 then $${chain('JOB', 1)}$$ end",
     }
     columns = {name: sql for name, sql in columns.items() if name in odi.tables["SNP_SESSION"].c}
@@ -63,7 +68,7 @@ def add_history(odi: Odi, sessions: int, per_day: int) -> None:
 
 
 def configure(folder: Path, urls: list[str], smtp: SmtpServer, teams: int = 0, **more: Any) -> Path:
-    """With `teams`, the jobs named T<n>_* go to receiver n, so that no sample waits for a digest."""
+    """With `teams`, jobs named T<n>_* go to receiver n, so that no sample waits for a digest."""
     repository = more.pop("repository", {})
     names = [f"T{team}" for team in range(teams)]
     settings = {

@@ -16,8 +16,8 @@ import sqlalchemy as sa
 from benchmarks.alerting import TEAMS, latencies
 from benchmarks.contenders import loadwatch
 from benchmarks.history import add_history, configure, database_server, repository
-from monitor.polling.statements import statements
 from monitor.polling.reader import Reader
+from monitor.polling.statements import statements
 from monitor.state.store import Store
 from monitor.watcher.config import load_to_watch
 from monitor.watcher.watcher import Watcher, holding_lease
@@ -124,7 +124,8 @@ def repositories(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) 
             medians.append(median(times))
             print(
                 f"Commit to mail, repositories: {len(chosen)}, median {medians[-1]:.3f} s "
-                f"({medians[-1] / medians[0]:.2f}x), {process.megabytes():.0f} MB, {share:.1f}% core",
+                f"({medians[-1] / medians[0]:.2f}x), {process.megabytes():.0f} MB, "
+                f"{share:.1f}% core",
                 flush=True,
             )
 
