@@ -155,13 +155,14 @@ def test_an_acknowledged_alert_names_who_did_it_and_sends_no_reminder(site, cons
 
 
 def test_a_silence_mutes_just_that_job_until_it_is_ended(site, console):
-    site.odi.session("LOAD_*", "D", context_code=None)
+    site.odi.session("LOAD_*, B", "D", context_code=None)
     site.run(1)
     assert submit(console, "/jobs/1/silence", length="4h", comment="moving").status_code == 303
     assert "moving (Ana)" in words(console.get("/"))
-    assert fail(site, "LOAD_*", context_code=None)[1] == []
-    assert len(fail(site, "LOAD_X", context_code=None)[1]) == 1
-    assert len(fail(site, "LOAD_*", context_code="TEST")[1]) == 1
+    assert fail(site, "LOAD_*, B", context_code=None)[1] == []
+    for other in ("LOAD_X, B", "B"):
+        assert len(fail(site, other, context_code=None)[1]) == 1
+    assert len(fail(site, "LOAD_*, B", context_code="TEST")[1]) == 1
     assert "Silenced until" in words(console.get("/alerts/1"))
     submit(console, "/silences/1/end")
     assert len(site.run(1)) == 1

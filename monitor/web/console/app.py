@@ -1,6 +1,5 @@
 """The console's addresses. All links are relative, so a proxy can serve it under any path."""
 
-import glob
 import logging
 import re
 from collections.abc import Callable
@@ -170,8 +169,8 @@ class Console:
     def _silence_job(self, visit: Visit) -> Response:
         with self._source.store.reading() as connection:
             job = self._pages.require_job(connection, visit.id)
-        own = {key: getattr(job, key) for key in ("name", "repository", "context", "entity")}
-        self._silence(visit, Match(**{k: (glob.escape(v),) for k, v in own.items()}), None)
+        own = {k: _literal(getattr(job, k)) for k in ("name", "repository", "context", "entity")}
+        self._silence(visit, Match(**own), None)
         return visit.go_to("")
 
     def _silence(self, visit: Visit, match: Match, alert_id: int | None) -> None:
@@ -194,6 +193,11 @@ def _is_own_form(visit: Visit, is_public: bool) -> bool:
         return False
     token = visit.form.get("token", "")
     return is_public or bool(visit.visitor and is_same(token, visit.visitor.token))
+
+
+def _literal(text: str) -> tuple[str]:
+    """The glob for this text. A comma would make a list of it, so any character stands in."""
+    return (re.sub(r"[*?\[]", r"[\g<0>]", text).replace(",", "?"),)
 
 
 def _no_such_page(_visit: Visit) -> Response:
