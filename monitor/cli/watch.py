@@ -1,5 +1,6 @@
 """`loadwatch watch`."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -39,6 +40,7 @@ def watch(
         return
     with service_signals() as signals, _serving(config, since) as daemon:
         signals.stop, signals.reload = daemon.stop, daemon.reload
+        gc.freeze()  # What has been loaded stays, so no full collection need pause to look at it.
         daemon.run()
 
 
