@@ -38,8 +38,8 @@ services:
     ports: ["127.0.0.1:3000:3000"]
     volumes:
       - ./grafana-datasource.yaml:/etc/grafana/provisioning/datasources/loadwatch.yaml:ro
-      - ./grafana-dashboards.yaml:/etc/grafana/provisioning/dashboards/loadwatch.yaml:ro
-      - ../grafana:/etc/grafana/dashboards:ro
+      - ../grafana/provisioning/dashboards:/etc/grafana/provisioning/dashboards:ro
+      - ../grafana/dashboards:/var/lib/grafana/dashboards/loadwatch:ro
       - grafana:/var/lib/grafana
 
 volumes:

@@ -52,8 +52,8 @@ class WatcherProcess:
             time.sleep(0.02)
         return value
 
-    def wait_to_say(self, text):
-        self.wait_until(lambda: self.said(text))
+    def wait_to_say(self, text, times=1):
+        self.wait_until(lambda: self.said(text) >= times)
 
     def signal(self, number):
         self.process.send_signal(number)
@@ -86,6 +86,14 @@ class WatcherProcess:
 
     def _limit_files(self, size):
         psutil.Process(self.process.pid).rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+
+
+def standby_of(site):
+    """A second file with the same configuration, but for the port."""
+    path = site.path.with_name("standby.yaml")
+    listen = site.settings["http"]["listen"]
+    path.write_text(site.path.read_text().replace(listen, "127.0.0.1:0"))
+    return path
 
 
 if __name__ == "__main__":

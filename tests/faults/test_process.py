@@ -10,9 +10,8 @@ from contextlib import ExitStack
 
 import psutil
 
-from tests.faults.process import WatcherProcess
+from tests.faults.process import WatcherProcess, standby_of
 from tests.faults.proxy import Proxy
-from tests.support.servers import free_port
 from tests.support.site import named_numbers
 
 
@@ -40,7 +39,7 @@ def test_a_life_from_start_to_sigterm(site):
             assert second.said("Another watcher is using the state database")
 
         watcher.signal(signal.SIGHUP)
-        watcher.wait_until(lambda: watcher.said("Watching") == 2)
+        watcher.wait_to_say("Watching", times=2)
 
         watcher.fill_disk()
         unwritten = site.odi.session("UNWRITTEN", "E")
@@ -80,13 +79,10 @@ def test_sigterm_ends_a_watcher_whose_every_call_hangs_and_loses_nothing(site, p
 
 def test_a_standby_takes_over_from_a_paused_and_from_a_killed_leader(site, postgres):
     site.configure(state=postgres.new_database())
-    other = site.path.with_name("standby.yaml")
-    listen = site.settings["http"]["listen"]
-    other.write_text(site.path.read_text().replace(listen, f"127.0.0.1:{free_port()}"))
     with ExitStack() as stack:
         one = stack.enter_context(WatcherProcess(site.path))
         one.wait_to_say("Watching")
-        two = stack.enter_context(WatcherProcess(other))
+        two = stack.enter_context(WatcherProcess(standby_of(site)))
         two.wait_to_say("Standing by")
         numbers = [fail(site, one, "BEFORE")]
 
@@ -102,7 +98,7 @@ def test_a_standby_takes_over_from_a_paused_and_from_a_killed_leader(site, postg
 
         two.kill()
         killed_at = time.monotonic()
-        one.wait_until(lambda: one.said("Watching") == 2)
+        one.wait_to_say("Watching", times=2)
         after_kill = time.monotonic() - killed_at
         numbers.append(fail(site, one, "AFTER"))
     print(f"Taken over {after_pause:.1f} s after the pause, {after_kill:.1f} s after the kill")

@@ -6,6 +6,7 @@ LOADWATCH_FAULTS=long runs the long form. LOADWATCH_SEED picks another order of 
 import os
 import random
 import re
+import signal
 import threading
 import time
 from collections import Counter, defaultdict
@@ -16,7 +17,7 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.clock import DAY, HOUR, MINUTE
-from tests.faults.process import WatcherProcess
+from tests.faults.process import WatcherProcess, standby_of
 from tests.faults.proxy import Proxy
 from tests.support.servers import Postgres
 from tests.support.site import Site, named_numbers
@@ -189,33 +190,65 @@ def test_no_failure_is_lost_or_told_twice(state, tmp_path, smtp):
             ahead += 16 * MINUTE
             getattr(saboteur, fault)()
         agents.thread.join()
-        smtp.body_replies.clear()
 
-        told, read = defaultdict(set), 0
+        catch_up(watcher, smtp, agents.failed)
+    print(f"\n{state}: {dict(Counter(faults))} in {time.monotonic() - began:.0f} s")
+    assert_each_told_once(smtp, agents.failed, watcher.lines)
 
-        def all_are_told():
-            nonlocal read
-            for mail in smtp.mails[read:]:
-                read += 1
-                for number in failures_told(mail) & agents.failed:
-                    told[number].add(mail.message["Message-ID"])
-            return told.keys() == agents.failed
 
-        # The same process must catch up by itself, with only its clock hurried along.
-        watcher.wait_to_say("Watching")
-        for _ in range(40):
-            watcher.jump(16 * MINUTE)
-            time.sleep(1.5)
-            if all_are_told():
-                break
-        assert watcher.terminate() == 0
-        all_are_told()
-    copies = Counter(mail.message["Message-ID"] for mail in smtp.mails)
-    print(
-        f"\n{state}: {len(agents.failed)} failures, {dict(Counter(faults))}, {len(copies)} mails, "
-        f"{sum(copies.values()) - len(copies)} resent, {time.monotonic() - began:.0f} s"
-    )
-    assert sorted(agents.failed - told.keys()) == []
+@pytest.mark.timeout(3600)
+@pytest.mark.skipif(not IS_LONG, reason="only with LOADWATCH_FAULTS=long")
+def test_leaders_that_are_paused_at_work_lose_and_repeat_nothing(tmp_path, smtp, postgres):
+    chance, ahead, takeovers = random.Random(SEED), 0, []
+    with ExitStack() as stack:
+        site = Site(tmp_path, smtp, clock=lambda: time.time() + ahead)
+        stack.enter_context(closing(site))
+        site.configure(state=postgres.new_database(), alerts={"remind_after": "1s"})
+        leader = stack.enter_context(WatcherProcess(site.path))
+        leader.wait_to_say("Watching")
+        standby = stack.enter_context(WatcherProcess(standby_of(site)))
+        standby.wait_to_say("Standing by")
+        agents = Agents(site.odi, 2000, SEED)
+        for turn in range(1, 21):
+            agents.wanted, ahead = 100 * turn, ahead + 16 * MINUTE
+            for watcher in (leader, standby):
+                watcher.jump(16 * MINUTE)
+            offered, deadline = len(smtp.offered), time.monotonic() + chance.uniform(0, 3)
+            while time.monotonic() < deadline and len(smtp.offered) == offered:
+                time.sleep(0.001)
+            led, paused_at = standby.said("Watching"), time.monotonic()
+            leader.signal(signal.SIGSTOP)
+            standby.wait_to_say("Watching", times=led + 1)
+            takeovers.append(time.monotonic() - paused_at)
+            time.sleep(chance.uniform(0, 1))
+            leader.signal(signal.SIGCONT)
+            leader, standby = standby, leader
+        agents.thread.join()
+        catch_up(leader, smtp, agents.failed)
+    print(f"\n{len(takeovers)} takeovers, in {min(takeovers):.1f} to {max(takeovers):.1f} s")
+    assert max(takeovers) < 10
+    assert_each_told_once(smtp, agents.failed, leader.lines + standby.lines)
+
+
+def catch_up(watcher, smtp, failed):
+    """The same process must do so by itself, with only its clock hurried along."""
+    watcher.wait_to_say("Watching")
+    for _ in range(40):
+        watcher.jump(16 * MINUTE)
+        time.sleep(1.5)
+        if failed <= set().union(*map(failures_told, smtp.mails)):
+            break
+    assert watcher.terminate() == 0
+
+
+def assert_each_told_once(smtp, failed, log):
+    told = defaultdict(set)
+    for mail in smtp.mails:
+        for number in failures_told(mail) & failed:
+            told[number].add(mail.message["Message-ID"])
+    mails = len({mail.message["Message-ID"] for mail in smtp.mails})
+    print(f"{len(failed)} failures in {mails} mails, and {len(smtp.mails) - mails} resends")
+    assert sorted(failed - told.keys()) == []
     assert {number: ids for number, ids in told.items() if len(ids) > 1} == {}
-    assert len({mail.raw for mail in smtp.mails}) == len(copies), "a resend differs"
-    assert not [line for line in watcher.lines if "Traceback" in line]
+    assert len({mail.raw for mail in smtp.mails}) == mails, "a resend differs"
+    assert not [line for line in log if "Traceback" in line]
