@@ -119,7 +119,7 @@ def _is_absent(reader: Reader, table: str) -> bool:
 
 def try_channels(config: WatcherConfig, greeted: Collection[str]) -> Iterator[Result]:
     """Connects to the mail server, and sends a test message to the receivers in `greeted`."""
-    by_mail = [o for o in outlets(config) if any(r.channel == "mail" for r in o.receivers.values())]
+    by_mail = {name for name, receiver in config.receivers.items() if receiver.channel == "mail"}
     if smtp := config.smtp:
         try:
             if is_example(smtp.host):
@@ -130,10 +130,14 @@ def try_channels(config: WatcherConfig, greeted: Collection[str]) -> Iterator[Re
         except LoadwatchError as error:
             yield Result("smtp", "failed", str(error))
             # A second wrong login would bring the account nearer to being locked.
-            greeted = {*greeted} - {name for outlet in by_mail for name in outlet.receivers}
+            greeted = {*greeted} - by_mail
     for outlet in outlets(config):
-        for name in filter(greeted.__contains__, outlet.receivers):
-            yield from _greet(config, outlet, name)
+        for name in outlet.receivers:
+            if name in greeted:
+                yield from _greet(config, outlet, name)
+            elif name not in by_mail and not greeted:
+                untried = "Not tried: only a test message can prove this channel."
+                yield Result(f"receivers.{name}", "warning", untried)
 
 
 def _greet(config: WatcherConfig, outlet: Outlet, name: str) -> Iterator[Result]:

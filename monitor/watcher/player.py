@@ -68,12 +68,12 @@ class Player:
         periods = [r.within for r in routing.rules if isinstance(r, DeadlineRule) and r.within]
         self._stride = min([HOUR, *periods])
         self._tidy_every = MINUTE if any(r.remind_every for r in routing.rules) else HOUR
-        self._tidy_at = self.next_at = start
+        self.next_at = start
         self._coming = self._after_history(attempts)
         self._next = next(self._coming, None)
         # What came before the oldest row has been purged, and must not look like missed deadlines.
         oldest = _begin(self._next) if self._next and not self.desk.jobs else start
-        self._look_at = max(start, ceil(oldest))
+        self._look_at = self._tidy_at = max(start, ceil(oldest))
         self._timekeeper.begin(self._look_at)
 
     def advance(self, now: float) -> bool:

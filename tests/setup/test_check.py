@@ -12,6 +12,7 @@ from monitor.polling.statements import full_layout, statements
 from monitor.settings.databases import Repository
 from monitor.setup.clocks import SERVER_FACTS, judge_server
 from monitor.setup.grants import ADDS
+from tests.support.hook import Hook
 from tests.support.servers import free_port
 from tests.support.site import Site
 
@@ -111,6 +112,18 @@ def test_a_test_message_reaches_each_receiver_and_a_refusal_is_named(site, cli):
     assert cli("check", "--send-test", "--receiver", "shop").status == 0
     assert [mail.recipients for mail in site.new_mails()] == [["b@x.org"]]
     assert cli("check", "--send-test", "--receiver", "shp").status == 2
+
+
+def test_a_webhook_is_called_only_for_a_test_message(site, cli):
+    with Hook() as hook:
+        site.configure(smtp=None, receivers={"admins": {"webhook": f"{hook.url}/t0ken"}})
+        [warning] = tried(cli("check", "--connect", "--json"), "warning")
+        assert ("Not tried" in warning["text"], hook.offered) == (True, [])
+        hook.replies = [(404, "no such hook")]
+        refused, accepted = cli("check", "--send-test"), cli("check", "--send-test")
+    assert (refused.status, accepted.status) == (1, 0)
+    assert "t0ken" not in refused.out + accepted.out
+    assert "Loadwatch can reach admins" in hook.accepted[0].body
 
 
 def test_every_unreachable_part_is_reported(site, cli):

@@ -2,10 +2,12 @@ import random
 from datetime import datetime
 
 import pytest
+import sqlalchemy as sa
 
 from monitor.clock import DAY, HOUR, MINUTE
 from monitor.watcher.config import load_to_watch
 from monitor.watcher.replay import replay
+from tests.end_to_end.test_real_sample import create_tables, insert, read_sessions
 from tests.support.site import Site
 
 ERROR = {"kind": "error"}
@@ -175,6 +177,23 @@ def test_it_reads_a_server(server, request, tmp_path, smtp, cli):
     site.close()
     assert [mail["numbers"] for mail in cli("replay", "--json").json["mails"]] == [[failed]]
     assert "none on record" not in cli("preview", failed).out
+
+
+def test_four_years_of_a_real_site_name_its_twelve_failures(site, cli, postgres, odi_sample):
+    engine = sa.create_engine(url := postgres.new_database())
+    create_tables(engine, odi_sample)
+    rows = read_sessions(odi_sample)
+    for row in rows:
+        insert(engine, row, datetime.fromisoformat(row["sess_end"]))
+    engine.dispose()
+    site.configure(repositories={"prod": {"url": url, "timezone": "UTC"}})
+    failures = {int(row["sess_no"]) for row in rows if row["sess_status"] == "E"}
+
+    mails = cli("replay", "--since", "1500w", "--json").json["mails"]
+
+    assert len(failures) == 12
+    assert failures <= {number for mail in mails for number in mail["numbers"]}
+    assert "Cause: ORA-00933" in cli("preview", 161290).out
 
 
 @pytest.mark.parametrize("seed", range(3))
