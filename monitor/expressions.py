@@ -5,18 +5,37 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, nodes
+from jinja2.compiler import CodeGenerator, Frame, operators
 from jinja2.environment import TemplateExpression
 from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from monitor import comparing
 from monitor.errors import LoadwatchError, suggest
 
 LONGEST_EXPRESSION = 2000
 
 
+class _Generator(CodeGenerator):
+    """Jinja has a hook for arithmetic, but none for comparisons."""
+
+    def visit_Compare(self, node: nodes.Compare, frame: Frame) -> None:
+        left = node.expr
+        self.write("(")
+        for index, operand in enumerate(node.ops):
+            self.write(f"{' and ' if index else ''}environment.compare(")
+            self.visit(left, frame)
+            self.write(f", {operators[operand.op]!r}, ")
+            self.visit(left := operand.expr, frame)
+            self.write(")")
+        self.write(")")
+
+
 class _Sandbox(ImmutableSandboxedEnvironment):
     """Remembers its verdicts, which depend on the type alone and cost more than the expression."""
 
+    code_generator_class = _Generator
+    compare = staticmethod(comparing.compare)
     _verdicts: ClassVar[dict[tuple[type, str], bool]] = {}
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:

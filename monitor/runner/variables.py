@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
-from datetime import date, datetime, time
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
@@ -135,10 +135,3 @@ BUILT_IN = tuple(
 def as_text(value: Value) -> str | None:
     """The form in which the journal keeps a value; `Variable.convert` reads it back."""
     return None if value is None else str(value)
-
-
-def comparable(value: Value) -> Any:
-    """A date compares as its midnight, and a time by its wall clock."""
-    if isinstance(value, datetime):
-        return value.replace(tzinfo=None)
-    return datetime.combine(value, time()) if isinstance(value, date) else value

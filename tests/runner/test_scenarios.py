@@ -302,3 +302,29 @@ def test_an_http_call_that_gets_no_answer_times_out(project):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         project.scenario(f"http: 'http://127.0.0.1:{mute.getsockname()[1]}', timeout: 300ms")
         assert "timed out" in project.run("S").err
+
+
+@pytest.mark.parametrize(
+    ("condition", "trace"),
+    [
+        ("DAY == '2027-01-02'", ["A"]),
+        ("DAY != '2027-01-02'", []),
+        ("'2027-01-01' < DAY <= '2027-01-02'", ["A"]),
+        ("'2027-01-01' < DAY < '2027-01-02'", []),
+        ("run.day in ['2027-01-01', '2027-01-02']", ["A"]),
+        ("run.day == V and run.due == DAY", ["A"]),
+        ("COUNT == 10 and COUNT > 9.5 and COUNT not in (1, 2)", ["A"]),
+        ("COUNT > '9'", []),
+        ("V != 10 and '01' in V and V != none", ["A"]),
+    ],
+)
+def test_a_text_beside_a_date_or_number_is_compared_as_one(project, condition, trace):
+    project.write("variables: [{name: DAY, type: date}, {name: COUNT, default: 10}]")
+    project.scenario(f'evaluate: "{condition}"', "call: A")
+    given = ("--var", "DAY=2027-01-02", "--var", "V=2027-01-02", "--due", "2027-01-02")
+    assert (project.run("S", *given).letter, project.trace) == ("D", trace)
+
+
+def test_a_date_that_is_written_otherwise_fails_rather_than_skip_the_load(project):
+    project.scenario("evaluate: run.day == '02/01/2027'", "call: A")
+    assert "must be as 2027-01-31" in project.run("S").err

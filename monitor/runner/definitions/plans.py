@@ -1,30 +1,19 @@
 """A load plan: a tree of steps whose leaves run scenarios."""
 
-import operator
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from monitor.comparing import OPERATORS, compare
 from monitor.runner.definitions.common import Keywords, Runnable
 from monitor.runner.values import Name, one_of
-from monitor.runner.variables import Value, Variable, comparable
+from monitor.runner.variables import Value, Variable
 from monitor.settings.values import CronTime, Duration, Model, Texts, from_text
 
 Literals = dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]]
 
-_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "<>": operator.ne,
-    "!=": operator.ne,
-    "==": operator.eq,
-    "=": operator.eq,
-    "<": operator.lt,
-    ">": operator.gt,
-}
 _RESTARTS = {
     "serial": ("failure", "all"),
     "parallel": ("failed", "all"),
@@ -42,7 +31,7 @@ class Comparison:
     def parse(cls, source: str) -> "Comparison":
         if found := re.fullmatch(r"\s*(?:is\s+)?(not\s+)?null\s*", source, re.IGNORECASE):
             return cls(source, "is not null" if found[1] else "is null")
-        found = re.fullmatch(rf"({'|'.join(_OPERATORS)})\s*([^<=>].*)", source.strip(), re.DOTALL)
+        found = re.fullmatch(rf"({'|'.join(OPERATORS)})\s*([^<=>].*)", source.strip(), re.DOTALL)
         if not found:
             raise ValueError(
                 f"'{source}' is not a comparison. Write =, <>, <, <=, > or >= and a value, "
@@ -57,7 +46,7 @@ class Comparison:
         operand = variable.convert(self.operand)
         if value is None or operand is None:
             return False
-        return _OPERATORS[self.sign](comparable(value), comparable(operand))
+        return compare(value, self.sign, operand)
 
     def __str__(self) -> str:
         return self.source
