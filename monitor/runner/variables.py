@@ -63,7 +63,7 @@ class Variable(Model):
         if self.refresh and not self.connection:
             raise ValueError("`refresh` needs a `connection` to run on. Add one.")
         if self.secret and self.env:  # Commands inherit it, whether or not a step names it.
-            remember_secret(os.environ.get(self.env, ""))
+            _remember(os.environ.get(self.env, ""))
         try:
             self.convert(self.default)
         except LoadwatchError as error:
@@ -87,7 +87,7 @@ class Variable(Model):
         if value is None or (value == "" and self.type != "text"):
             return None
         if self.secret:
-            remember_secret(str(value))
+            _remember(str(value))
         try:
             return _CONVERTERS[self.type](value)
         except (ValueError, TypeError, ArithmeticError):
@@ -95,6 +95,12 @@ class Variable(Model):
             raise LoadwatchError(
                 f"{self.name} takes a {self.type}{_EXAMPLES[self.type]}, and {shown!r} is not one."
             ) from None
+
+
+def _remember(secret: str) -> None:
+    """Output is kept line by line, and without the white space at its ends."""
+    for line in secret.splitlines():
+        remember_secret(line.strip())
 
 
 def _text(value: Any) -> str:

@@ -235,3 +235,25 @@ def test_a_secret_stays_out_of_the_journal_and_must_be_given_again(project):
     assert "KEY=***" in project.cli("show", run.id).out
     for file in project.folder.glob("journal.db*"):
         assert b"sesame" not in file.read_bytes()
+
+
+def test_a_secret_in_a_failed_refresh_does_not_reach_the_journal_through_the_handler(project):
+    project.write("""
+        variables:
+          - {name: KEY, secret: true}
+          - {name: R, connection: dw, refresh: "select json_extract('{}', :KEY)"}
+    """)
+    project.plan("{run: A, refresh: [R]}", "exception: X", exceptions="{X: [{run: H}]}")
+    assert "***" in project.run("P", "--var", "KEY=abracadabra").err
+    assert project.trace == ["H"]
+    assert b"cadabra" not in b"".join(f.read_bytes() for f in project.folder.glob("journal.db*"))
+
+
+@pytest.mark.parametrize("secret", ["hocus-pocus\n", "first line\r\nopen-barley "])
+def test_a_secret_with_line_ends_is_masked_in_output(project, secret):
+    project.write("variables: [{name: KEY, secret: true}]")
+    project.scenario("command: [sh, -c, 'echo \"$0\"; exit 1', {value: KEY}]")
+    run = project.run("S", "--var", f"KEY={secret}")
+    shown = project.cli("show", run.id, "--output").out
+    assert "***" in shown
+    assert secret.split()[-1] not in shown + run.err

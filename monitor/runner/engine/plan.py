@@ -149,7 +149,8 @@ class PlanRun:
                 self._chosen(node, step, frame) if isinstance(step, CaseStep) else node.children
             )
         except LoadwatchError as error:
-            return _without_session(node, str(error), getattr(error, "code", OWN_FAILURE)), frame
+            cause = self._runtime.journal.text(str(error))  # A handler's session stores it too.
+            return _without_session(node, cause, getattr(error, "code", OWN_FAILURE)), frame
         for child in children:
             if failure := await self._step(child, frame):
                 line = (
