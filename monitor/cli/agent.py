@@ -41,5 +41,5 @@ def agent(
         if watch:
             from monitor.cli.watch import watching
 
-            stack.enter_context(watching(config))
+            stack.enter_context(watching(config)).other_troubles = serving.troubles.copy
         serving.serve(leaving)

@@ -19,17 +19,24 @@ from monitor.runner.schedules import Due, Timetable
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.2
+# What a rejected edit lacks may be a file that it names, such as SQL, which is not watched.
+_RETRY_SECONDS = 10
+
+_NOT_LOADED = "The edited definitions were not loaded"
+_NOT_STARTED = "Scheduled plans cannot be started"
 
 
 class Agent:
     def __init__(self, runner: Runner, queues: Sequence[str] = ()) -> None:
         """`queues` are the logical agents that it stands for in a cluster; by default all."""
         self._runner, self._queues = runner, queues
+        self.troubles: dict[str, str] = {}
+        """By title, what keeps loads from running as they are written. No journal shows these."""
         self._timetable = Timetable(runner.journal, runner.settings.context)
         self._reloading = threading.Lock()
         self._runs: list[threading.Thread] = []
         self._last_done: dict[Callable[[], object], float] = {}
-        self._files = self._look_at_files()
+        self._files, self._tried_at = self._look_at_files(), 0.0
         self._timetabled = runner.catalog = load_catalog(runner.config)
         self._timetable.use(runner.catalog)
 
@@ -68,12 +75,21 @@ class Agent:
             thread.join()
 
     def _start_due(self) -> None:
-        if self._timetabled is not (catalog := self._runner.catalog):
-            self._timetable.use(catalog)
-            self._timetabled = catalog
         self._runs = [thread for thread in self._runs if thread.is_alive()]
-        for due in self._timetable.due():
-            _logging_errors(self._start, due)
+        faults = []
+        try:
+            if self._timetabled is not (catalog := self._runner.catalog):
+                self._timetable.use(catalog)
+                self._timetabled = catalog
+            dues = list(self._timetable.due())
+        except Exception as error:
+            dues, faults = [], [explain(error)]
+        for due in dues:
+            try:
+                self._start(due)
+            except Exception as error:
+                faults.append(f"{due.plan.name}: {explain(error)}")
+        self._note(_NOT_STARTED, "\n".join(faults))
 
     def _start(self, due: Due) -> None:
         name = due.plan.name
@@ -99,14 +115,26 @@ class Agent:
 
     def _reload(self) -> None:
         with self._reloading:
-            if (files := self._look_at_files()) == self._files:
-                return
-            self._files = files
+            now = self._runner.journal.clock()
+            retries = _NOT_LOADED in self.troubles and abs(now - self._tried_at) >= _RETRY_SECONDS
             try:
+                if (files := self._look_at_files()) == self._files and not retries:
+                    return
+                self._files, self._tried_at = files, now
                 self._runner.catalog = load_catalog(self._runner.config)
+            except (InvalidFiles, OSError) as error:
+                self._note(_NOT_LOADED, f"The last good ones stay in use.\n{error}")
+            else:
+                self._note(_NOT_LOADED, "")
                 log.info("The definitions have been reloaded.")
-            except InvalidFiles as error:
-                log.error("The last good definitions stay in use, because:\n%s", error)
+
+    def _note(self, title: str, text: str) -> None:
+        """An empty text ends the trouble."""
+        if not text:
+            self.troubles.pop(title, None)
+        elif self.troubles.get(title) != text:
+            self.troubles[title] = text
+            log.error("%s. %s", title, text)
 
     def _look_at_files(self) -> list[tuple[object, ...]]:
         files = (

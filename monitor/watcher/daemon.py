@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -38,6 +38,8 @@ class Daemon:
     def __init__(self, path: Path, since: float | None = None, clock: Clock = time.time) -> None:
         self.health = Health()
         self.clock = clock
+        self.other_troubles: Callable[[], Mapping[str, str]] = dict
+        """Gives, by title, the troubles of whatever else runs in this process, to be told too."""
         self._reloader = Reloader(path, self.health)
         self.store = Store(self.config.state, self.config.state.timeout, prepare=False)
         self._since = since
@@ -179,6 +181,10 @@ class Daemon:
             title = "The edited configuration was not loaded"
             text = f"The old one stays in force.\n{rejection}"
             crew.watcher.troubles.report("configuration", title, text)
+        others = self.other_troubles()
+        for title, text in others.items():
+            crew.watcher.troubles.report(f"other:{title}", title, text)
+        crew.watcher.troubles.clear_all_but("other:", others)
         offset = self.clock() - time.monotonic()
         if abs(offset - self._clock_offset) > MINUTE:
             log.warning("The clock has jumped by %+d s", offset - self._clock_offset)

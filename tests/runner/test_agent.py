@@ -108,6 +108,31 @@ def test_edits_take_effect_and_a_bad_one_leaves_the_last_good_definitions(calend
     assert caplog.text.count("unknown scenario 'TYPO'") == 1
 
 
+def test_an_edit_that_comes_before_its_sql_file_takes_effect_once_that_is_there(calendar):
+    agent, project = calendar.agent("01-04 00:30"), calendar.project
+    project.scenario("connection: dw, sql_file: late.sql")
+    calendar.schedule("'0 * * * *'")
+    calendar.tick("01-04 00:31", agent)
+    assert "late.sql" in agent.troubles["The edited definitions were not loaded"]
+    project.write("insert into trace values ('late', null)", "late.sql")
+    calendar.tick("01-04 00:32", agent)
+    calendar.tick("01-04 01:00", agent)
+    assert (project.trace, agent.troubles) == (["late"], {})
+
+
+def test_a_plan_that_cannot_start_is_one_trouble_and_starts_when_it_can(calendar, caplog):
+    calendar.schedule("'0 * * * *'", "{run: A}")
+    agent, project = calendar.agent("01-04 00:30"), calendar.project
+    refusal = "select raise(abort, 'disk is full')"
+    project.journal(f"create trigger broken before insert on snp_lp_inst begin {refusal}; end")
+    calendar.tick("01-04 01:00", agent)
+    assert agent.troubles == {"Scheduled plans cannot be started": "P: disk is full"}
+    assert caplog.text.count("disk is full") == 1
+    project.journal("drop trigger broken")
+    calendar.tick("01-04 01:05", agent)
+    assert (project.trace, agent.troubles) == (["A"], {})
+
+
 def test_on_sigterm_an_agent_lets_its_loads_finish_and_starts_no_more(project):
     project.plan("{run: HOLD}, {run: A}", schedule="'* * * * * *'")
     agent = project.spawn("agent")
@@ -128,7 +153,8 @@ def test_a_second_signal_stops_the_loads(project):
     assert (agent.wait(), project.sessions) == (0, ["HOLD:E"])
 
 
-def test_an_agent_with_its_watcher_mails_a_failure_with_its_cause(project, smtp):
+@pytest.fixture
+def watched(project, smtp):
     project.settings |= {
         "smtp": smtp.settings,
         "http": {"listen": f"127.0.0.1:{free_port()}"},
@@ -136,6 +162,11 @@ def test_an_agent_with_its_watcher_mails_a_failure_with_its_cause(project, smtp)
         "rules": [{"name": "failures", "kind": "error", "notify": "admins"}],
     }
     project.configure()
+    return project
+
+
+def test_an_agent_with_its_watcher_mails_a_failure_with_its_cause(watched, smtp):
+    project = watched
     project.scenario("call: FAIL")
     project.plan("{run: A}, {run: S}", schedule="'*/2 * * * * *'")
     agent = project.spawn("agent", "--watch")
@@ -144,3 +175,16 @@ def test_an_agent_with_its_watcher_mails_a_failure_with_its_cause(project, smtp)
     assert "Error occurred on session : FAIL(" in mail.subject
     assert "It broke" in mail.text
     assert agent.wait() == 0
+
+
+def test_an_agent_with_its_watcher_mails_a_bad_edit_and_closes_the_alert_once_mended(watched, smtp):
+    agent = watched.spawn("agent", "--watch")
+    wait_for(lambda: "The agent is up" in agent.stderr.readline())
+    watched.plan("{run: TYPO}")
+    mail = wait_for(lambda: smtp.mails)[0]
+    assert "The edited definitions were not loaded" in mail.subject
+    assert "plan.yaml:1: P: unknown scenario 'TYPO'" in mail.text
+    assert len(watched.cli("alerts", "--json").json) == 1
+    watched.plan("{run: A}")
+    wait_for(lambda: not watched.cli("alerts", "--json").json, interval=0.2)
+    assert len(smtp.mails) == 1
