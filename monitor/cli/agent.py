@@ -32,6 +32,8 @@ def agent(
     with open_runner(config) as runner, ExitStack() as stack:
 
         def leave(name: str) -> None:
+            if name == "SIGHUP":
+                return  # It asks for a reload, and edits are noticed without it.
             if leaving.is_set():
                 runner.control.stop(Stop.because(f"by a second signal, {name}"))
             leaving.set()

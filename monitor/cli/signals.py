@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM."""
+"""Ctrl-C, SIGTERM and SIGHUP."""
 
 import os
 import signal
@@ -49,7 +49,10 @@ def on_signals(action: Callable[[str], object]) -> Iterator[None]:
     def handle(number: int, _frame: object) -> None:
         threading.Thread(target=action, args=[signal.Signals(number).name]).start()
 
-    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if (hang_up := getattr(signal, "SIGHUP", None)) and signal.getsignal(hang_up) != signal.SIG_IGN:
+        numbers.append(hang_up)  # Under nohup it stays ignored.
+    before = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield
     finally:

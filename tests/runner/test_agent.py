@@ -137,6 +137,7 @@ def test_on_sigterm_an_agent_lets_its_loads_finish_and_starts_no_more(project):
     project.plan("{run: HOLD}, {run: A}", schedule="'* * * * * *'")
     agent = project.spawn("agent")
     project.held()
+    agent.send_signal(signal.SIGHUP)  # Neither ends it, nor counts as the first of two signals.
     agent.send_signal(signal.SIGTERM)
     wait_for(lambda: "Leaving" in agent.stderr.readline())
     project.release()

@@ -97,16 +97,28 @@ def test_a_timeout_reaches_a_login_that_gets_no_answer(project):
         assert "timed out" in project.run().err
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_ctrl_c_is_an_immediate_stop(project, number):
     project.plan("{run: HOLD}")
-    process = project.spawn("run", "P", "--json")
+    process = project.spawn(
+        "run", "P", "--json", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    )
     [pid] = project.held().values()
     process.send_signal(number)
     out, err = process.communicate()
     assert (process.returncode, json.loads(out)["status"]) == (1, "E")
     assert f"LW-0001: Stopped by the signal {number.name}." in err
     assert is_gone(pid)
+
+
+def test_under_nohup_a_closed_terminal_stops_nothing(project):
+    process = project.spawn(
+        "run", "HOLD", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    )
+    project.held()
+    process.send_signal(signal.SIGHUP)
+    project.release()
+    assert (process.wait(), project.trace) == (0, ["HOLD"])
 
 
 def test_without_a_limit_any_number_of_copies_run(project):
