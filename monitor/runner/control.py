@@ -4,11 +4,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from monitor.deadlines import in_thread
 from monitor.repository import codes
 
 log = logging.getLogger(__name__)
@@ -127,17 +127,8 @@ class Control:
 
     def abandonable(self, work: Callable[[], T]) -> T:
         """Does work that cannot be cancelled in a thread, which an immediate stop leaves behind."""
-        outcome: Future[T] = Future()
-        woken = threading.Event()
-
-        def attempt() -> None:
-            try:
-                outcome.set_result(work())
-            except Exception as error:
-                outcome.set_exception(error)
-            woken.set()
-
-        threading.Thread(target=attempt, daemon=True).start()
+        outcome, woken = in_thread("abandonable", work), threading.Event()
+        outcome.add_done_callback(lambda _: woken.set())
         with self.listening(lambda stop: woken.set() if stop.immediate else None):
             woken.wait()
         if not outcome.done():

@@ -298,6 +298,11 @@ def test_an_http_call_encodes_its_values_and_fails_on_a_bad_status(project, web)
     assert json.loads(body) == {"n": 1, "day": "2027-01-02"}
 
 
+def test_an_http_call_without_a_time_limit_names_neither_user_nor_path_in_its_error(project, web):
+    project.scenario(f"http: '{web.url.replace('//', '//t0ken@')}/missing', timeout: 0")
+    assert f"GET {web.url} answered 404" in project.run("S").err
+
+
 def test_an_http_call_that_gets_no_answer_times_out(project):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         project.scenario(f"http: 'http://127.0.0.1:{mute.getsockname()[1]}', timeout: 300ms")

@@ -1,12 +1,15 @@
 """Calls a web service."""
 
 import json
+import math
 from collections.abc import Iterator
+from http.client import responses
 from typing import Literal, Self
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from pydantic import Field, model_validator
 
+from monitor.calls import CallFailed, call
 from monitor.runner.steps.base import Step, StepFailed, StepRun
 from monitor.runner.values import DialectOf, Use, Wording
 from monitor.settings.values import Duration, Formula
@@ -49,28 +52,24 @@ class HttpStep(Step):
             yield Use("expression", value, ("json", name))
 
     def perform(self, run: StepRun) -> None:
-        import httpx
-
         values, body = run.values, self.body
-        url = httpx.URL(self.http.render(values, lambda value: quote(value, safe="")))
-        headers = httpx.Headers({key: text.render(values) for key, text in self.headers.items()})
+        url = self.http.render(values, lambda value: quote(value, safe=""))
+        headers = {key.lower(): text.render(values) for key, text in self.headers.items()}
         if self.document is not None:
             fields = {name: value.evaluate(values) for name, value in self.document.items()}
             body = json.dumps(fields, default=str)
-            headers.setdefault("Content-Type", "application/json")
+            headers.setdefault("content-type", "application/json")
         method = self.method or ("GET" if body is None else "POST")
-        request = f"{method} {url.scheme}://{url.netloc.decode()}"  # A path can hold a token.
-
-        def send() -> tuple[httpx.Response, str]:
-            timeout = self.timeout * 2 or None  # The step's own timeout comes first.
-            with httpx.stream(method, url, headers=headers, content=body, timeout=timeout) as reply:
-                return reply, next(reply.iter_text(_ANSWER_KEPT), "")
-
+        parts = urlsplit(url)  # Its path and its user can hold a token.
+        request = f"{method} {parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        timeout = self.timeout * 2 or math.inf  # The step's own timeout comes first.
         try:
-            reply, answer = run.control.abandonable(send)
-        except httpx.HTTPError as error:
-            raise StepFailed(f"{request} failed: {error or type(error).__name__}") from None
-        run.note(answer)
-        if not reply.is_success:
-            summary = f"{request} answered {reply.status_code} {reply.reason_phrase}."
-            raise StepFailed(f"{summary}\n{answer}".strip(), str(reply.status_code))
+            answer = run.control.abandonable(
+                lambda: call(method, url, timeout, headers=headers, content=body)
+            )
+        except CallFailed as error:
+            raise StepFailed(f"{request} failed: {error}") from None
+        run.note(text := answer.text[:_ANSWER_KEPT])
+        if not answer.is_success:
+            status = f"{answer.status} {responses.get(answer.status, '')}".strip()
+            raise StepFailed(f"{request} answered {status}.\n{text}".strip(), str(answer.status))
