@@ -25,8 +25,8 @@ _OTHER_OBJECTS = {"table", "view", "index", "sequence", "schema"}
 _WRITES = {"insert", "update", "delete", "merge", "replace"}
 _NOT_BLOCK_ENDS = {"if", "loop", "while", "repeat"}
 _BEGIN = re.compile(r"(begin|start)( deferred| immediate| exclusive)?( transaction| tran| work)?")
-_COMMIT = re.compile(r"(commit|end)( transaction| tran| work)?")
-_ROLLBACK = re.compile(r"rollback( transaction| tran| work)?")
+_COMMIT = re.compile(r"(commit|end)( transaction| tran| work)?( and .*)?")
+_ROLLBACK = re.compile(r"(rollback|abort)( transaction| tran| work)?( and .*)?")
 
 
 class Token(NamedTuple):
