@@ -179,8 +179,10 @@ class Links:
     def rollback(self) -> None:
         for name, mode in self._modes.items():
             connection = self._open[name]
-            with suppress(DBAPIError):  # A lost connection is rolled back by its server.
+            try:
                 connection.rollback()
+            except DBAPIError:
+                connection.invalidate()  # Its server rolls back a connection that is closed.
             if connection.invalidated or mode == "autocommit":
                 self._open.pop(name).close()
             elif connection.dialect.name == "sqlite":

@@ -198,6 +198,15 @@ def test_a_step_is_one_transaction_ddl_included(project):
     assert project.dw("select name from sqlite_master") == [("trace",)]
 
 
+def test_a_connection_that_cannot_roll_back_is_not_used_again(project, postgres):
+    project.configure(connections={"dw": postgres.new_database()})
+    project.scenario(
+        "connection: dw, sql: 'create table t (x int); copy t from stdin', ko: Again",
+        "name: Again, connection: dw, sql: 'create table t (x int)'",
+    )
+    assert (project.run("S").letter, project.logged_steps) == ("D", ["Step 1:E", "Again:D"])
+
+
 def test_a_refused_commit_is_a_plain_failure_and_not_in_doubt(project, postgres):
     project.configure(connections={"dw": postgres.new_database()})
     project.scenario(
