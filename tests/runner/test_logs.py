@@ -152,6 +152,13 @@ def test_a_repository_that_the_runner_did_not_create_is_refused_untouched(projec
     assert (file.read_bytes(), project.trace) == (before, [])
 
 
+def test_a_schema_that_does_not_exist_is_named_as_the_cause(on_postgres):
+    on_postgres.settings["repositories"]["local"]["schema"] = "missing"
+    on_postgres.configure()
+    refused = on_postgres.cli("run", "A")
+    assert (refused.status, "Create the schema" in refused.err) == (2, True)
+
+
 def test_a_journal_from_a_newer_release_is_refused(anywhere):
     anywhere.run("A")
     anywhere.journal(f"update {MARK} set version_num = '9999'")

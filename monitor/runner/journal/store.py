@@ -152,6 +152,11 @@ def _login(repository: Repository) -> dict[str, Any]:
 def _refuse_foreign(engine: Engine, name: str) -> None:
     with engine.connect().execution_options(reading=True) as connection:
         inspector = inspect(connection)
+        if inspector.default_schema_name is None:
+            raise UsageError(
+                f"The schema of the repository '{name}' does not exist, or its account may not "
+                "use it. Create the schema, and the runner will create its tables there."
+            )
         names = {n.lower() for n in (*inspector.get_table_names(), *inspector.get_view_names())}
     if MARK not in names and any(table.startswith("snp_") for table in names):
         raise UsageError(
