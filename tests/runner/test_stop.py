@@ -90,6 +90,13 @@ def test_a_timeout_reaches_a_step_that_waits_for_sqlites_lock(project, step):
         assert "timed out" in project.run().err
 
 
+def test_a_command_that_is_cut_short_has_failed_even_if_it_exits_with_zero(project):
+    polite = "trap 'exit 0' TERM; while :; do sleep 0.02; done"
+    project.scenario(f'command: [sh, -c, "{polite}"], timeout: 300ms', "call: A")
+    assert "timed out" in project.run("S").err
+    assert (project.logged_steps, project.trace) == (["Step 1:E"], [])
+
+
 def test_a_timeout_reaches_a_login_that_gets_no_answer(project):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         project.configure(connections={"dw": f"mysql://u@127.0.0.1:{mute.getsockname()[1]}/dw"})

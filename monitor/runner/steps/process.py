@@ -52,8 +52,11 @@ def run_process(
             run.count(**{name: int(number) for name, number in _COUNT.findall(reports.get())})
         run.count()
 
+    cut_short = threading.Event()
+
     def end() -> None:
         if process.returncode is None:
+            cut_short.set()
             children.end_processes(run.session_id, process.pid)
 
     with run.control.cancelling(end):
@@ -71,6 +74,8 @@ def run_process(
     book_counts()
     output = list(lines.copy())
     run.note("\n".join(output))
+    if cut_short.is_set():
+        run.check_stop()  # A program that leaves politely may well exit with 0.
     if status != 0:
         how = f"exited with status {status}" if status > 0 else f"was killed by signal {-status}"
         tail = [line for line in output if line.strip()][-_LINES_IN_ERROR:]
