@@ -25,6 +25,7 @@ _OTHER_OBJECTS = {"table", "view", "index", "sequence", "schema"}
 _WRITES = {"insert", "update", "delete", "merge", "replace"}
 _NOT_BLOCK_ENDS = {"if", "loop", "while", "repeat"}
 _BEGIN = re.compile(r"(begin|start)( deferred| immediate| exclusive)?( transaction| tran| work)?")
+_BEGIN_WITH_MODE = re.compile(rf"{_BEGIN.pattern} (isolation|read) .*")
 _COMMIT = re.compile(r"(commit|end)( transaction| tran| work)?( and .*)?")
 _ROLLBACK = re.compile(r"(rollback|abort)( transaction| tran| work)?( and .*)?")
 
@@ -73,12 +74,24 @@ class Statement:
 
 
 @lru_cache(maxsize=1024)
-def parse(script: str, dialect: str, split: bool = True) -> tuple[Statement, ...]:
-    """The script's statements. Raises ValueError for one that cannot run as a step."""
+def parse(
+    script: str, dialect: str, split: bool = True, atomic: bool = True
+) -> tuple[Statement, ...]:
+    """The script's statements. Raises ValueError for one that cannot run as a step.
+
+    `atomic` says whether they will run in one transaction.
+    """
     dialect = "mysql" if dialect == "mariadb" else dialect
     tokens = list(_tokens(script, dialect))
     groups = _split(tokens, dialect) if split else [tokens]
     kept = [group for group in map(_trimmed, groups) if group]
+    if not atomic and any(
+        begin.fullmatch(_opening(group)) for group in kept for begin in (_BEGIN, _BEGIN_WITH_MODE)
+    ):
+        raise ValueError(
+            "the script begins a transaction, but with `transaction: false` or `ignore_errors` "
+            "each statement commits by itself. Leave those out, and the step is one transaction"
+        )
     # A step is one transaction already, so a script that wraps itself in one means the same.
     if kept and _BEGIN.fullmatch(_opening(kept[0])):
         del kept[0]

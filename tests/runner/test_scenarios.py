@@ -198,6 +198,17 @@ def test_a_step_is_one_transaction_ddl_included(project):
     assert project.dw("select name from sqlite_master") == [("trace",)]
 
 
+@pytest.mark.parametrize("key", ["transaction: false", "ignore_errors: true"])
+@pytest.mark.parametrize("begin", ["begin", "start transaction isolation level serializable"])
+def test_a_scripts_own_transaction_is_never_taken_apart(project, key, begin):
+    project.run("A")
+    script = f"{begin}; delete from trace; insert into mended values (1); commit"
+    project.scenario(f"connection: dw, sql: '{script}', {key}")
+    refused = project.cli("run", "S")
+    assert (refused.status, project.trace) == (2, ["A"])
+    assert "each statement commits by itself" in refused.err
+
+
 def test_a_connection_that_cannot_roll_back_is_not_used_again(project, postgres):
     project.configure(connections={"dw": postgres.new_database()})
     project.scenario(

@@ -43,7 +43,7 @@ class _Script(Step):
     def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
         yield Use("connection", self.connection, "connection")
         try:
-            statements = sqltext.parse(self.script(), dialect_of(self.connection), self.split)
+            statements = self._statements(dialect_of(self.connection))
         except ValueError as error:
             yield Use("mistake", f"{error}.", self.KEY)
             return
@@ -55,7 +55,7 @@ class _Script(Step):
 
     def tasks(self, dialect_of: DialectOf) -> Sequence[Task]:
         dialect = dialect_of(self.connection)
-        statements = sqltext.parse(self.script(), dialect, self.split)
+        statements = self._statements(dialect)
         # Elsewhere a SELECT can write, through a function.
         only_reads = dialect == "sqlite" and all(s.verb == "select" for s in statements)
         tasks = []
@@ -65,6 +65,10 @@ class _Script(Step):
             name = " ".join(statement.text[:500].split())[:_TASK_NAME_LENGTH]
             tasks.append(Task(name, partial(self._run, statement, mode), statement.text, alone))
         return tasks
+
+    def _statements(self, dialect: str) -> Sequence[Statement]:
+        atomic = self.transaction and not self.ignore_errors
+        return sqltext.parse(self.script(), dialect, self.split, atomic)
 
     def _run(self, statement: Statement, mode: Mode, run: StepRun) -> None:
         connection = run.connection(self.connection, mode)
