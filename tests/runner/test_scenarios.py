@@ -278,6 +278,12 @@ def test_a_python_function_gets_typed_arguments_and_returns_counts(project):
     assert project.counts == [(2021, 0, 0, 0)]
 
 
+def test_a_generator_does_not_pass_for_work_done(project):
+    project.write("def load():\n    yield 1\n", "jobs.py")
+    project.scenario("python: 'jobs:load'")
+    assert "It is a generator" in project.run("S").err
+
+
 def test_a_mail_goes_to_to_cc_and_bcc_with_its_attachment(project, smtp):
     project.settings["smtp"] = smtp.settings
     project.configure()

@@ -5,7 +5,7 @@ import os
 import pickle
 import pkgutil
 import sys
-from collections.abc import Coroutine, Mapping
+from collections.abc import AsyncGenerator, Coroutine, Generator, Mapping
 from pathlib import Path
 
 ARGUMENTS = "LOADWATCH_ARGUMENTS"
@@ -19,6 +19,8 @@ def main() -> None:
         import asyncio
 
         result = asyncio.run(result)
+    if isinstance(result, Generator | AsyncGenerator):
+        sys.exit("It is a generator, so calling it does no work. Name a plain function.")
     if isinstance(result, Mapping):
         print("\n::loadwatch", *(f"{name}={count}" for name, count in result.items()))
 
