@@ -1,6 +1,7 @@
 """One HTTP request, with one deadline for the whole of it and no address in its errors."""
 
 import asyncio
+import os
 import ssl
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,4 +45,15 @@ def call(
     except TimeoutError:
         raise CallFailed(f"no answer within {timeout:g} s") from None
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
-        raise CallFailed(str(error).replace(url, "the address") or type(error).__name__) from None
+        text = _system_reason(error) or str(error).replace(url, "the address")
+        raise CallFailed(text or type(error).__name__) from None
+
+
+def _system_reason(error: BaseException | None) -> str | None:
+    """Such as "Connection refused", which httpx hides behind "All connection attempts failed"."""
+    while error:
+        if isinstance(error, ConnectionError) and error.errno:
+            return os.strerror(error.errno)
+        cause = error.__cause__ or error.__context__
+        error = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else cause
+    return None

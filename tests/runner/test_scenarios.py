@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from tests.support.servers import wait_for
+from tests.support.servers import free_port, wait_for
 
 
 def test_a_failure_without_a_ko_path_ends_the_session(project):
@@ -327,6 +327,11 @@ def test_an_http_call_encodes_its_values_and_fails_on_a_bad_status(project, web)
 def test_an_http_call_without_a_time_limit_names_neither_user_nor_path_in_its_error(project, web):
     project.scenario(f"http: '{web.url.replace('//', '//t0ken@')}/missing', timeout: 0")
     assert f"GET {web.url} answered 404" in project.run("S").err
+
+
+def test_an_http_call_that_is_refused_says_so(project):
+    project.scenario(f"http: 'http://127.0.0.1:{free_port()}/'")
+    assert "failed: Connection refused" in project.run("S").err
 
 
 def test_an_http_call_that_gets_no_answer_times_out(project):
