@@ -20,7 +20,9 @@ EVERY_FAILURE = """
            left(error_message, 250) as error, 1::float as failed
     from snp_session where sess_status = 'E' and sess_end > localtimestamp - interval '30 minutes'
 """
-RECENT_NUMBERS = f"{EVERY_FAILURE} and sess_no > (select max(sess_no) - 5000 from snp_session)"
+RECENT_NUMBERS = f"""{EVERY_FAILURE} and sess_no between
+    (select max(sess_no) - 5000 from snp_session) and (select max(sess_no) from snp_session)
+"""
 
 
 class Processes:

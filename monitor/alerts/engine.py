@@ -7,11 +7,14 @@ from typing import Protocol
 
 from monitor.alerts.folding import Family
 from monitor.alerts.records import Concern, Finding, Notice, Role
+from monitor.alerts.silences import Silences
 from monitor.clock import HOUR
 
 # A job that fails again this soon after its recovery is flapping, and stays in its alert.
 FLAP_WINDOW = HOUR
-_CAUSES_REMEMBERED = 20
+# A job with ever new causes has something in its message that varies, and they count as repeats.
+_CAUSES_REMEMBERED = 10
+_UNFINISHED_REMEMBERED = 100
 
 ConcernKey = tuple[int, str]
 """A job's id and a rule's name."""
@@ -52,7 +55,9 @@ class Decisions:
     alerts: set[int] = field(default_factory=set)
     """Those that may have opened or closed."""
     concerns: set[ConcernKey] = field(default_factory=set)
-    mended: set[ConcernKey] = field(default_factory=set)
+    mended: dict[ConcernKey, float] = field(default_factory=dict)
+    overtaken: set[int] = field(default_factory=set)
+    """Alerts whose recovery, if it has not been mailed yet, is no longer true."""
 
 
 class Engine:
@@ -62,23 +67,27 @@ class Engine:
         families: Mapping[str, Family],
         new_id: Callable[[str], int],
         now: float,
+        silences: Silences | None = None,
     ) -> None:
         self.decisions = Decisions()
         self._concerns = concerns
         self._families = dict(families)
         self._new_id = new_id
         self._now = now
+        self._silences = silences
         self._unmended: dict[ConcernKey, list[Finding]] = defaultdict(list)
 
     def flawed(self, finding: Finding, route: Route, *, unfinished: bool = False) -> None:
         key = finding.job_id, finding.rule
         concern = self._concerns.get(key)
         if concern is None or (concern.mended_at or self._now) < self._now - FLAP_WINDOW:
-            concern = self._concerns[key] = Concern(*key, self._now)
+            streak = concern.streak if concern else 0
+            concern = self._concerns[key] = Concern(*key, self._now, streak=streak)
         concern.streak += 1
         concern.touched_at = self._now
         concern.order = max(concern.order, finding.order)
-        concern.unfinished_id = finding.attempt_id if unfinished else None
+        if unfinished and finding.attempt_id:
+            concern.unfinished = [*concern.unfinished[-_UNFINISHED_REMEMBERED:], finding.attempt_id]
         finding.facts.in_a_row = concern.streak
         self._record(finding)
         self._unmended[key].append(finding)
@@ -101,10 +110,11 @@ class Engine:
         """End a concern; without a `recovery` to tell of, in silence."""
         concern = self._concerns[key]
         self.decisions.concerns.add(key)
-        self.decisions.mended.add(key)
+        at = recovery.at if recovery else self._now
+        self.decisions.mended.setdefault(key, at)
         for finding in self._unmended.pop(key, ()):
-            finding.mended_at = self._now
-        concern.streak = 0
+            finding.mended_at = at
+        concern.streak, concern.unfinished = 0, []
         if concern.alert_id is None:
             del self._concerns[key]
         elif concern.is_open:
@@ -134,12 +144,12 @@ class Engine:
         alert_id = family.alert_for(finding) or concern.alert_id or self._open(finding)
         finding.alert_id = alert_id
         # A relapse that folds into another fault leaves the thread that told of the recovery.
-        is_known = finding.key in concern.causes and (
-            concern.is_open or alert_id == concern.alert_id
-        )
+        is_known = (
+            finding.key in concern.causes or len(concern.causes) >= _CAUSES_REMEMBERED
+        ) and (concern.is_open or alert_id == concern.alert_id)
         roles = []
         for receiver in dict.fromkeys(receivers):
-            role, derived = family.role_of(finding, receiver, self._is_open)
+            role, derived = family.role_of(finding, receiver, self._is_being_told)
             if not derived and is_known and receiver in concern.receivers:
                 role = Role.REPEAT
             roles.append((receiver, role, derived))
@@ -157,6 +167,8 @@ class Engine:
         if concern.is_open and concern.alert_id:
             self._concerns.release(key)
             self.decisions.alerts.add(concern.alert_id)
+        elif concern.alert_id and concern.alert_id != alert_id:
+            self.decisions.overtaken.add(concern.alert_id)
         concern.alert_id, concern.finding_id, concern.mended_at = alert_id, finding.id, None
         concern.receivers = list(dict.fromkeys([*concern.receivers, *told]))
         others = [cause for cause in concern.causes if cause != finding.key]
@@ -177,9 +189,11 @@ class Engine:
         for receiver in relieved:
             self._notify(alert_id, recovery.id, receiver, Role.RECOVERY)
 
-    def _is_open(self, finding: Finding) -> bool:
-        concern = self._concerns.get((finding.job_id, finding.rule))
-        return concern is not None and concern.is_open
+    def _is_being_told(self, cause: Finding) -> bool:
+        """A cause that has recovered, or is silenced, excuses no consequence."""
+        concern = self._concerns.get((cause.job_id, cause.rule))
+        is_hushed = self._silences and self._silences.hush(cause, self._now)
+        return concern is not None and concern.is_open and not is_hushed
 
     def _family(self, finding: Finding) -> Family:
         return self._families.setdefault(finding.family, Family()) if finding.family else Family()

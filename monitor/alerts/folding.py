@@ -48,7 +48,7 @@ class Family:
         return self._latest.alert_id if self._latest and is_kin else None
 
     def role_of(
-        self, finding: Finding, receiver: str, is_open: Callable[[Finding], bool]
+        self, finding: Finding, receiver: str, is_being_told: Callable[[Finding], bool]
     ) -> tuple[Role, bool]:
         """The finding's role as far as its family decides it, and whether it is derived."""
         told = self._told.get(receiver)
@@ -59,10 +59,10 @@ class Family:
         start = self._restarted_after(finding)
         same_cause = told.keys.get(finding.key, 0) > start
         cause = next(
-            (c for c in (told.news, told.cause) if c and c.id > start and is_open(c)), None
+            (c for c in (told.news, told.cause) if c and c.id > start and is_being_told(c)), None
         )
         if cause is None or not self._follows(finding, told, same_cause):
-            return (Role.REPEAT if same_cause else Role.NEWS), False
+            return (Role.REPEAT if same_cause and told.news else Role.NEWS), False
         if abs(finding.at - cause.at) <= MINUTE:
             return Role.CONSEQUENCE, True
         facts = finding.facts

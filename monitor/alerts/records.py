@@ -117,8 +117,8 @@ class Concern:
     receivers: list[str] = field(default_factory=list)
     """Those who were told, and are owed a recovery."""
     causes: list[str] = field(default_factory=list)
-    unfinished_id: int | None = None
-    """The attempt that was reported before it ended."""
+    unfinished: list[int] = field(default_factory=list)
+    """The attempts that were reported before they ended."""
     mended_at: float | None = None
 
     @property

@@ -58,6 +58,13 @@ class Silences:
                 found.append(Hush(end, f"maintenance window '{window.name}'"))
         return max(found, key=lambda hush: hush.until, default=None)
 
+    def waiver(self, finding: Finding) -> Hush | None:
+        """The silence in which it recovered, if it also came about in one."""
+        # The repository's times are whole seconds, rounded down.
+        if finding.mended_at is None or not self.hush(finding, finding.at + 1):
+            return None
+        return self.hush(finding, finding.mended_at + 1)
+
     def _end(self, window: Window, repository: str, at: float) -> float:
         key = id(window), repository, at
         if key not in self._window_ends:

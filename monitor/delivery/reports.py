@@ -86,7 +86,7 @@ def digest_report(alerts: Iterable[Sequence[Owed]], view: View, url: str | None)
         for flaw in _flaws(owed):
             items.append(item := view(flaw.finding))
             # A consequence stands under its cause.
-            own = flaw.finding.facts.label, flaw.finding.key if item.cause else ""
+            own = item.predicate, flaw.finding.key if item.cause else ""
             first = first or own
             grouped[first if flaw.notice.derived else own].append(item)
         if says_recovered(owed):
@@ -121,7 +121,7 @@ def _flaws(owed: Sequence[Owed]) -> list[Owed]:
     unique: dict[object, Owed] = {}
     for o in sorted((o for o in owed if o.notice.role != Role.RECOVERY), key=rank):
         finding = o.finding
-        unique.setdefault((finding.attempt_id or -finding.id, finding.facts.label), o)
+        unique.setdefault((finding.attempt_id or -finding.id, finding.key), o)
     return list(unique.values())
 
 

@@ -33,7 +33,7 @@ def triage(
     found = list(filter(is_released, notices.due(now)))
     if not found:
         return Ready()
-    oldest = min(owed.finding.found_at for owed in found)
+    oldest = min(owed.finding.at for owed in found)
     silences = Silences(load_silences(connection, oldest), settings)
     due = _by_alert(_unsilenced(found, notices, silences, now))
     threads, acknowledged = notices.threads(due), notices.acknowledged(due)
@@ -74,7 +74,7 @@ def _unsilenced(
         current = silences.hush(finding, now)
         if role in (Role.RECOVERY, Role.CONSEQUENCE):
             free.append(owed)
-        elif finding.mended_at and (hush := silences.hush(finding, finding.mended_at)):
+        elif hush := silences.waiver(finding):
             decided[None, hush.reason].append(owed)
         elif current:
             decided[current.until, current.reason].append(owed)

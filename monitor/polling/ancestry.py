@@ -8,7 +8,7 @@ from sqlalchemy import Row
 
 from monitor.clock import DAY
 from monitor.polling.reader import Reader
-from monitor.polling.rows import attempt_from, text, wall_clock, whole
+from monitor.polling.rows import attempt_from, count, text, wall_clock, whole
 from monitor.repository.codes import Status
 from monitor.repository.records import RUN, SESSION, Attempt, Step
 
@@ -108,7 +108,7 @@ def _last_executions(rows: Sequence[Row[Any]]) -> Iterable[Row[Any]]:
 
 
 def _step(row: Row[Any], name: str | None, session: int | None) -> Step:
-    counts = (int(count or 0) for count in (row.inserts, row.updates, row.deletes, row.rejects))
+    counts = map(count, (row.inserts, row.updates, row.deletes, row.rejects))
     inserts, updates, deletes, errors = counts
     title = text(name) or f"step {row.step_no}"
     return Step(title, text(row.status), inserts, updates, deletes, errors, session)

@@ -24,11 +24,8 @@ def compare(rows: Iterable[Attempt], entries: Iterable[Attempt], now: float) -> 
             if _marks(entry) != _marks(row) or entry.worker != row.worker:
                 changes.advanced.append(_continuing(entry, row, now))
         elif _is_new_attempt(entry, row):
-            # A restart may keep the first attempt's start, which says nothing of this one.
-            if row.began_at is not None and row.began_at <= entry.at:
-                row.duration, row.at = None, row.at if row.finished else now
             changes.retired.append(entry)
-            changes.new.append(row)
+            changes.new.append(_restarted(entry, row, now))
         elif _marks(entry) != _marks(row):
             changes.amended.append(_amended(entry, row))
     changes.retired += known.values()
@@ -55,9 +52,22 @@ def _is_new_attempt(entry: Attempt, row: Attempt) -> bool:
     return entry.status != row.status or restarted or ended_again
 
 
+def _restarted(entry: Attempt, row: Attempt, now: float) -> Attempt:
+    """A restart may keep the earlier attempt's start or end, which say nothing of this one."""
+    if row.began_at is not None and row.began_at <= entry.at:
+        row.duration = None
+    has_own_end = row.ended_at is not None and row.end_stamp != entry.end_stamp
+    if not (has_own_end if row.finished else row.at > entry.at):
+        row.at = now
+    return row
+
+
 def _continuing(entry: Attempt, row: Attempt, now: float) -> Attempt:
+    """Where the row does not say when something happened, it is dated by when it was seen."""
     row.id, row.flagged = entry.id, entry.flagged
     row.plan, row.instance, row.plan_run = entry.plan, entry.instance, entry.plan_run
+    if row.finished and row.ended_at is None:
+        row.at = now
     has_own_start = row.began_at is not None and row.began_at > entry.at - MINUTE
     if not has_own_start and not row.finished:
         row.at = entry.at if row.status == entry.status else now

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from math import ceil
 from typing import Any
 
@@ -52,6 +53,7 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
         case "psycopg":
             ours = (
                 f"-c statement_timeout={ceil(timeout * 1000)} -c default_transaction_read_only=on"
+                " -c DateStyle=ISO"
             )
             arguments = {
                 "application_name": PROGRAM,
@@ -87,6 +89,8 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
             case "pysqlite":
                 # One damaged character must not make a whole row unreadable.
                 connection.text_factory = lambda data: data.decode(errors="replace")
+            case "psycopg":
+                _read_odd_dates_as_null(connection)
             case "oracledb":
                 connection.call_timeout = ceil(timeout * 1000)
             case "pyodbc":
@@ -101,6 +105,21 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
                 connection.cursor().execute(f"set session lock_wait_timeout = {ceil(timeout)}")
 
     return engine
+
+
+def _read_odd_dates_as_null(connection: Any) -> None:
+    """PostgreSQL has dates, such as `infinity`, on which psycopg would refuse the whole result."""
+    from psycopg.adapt import Loader
+
+    class Lenient(Loader):
+        def load(self, data: Any) -> datetime | None:
+            try:
+                return datetime.fromisoformat(str(data, "ascii"))
+            except ValueError:
+                return None
+
+    for kind in ("timestamp", "timestamptz"):
+        connection.adapters.register_loader(kind, Lenient)
 
 
 def schema_in_sql(settings: Repository, dialect: Dialect) -> str:

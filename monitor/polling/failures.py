@@ -65,7 +65,23 @@ class Failures:
             for row in self._reader.rows_for("session_errors", chunk):
                 step, task = last_step.get(row.row_no), last_task.get(row.row_no)
                 details[int(row.row_no)] = self._of_session(row, step, task)
-        return details
+        return details | self._from_children(details)
+
+    def _from_children(self, details: dict[int, ErrorDetail]) -> dict[int, ErrorDetail]:
+        """A parent that only blames a child takes on the child's cause."""
+        parents = [number for number, d in details.items() if d.cause.vague and d.cause.text]
+        rows = self._reader.rows_for("failed_children", parents, lowest=min(parents, default=0))
+        parent_of = {int(r.row_no): int(r.parent_no) for r in rows if r.row_no > r.parent_no}
+        found: dict[int, ErrorDetail] = {}
+        for child, its in sorted(self._of_sessions(parent_of).items()) if parent_of else ():
+            if not (its.cause.vague or its.cause.stopped):
+                own = details[parent_of[child]]
+                both = b"\n\n".join(zlib.decompress(d.packed_message) for d in (own, its))
+                packed, session = zlib.compress(both, 1), its.session or child
+                found[parent_of[child]] = ErrorDetail(
+                    its.cause, packed, own.step, own.task, session
+                )
+        return found
 
     def _of_session(
         self, session: Row[Any], step: Row[Any] | None, task: Row[Any] | None
@@ -85,12 +101,12 @@ class Failures:
         containers = {(row.instance_no, row.run_no, row.parent_no) for row in rows}
         sessions = self._of_sessions({int(row.row_no) for row in rows if row.row_no})
         found: dict[Any, list[ErrorDetail]] = {}
-        for row in sorted(rows, key=lambda row: (row.row_no or 0, row.step_no)):
+        # The last to fail first: an earlier failure was ignored, or the plan would have ended.
+        for row in sorted(rows, key=lambda row: (str(row.ended or ""), row.step_no), reverse=True):
             if (row.instance_no, row.run_no, row.step_no) not in containers:
                 number = whole(row.row_no)
-                detail = sessions.get(number or 0)
-                if detail is None or detail.cause.vague:
-                    detail = self._detail(self._message(row))
+                logged = self._detail(self._message(row))
+                detail = _deepest([sessions.get(number or 0), logged]) or logged
                 detail = replace(detail, step=text(row.step_name) or detail.step, session=number)
                 found.setdefault((int(row.instance_no), int(row.run_no)), []).append(detail)
         return found

@@ -13,15 +13,17 @@ Fingerprint = tuple[int, int, str, str | None, str | None, str, int | None, str 
 
 CLOCK_TOLERANCE = 10 * MINUTE
 
+# Exact as a float, and far enough from 64 bits for totals.
+_LARGEST = 10**15
 _EPOCH = datetime(1970, 1, 1)
 
 
 def fingerprint(row: Sequence[Any]) -> Fingerprint:
-    number, run, status, global_id, created, name, restarts, ended = row[:8]
+    row_no, run, status, global_id, created, name, restarts, ended = row[:8]
     return (
-        int(number),
+        int(row_no),
         int(run),
-        (status or "").strip(),
+        str(status or "").strip(),
         global_id and str(global_id),
         str(created) if created else None,
         text(name) or "",
@@ -31,18 +33,15 @@ def fingerprint(row: Sequence[Any]) -> Fingerprint:
 
 
 def attempt_from(kind: str, row: Sequence[Any], zone: tzinfo, now: float) -> Attempt:
-    job, context, entity, process, agent, keywords, began, seconds, *counts, parent, worker = row[
-        8:
-    ]
-    inserts, updates, deletes, errors = counts
+    job, context, entity, process, agent, keywords, began, seconds = row[8:16]
+    inserts, updates, deletes, errors, parent, worker = row[16:]
     identity = fingerprint(row)
-    began_at, ended_at = instant(began, zone, now), instant(row[7], zone, now)
-    if identity[2] in FINISHED:
-        at = ended_at or now
-    else:
-        at, ended_at = began_at or instant(row[4], zone, now) or now, None
-    if not seconds and began_at and ended_at:
-        seconds = max(0, ended_at - began_at)
+    began_at = instant(began, zone, now)
+    ended_at = instant(row[7], zone, now) if identity[2] in FINISHED else None
+    at = ended_at or began_at or instant(row[4], zone, now) or now
+    duration = number(seconds)
+    if not duration and began_at and ended_at:
+        duration = max(0, ended_at - began_at)
     attempt = Attempt(
         kind,
         *identity,
@@ -54,14 +53,15 @@ def attempt_from(kind: str, row: Sequence[Any], zone: tzinfo, now: float) -> Att
         text(keywords),
         began_at,
         ended_at,
-        None if seconds is None else float(seconds),
-        int(inserts or 0),
-        int(updates or 0),
-        int(deletes or 0),
-        int(errors or 0),
+        duration,
+        count(inserts),
+        count(updates),
+        count(deletes),
+        count(errors),
         whole(parent),
         worker,
-        at if at < now + CLOCK_TOLERANCE else now,
+        # What is dated ahead has happened by now, but keeps its order.
+        min(at, now + (at - now) / 1e7),
     )
     if kind == RUN:
         attempt.plan, attempt.instance, attempt.plan_run = attempt.job_name, *identity[:2]
@@ -73,8 +73,21 @@ def text(value: Any) -> str | None:
     return (str(value).replace("\0", "").strip() or None) if value else None
 
 
+def number(value: Any) -> float | None:
+    """What is no number costs that detail: one odd value must not stop a repository being read."""
+    try:
+        return found if abs(found := float(value)) <= _LARGEST else None
+    except (TypeError, ValueError):
+        return None
+
+
 def whole(value: Any) -> int | None:
-    return None if value is None or value == "" else int(value)
+    found = None if value is None else number(value)
+    return None if found is None else int(found)
+
+
+def count(value: Any) -> int:
+    return (whole(value) or 0) if value else 0
 
 
 def instant(value: datetime | str | None, zone: tzinfo, now: float) -> float | None:

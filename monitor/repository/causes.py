@@ -11,7 +11,9 @@ LONGEST_CAUSE = 400
 _SEARCHED = 60_000
 
 _CODE = re.compile(r"\b(?:ORA|PLS|TNS|KUP|SP2|DPY|DPI|ODI|LW)-\d{4,5}\b|\bSQLCODE=-\d{1,5}")
-_DATABASE_ERROR = re.compile(r"\b((?:ORA|PLS|TNS|KUP|SP2|DPY|DPI)-\d{4,5})\s?[:\uff1a][^\n]*")
+_DATABASE_ERROR = re.compile(
+    r"\b((?:ORA|PLS|TNS|KUP|SP2|DPY|DPI)-\d{4,5})(?:\s?[:\uff1a]|, TNS:)[^\n]*"
+)
 # These say where an error happened, or that one did, and the next code says what it was.
 _SIGNPOSTS = frozenset(
     f"ORA-{number:05}"
@@ -28,12 +30,15 @@ _TASK = re.compile(
     r"^ODI-122[78]: (?:Task|Aufgabe) (.{1,900}?)-? (?:fails on|bei Ziel|bei Quell)", re.MULTILINE
 )
 _STOP = re.compile(
-    rf"^{STOPPED}|^ORA-01013|\b(?:session|execution)\b.{{0,80}}\b(?:stopped|killed|cancell?ed)\b"
-    r"|^(?:stopped|killed|cancell?ed) (?:by|because)",
+    rf"{STOPPED}|ORA-01013"
+    r"|(?:ODI-\d+: )?(?:the )?session (?:\S+ ){0,5}(?:stopped|killed|cancell?ed)\b"
+    r"|(?:stopped|killed|cancell?ed) (?:by (?:the |an? )?(?:user|operator)|because)",
     re.IGNORECASE,
 )
 _BLAMES_CHILD = re.compile(r"scenario did not end properly|child (?:session|scenario)", re.I)
-_VARYING = re.compile(r"'[^']*'|=\([^)]*\)|\b[CIE]\$_\w+|\b[0-9a-fA-F-]{16,}\b|\d+")
+_VARYING = re.compile(
+    r"'[^']*'|=\([^)]*\)|=\S+|@[0-9a-f]{4,}\b|\b[CIE]\$_\w+|\b[0-9a-fA-F-]{16,}\b|\d+"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +64,7 @@ def cause_of(message: str) -> Cause:
         text=text,
         codes=tuple(dict.fromkeys([*own, *_CODE.findall(chain)]))[:10],
         key=blake2b(likeness.encode(), digest_size=8).hexdigest(),
-        stopped=bool(found and _STOP.search(text)) and not _is_other_database_error(text),
+        stopped=bool(_STOP.match(text)),
         vague=not found or (bool(_BLAMES_CHILD.search(text)) and not _DATABASE_ERROR.match(text)),
     )
 
@@ -83,10 +88,6 @@ def _database_error(chain: str) -> str | None:
         if error[1] not in _SIGNPOSTS:
             return error[0]
     return errors[0][0] if errors else None
-
-
-def _is_other_database_error(text: str) -> bool:
-    return bool(_DATABASE_ERROR.match(text)) and not text.startswith("ORA-01013")
 
 
 def _innermost(chain: str) -> str | None:

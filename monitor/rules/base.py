@@ -32,7 +32,7 @@ class Flaw:
     """A sentence with the figures. It must hold no error text, as every receiver sees it."""
     error: ErrorDetail | None = None
     key: str = ""
-    """Flaws of one job and rule that have the same key are repeats."""
+    """The same key makes a repeat of one job's flaws, and a duplicate of two rules' of one kind."""
     once: bool = False
     """It is told once, together with its like, and has no recovery."""
 
@@ -86,7 +86,8 @@ class Moment(History, Protocol):
 
     def last_success(self, job: Job) -> float | None: ...
 
-    def succeeded_between(self, job: Job, start: float, end: float) -> bool: ...
+    def successes(self, job: Job | JobKey, start: float, end: float) -> Sequence[float]:
+        """Their times, in order. A name that no job has may still be that of some sessions."""
 
     def is_expected_here(self, name: str) -> bool:
         """Whether a job by this glob, which this repository has never run, is this one's to run."""

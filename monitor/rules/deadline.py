@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
+from itertools import pairwise
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from monitor.clock import DAY, HOUR, spoken
+from monitor.clock import DAY, HOUR, MINUTE, spoken
 from monitor.cron import Cron
 from monitor.repository.records import RUN, SESSION, Attempt, Job, JobKey
 from monitor.rules.base import PASSED, Flaw, History, Moment, Overdue, Rule, Verdict
@@ -30,8 +31,8 @@ class DeadlineRule(Rule):
     window: Duration | None = Field(
         None,
         gt=0,
-        description="How long before a deadline a success counts for it. By default since the "
-        "last deadline (a day at most, for daily and weekday times), and half that after a miss.",
+        description="How long before a deadline a success counts for it. By default 18 hours "
+        "for a daily deadline, and 12 after a miss.",
     )
     holidays: tuple[date, ...] = Field((), description="Dates with no deadline, as 2027-12-25.")
     within: Duration | None = Field(None, ge=1, description="The longest time without a success.")
@@ -72,50 +73,49 @@ class DeadlineRule(Rule):
         previous = by.before(deadline, moment.zone)
         for job in self._expected(moment, previous):
             opens = self._opens(by, deadline, moment)
-            if isinstance(job, Job):
-                if self.window is None and self._may_be_late_for(previous, opens, by, job, moment):
-                    opens = (opens + deadline) / 2
-                if moment.succeeded_between(job, opens, deadline):
-                    continue
-            start, end = (f"{_local(at, moment):%a %Y-%m-%d %H:%M %Z}" for at in (opens, deadline))
-            reason = f"It was due by {end}, and had no success from {start} until then."
-            yield _overdue(job, deadline, reason)
+            if self.window is None and self._was_missed(previous, by, job, moment):
+                opens = max(opens, _after_grace(previous, deadline, share=0.5))
+            if not moment.successes(job, opens, deadline):
+                start, end = (
+                    f"{_local(t, moment):%a %Y-%m-%d %H:%M %Z}" for t in (opens, deadline)
+                )
+                reason = f"It was due by {end}, and had no success in its window, from {start}."
+                yield _overdue(job, deadline, reason)
 
     def _opens(self, by: Cron, deadline: float, moment: Moment) -> float:
         if self.window:
             return deadline - self.window
         previous = by.before(deadline, moment.zone)
         # Friday's load must not pass for Monday's, but a weekly load may come on any day.
-        return deadline - DAY if DAY + HOUR < deadline - previous < 6 * DAY else previous
+        if DAY + HOUR < deadline - previous < 6 * DAY:
+            return deadline - DAY
+        return _after_grace(previous, deadline, share=0.25)
 
-    def _may_be_late_for(
-        self, previous: float, opens: float, by: Cron, job: Job, moment: Moment
-    ) -> bool:
-        """A success soon after a missed deadline is that one's, and must not count twice."""
-        earlier = self._opens(by, previous, moment)
+    def _was_missed(self, deadline: float, by: Cron, job: Job | JobKey, moment: Moment) -> bool:
         return (
-            opens == previous
-            and previous - earlier > HOUR
-            and not self._is_holiday(previous, moment)
-            and not moment.succeeded_between(job, earlier, previous)
+            deadline >= moment.started
+            and not self._is_holiday(deadline, moment)
+            and not moment.successes(job, self._opens(by, deadline, moment), deadline)
         )
 
     def _lapsed(self, period: float, moment: Moment) -> Iterator[Overdue]:
-        for job in self._expected(moment, moment.until - period):
-            success = moment.last_success(job) if isinstance(job, Job) else None
-            start = success or moment.started
-            periods = (moment.until - start) // period
-            due = start + periods * period
-            is_new = due > moment.since or moment.is_first_look
-            if periods >= 1 and (is_new or self._is_holiday(moment.since, moment)):
-                idle = spoken(moment.until - start)
-                reason = f"It has had no success for {idle}; one is due every {spoken(period)}."
-                yield _overdue(job, due, reason)
+        since, until = moment.since, moment.until
+        for job in self._expected(moment, until - period):
+            start = (moment.last_success(job) if isinstance(job, Job) else None) or moment.started
+            if start > since and until - since > MINUTE:
+                # It has succeeded since the last look, but perhaps too late.
+                for before, after in pairwise(moment.successes(job, since - period, until)):
+                    if since < before + period < after and not self._is_holiday(after, moment):
+                        yield _lapse(job, before + period, after - before, period)
+            due = start + (until - start) // period * period
+            is_new = due > since or moment.is_first_look or self._is_holiday(since, moment)
+            if due > start and is_new and not moment.successes(job, until - period + 1e-3, until):
+                yield _lapse(job, due, until - start, period)
 
     def _expected(self, moment: Moment, last_due: float) -> Sequence[Job | JobKey]:
-        """The jobs that must succeed, and a stand-in for each name that has never run."""
+        """The jobs that must succeed, and a stand-in for each name that no job has."""
         expected: dict[object, Job | JobKey] = {}
-        for glob in self.match.name or self.match.plan or ("*",):
+        for glob in self._names(moment):
             known = moment.jobs(glob)
             active = [job for job in known if (job.last_at or last_due) > last_due - _RETIRED_AFTER]
             latest = sorted(known, key=lambda job: job.last_at or 0)[-1:]
@@ -125,8 +125,24 @@ class DeadlineRule(Rule):
                 expected[glob] = JobKey(moment.repository, self.subjects[0], glob, context, entity)
         return list(expected.values())
 
+    def _names(self, moment: Moment) -> Iterator[str]:
+        for glob in self.match.name or self.match.plan or ("*",):
+            is_list = "," in glob and not any("," in job.name for job in moment.jobs(glob))
+            yield from filter(None, map(str.strip, glob.split(","))) if is_list else [glob]
+
     def _is_holiday(self, at: float, moment: Moment) -> bool:
         return bool(self.holidays) and _local(at, moment).date() in self.holidays
+
+
+def _after_grace(previous: float, deadline: float, share: float) -> float:
+    """A success soon after a deadline is late for that one, and must not count for the next."""
+    period = deadline - previous
+    return previous + (min(period, DAY) * share if period > HOUR else 0)
+
+
+def _lapse(job: Job | JobKey, at: float, idle: float, period: float) -> Overdue:
+    reason = f"It had no success for {spoken(idle)}; one is due every {spoken(period)}."
+    return _overdue(job, at, reason)
 
 
 def _local(at: float, moment: Moment) -> datetime:
@@ -135,6 +151,6 @@ def _local(at: float, moment: Moment) -> datetime:
 
 def _overdue(job: Job | JobKey, at: float, reason: str) -> Overdue:
     if isinstance(job, JobKey):
-        reason += " No run of it has ever been seen; check its name."
+        reason += " No scenario or plan of that name has ever run; check the name."
     flaw = Flaw("Deadline missed by", "missed its deadline", reason)
     return Overdue(job.key if isinstance(job, Job) else job, at, flaw)

@@ -39,6 +39,10 @@ class DurationRule(Rule):
     def subjects(self) -> tuple[str, ...]:
         return (RUN,) if self.match.plan and not self.match.name else (SESSION, RUN)
 
+    @property
+    def _limits(self) -> str:
+        return f"{self.longer_than} {self.times_usual}"
+
     def judge(self, attempt: Attempt, history: History) -> Verdict:
         if attempt.is_flagged_by(self.name):
             return PASSED if attempt.succeeded else None
@@ -46,7 +50,7 @@ class DurationRule(Rule):
             return None
         if excess := self._excess(attempt, attempt.duration, history):
             reason = f"It took {spoken(attempt.duration)}; {excess}."
-            return Flaw("Took too long:", "took too long", reason)
+            return Flaw("Took too long:", "took too long", reason, key=self._limits)
         return PASSED
 
     def watch(self, moment: Moment) -> Iterator[Overdue]:
@@ -59,7 +63,7 @@ class DurationRule(Rule):
                     reason += " Its agent has probably died; clean stale sessions in ODI."
                     flaw = Flaw("Abandoned:", "was left unfinished", reason, once=True)
                 else:
-                    flaw = Flaw(f"Still {state}:", f"is still {state}", reason)
+                    flaw = Flaw(f"Still {state}:", f"is still {state}", reason, key=self._limits)
                 yield Overdue(attempt, moment.until, flaw)
 
     def outlasts(self, attempt: Attempt, elapsed: float, history: History) -> bool:

@@ -80,7 +80,8 @@ class ExpressionRule(Rule):
         if "history" in self.when.names:
             values["history"] = _history(attempt, history)
         if self.when.evaluate(values):
-            return Flaw("Condition met by", f"meets rule {self.name}", f"It meets: {self.when}")
+            reason = f"It meets: {self.when}"
+            return Flaw("Condition met by", f"meets rule {self.name}", reason, key=reason)
         return PASSED if attempt.succeeded else None
 
 

@@ -58,4 +58,5 @@ class RowsRule(Rule):
     def _flaw(self, amount: str, found: int, bound: str) -> Flaw:
         where = f" in step {self.step}" if self.step else ""
         reason = f"{found:,} {counted(self.counter)}{where}, which is {bound}."
-        return Flaw(f"Too {amount} rows in", f"has too {amount} rows", reason, key=amount)
+        key = f"{self.counter}{where} {bound}"
+        return Flaw(f"Too {amount} rows in", f"has too {amount} rows", reason, key=key)

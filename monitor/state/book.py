@@ -13,7 +13,7 @@ from monitor.alerts.folding import Family
 from monitor.alerts.records import Concern, Facts, Finding, Notice, Role
 from monitor.clock import DAY
 from monitor.state.store import chunks, save
-from monitor.state.tables import alerts, concerns, findings, notices
+from monitor.state.tables import UNCOMPOSED, alerts, concerns, findings, notices
 
 FINDING_COLUMNS = [column for column in findings.columns if column.name != "message"]
 
@@ -29,10 +29,15 @@ _ROLES = select(_n.finding_id, _n.receiver, _n.role, _n.derived).where(
 _MEND = (
     update(findings)
     .where(_f.job_id == bindparam("job"), _f.rule == bindparam("name"), _f.mended_at.is_(None))
-    .values(mended_at=bindparam("now"))
+    .values(mended_at=bindparam("at_time"))
 )
 _FORGET = delete(concerns).where(
     concerns.c.job_id == bindparam("job"), concerns.c.rule == bindparam("name")
+)
+_OVERTAKE = (
+    update(notices)
+    .where(_n.alert_id == bindparam("alert"), _n.role == Role.RECOVERY.value, UNCOMPOSED)
+    .values(waived="the job had failed again")
 )
 _ALERT = update(alerts).where(alerts.c.id == bindparam("alert"))
 _UNACKNOWLEDGED = {"acknowledged_at": None, "acknowledged_by": None}
@@ -82,9 +87,11 @@ def store_decisions(
         if values:
             connection.execute(statement, values)
 
-    for_each(_MEND, [{"job": job, "name": rule, "now": now} for job, rule in decisions.mended])
+    mended = decisions.mended.items()
+    for_each(_MEND, [{"job": job, "name": rule, "at_time": at} for (job, rule), at in mended])
     save(connection, findings, list(map(_finding_values, decisions.findings)))
     save_notices(connection, decisions.notices)
+    for_each(_OVERTAKE, [{"alert": alert} for alert in decisions.overtaken])
 
     opened, leads = decisions.opened, decisions.leads
     new_alerts = [

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Executable, bindparam, delete, select
 
 from monitor.repository.codes import FINISHED, SUCCEEDED
-from monitor.repository.records import Attempt, Job, Past
+from monitor.repository.records import SESSION, Attempt, Job, Past
 from monitor.state.store import Store, chunks, save
 from monitor.state.tables import UNRESOLVED, attempts, jobs
 
@@ -107,6 +107,11 @@ class Ledger:
         query = _OF_JOB.order_by(_a.at.desc() if latest else _a.at).limit(_MOST_SEARCHED)
         found = self._read(connection, query, job_id=job_id, start=start, end=end)
         return sorted(found, key=attrgetter("order"), reverse=latest)
+
+    def renamed(self, connection: Connection, start: float, end: float) -> list[Attempt]:
+        """The attempts of a period that have a name of their own, and not their job's."""
+        wanted = _a.at.between(start, end), _a.name != _a.job_name
+        return self._read(connection, ATTEMPTS.where(*_OURS, *wanted), kind=SESSION)
 
     def save(self, connection: Connection, changed: Iterable[Attempt]) -> None:
         save(connection, attempts, [(*_attempt_values(a), self.repository) for a in changed])

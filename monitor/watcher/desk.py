@@ -10,14 +10,17 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.alerts.engine import FLAP_WINDOW, Engine
 from monitor.alerts.findings import family_of, finding_of, recovery_of
+from monitor.alerts.silences import Silences
 from monitor.repository.codes import Status
 from monitor.repository.records import RUN, Attempt, Job, JobKey, Order
 from monitor.rules.base import PASSED, SETTLED, Flaw, Overdue, Rule, Verdict
 from monitor.rules.registry import Routing
 from monitor.settings.match import Traits, fits
+from monitor.settings.watching import WatchSettings
 from monitor.state.book import load_concerns, load_families, store_decisions
 from monitor.state.ledger import Changes, Ledger
 from monitor.state.retention import forget_jobs
+from monitor.state.silences import load_silences
 from monitor.state.store import Ids, write_mark
 from monitor.watcher.gate import Gate
 from monitor.watcher.history import JobHistory
@@ -26,7 +29,14 @@ from monitor.watcher.history import JobHistory
 class Desk:
     """It remembers jobs and concerns, so after any error it must be replaced by a new one."""
 
-    def __init__(self, ledger: Ledger, routing: Routing, history: JobHistory, gate: Gate) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        routing: Routing,
+        history: JobHistory,
+        gate: Gate,
+        settings: WatchSettings,
+    ) -> None:
         self.broken_rules: dict[str, str] = {}
         self.unfinished_ids: Collection[int] = ()
         self._ledger = ledger
@@ -34,6 +44,7 @@ class Desk:
         self._routing = routing
         self._history = history
         self._gate = gate
+        self._settings = settings
         with ledger.store.reading() as connection:
             self.jobs = {job.key: job for job in ledger.jobs(connection)}
             self._concerns = history.concerns = load_concerns(connection, ledger.repository)
@@ -105,8 +116,7 @@ class Desk:
 
     def is_routine(self, attempt: Attempt) -> bool:
         """Whether a finished attempt can neither raise nor mend anything."""
-        expected = (p.id for p in self._placeholders if fits((p.name,), attempt.job_name))
-        subjects = attempt.job_id, *expected
+        subjects = attempt.job_id, *(placeholder.id for placeholder in self._awaiting(attempt))
         for rule in self._routing.rules_for(Traits.of(self._repository, attempt)):
             for subject in subjects:
                 if (concern := self._concerns.get((subject, rule.name))) and concern.streak:
@@ -164,16 +174,18 @@ class Desk:
                     return
 
     def _passed(self, batch: "_Batch", rule: Rule, job: Job, attempt: Attempt) -> None:
-        expected = [p for p in self._placeholders if p.placeholder and fits((p.name,), job.name)]
-        for subject in (job, *expected):
+        for subject in (job, *self._awaiting(attempt)):
             concern = self._concerns.get((subject.id, rule.name))
             if concern is None or concern.streak == 0:
                 continue
-            is_later = attempt.order > concern.order
-            still_hangs = concern.unfinished_id in self.unfinished_ids
-            if concern.unfinished_id == attempt.id or (is_later and not still_hangs):
+            is_later = attempt.order > concern.order or attempt.id in concern.unfinished
+            if is_later and not any(id_ in self.unfinished_ids for id_ in concern.unfinished):
                 recovery = recovery_of(rule.name, job, attempt, batch.now)
                 batch.engine.mend((subject.id, rule.name), recovery)
+
+    def _awaiting(self, attempt: Attempt) -> list[Job]:
+        names = attempt.job_name, attempt.name
+        return [p for p in self._placeholders if p.placeholder and fits((p.name,), *names)]
 
     def _placeholder(self, batch: "_Batch", key: JobKey) -> Job:
         job = batch.job(self.jobs, key)
@@ -190,7 +202,10 @@ class Desk:
             self._history.connection = connection
             ids = Ids(connection)
             kin = load_families(connection, repository, families, now)
-            batch = _Batch(connection, ids, Engine(self._concerns, kin, ids, now), now)
+            silences = (
+                Silences(load_silences(connection, now), self._settings) if families else None
+            )
+            batch = _Batch(connection, ids, Engine(self._concerns, kin, ids, now, silences), now)
             yield batch
             decisions = batch.engine.decisions
             self._ledger.save_jobs(connection, batch.jobs.values())

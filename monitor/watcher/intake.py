@@ -15,6 +15,7 @@ from monitor.repository.records import RUN, SESSION, Attempt
 from monitor.rules.registry import Routing
 from monitor.settings.match import Traits
 from monitor.state.ledger import Changes, Ledger
+from monitor.state.store import read_mark
 from monitor.watcher.desk import Desk
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,8 @@ class Intake:
         self._desk = desk
         self._routing = routing
         self._failures = failures
+        with ledger.store.reading() as connection:
+            self.started: float = read_mark(connection, ledger.repository, "started")
 
     def changes(
         self, poll: Poll, reading: Reading, horizon: float, silent_before: float | None, now: float
@@ -49,12 +52,15 @@ class Intake:
             changes.new.append(row)
         if poll.kind == RUN:
             ended = [run for run in changes.finished if run.at >= horizon]
-            changes.new += self.stand_ins(ended, now)
+            changes.new += self.stand_ins(ended, horizon, now)
         return changes
 
-    def stand_ins(self, runs: Collection[Attempt], now: float) -> list[Attempt]:
+    def stand_ins(self, runs: Collection[Attempt], horizon: float, now: float) -> list[Attempt]:
         """Deleted sessions of these runs whose end the ledger has not seen."""
-        found = ancestry.stand_ins(self._reader, runs, now)
+        found = [a for a in ancestry.stand_ins(self._reader, runs, now) if a.at >= horizon]
+        under_way = {(run.number, run.run) for run in runs if (run.began_at or 0) < self.started}
+        for a in found:
+            a.silent |= a.at < self.started and (a.instance, a.plan_run) in under_way
         known: dict[int, list[Attempt]] = {}
         for entry in self._ledger.entries(SESSION, {a.number for a in found}) if found else ():
             known.setdefault(entry.number, []).append(entry)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import NamedTuple
 
-from monitor.repository.records import RUN, Attempt, Job, Past
+from monitor.repository.records import RUN, Attempt, Job, JobKey, Past
 from monitor.rules.base import Rule, Streak
 from monitor.rules.registry import Routing
 from monitor.settings.match import Traits, fits
@@ -103,8 +103,14 @@ class RuleMoment:
     def last_success(self, job: Job) -> float | None:
         return self._standing(job).last_success
 
-    def succeeded_between(self, job: Job, start: float, end: float) -> bool:
-        return any(a.succeeded and self._applies(a) for a in self._attempts(job, start, end))
+    def successes(self, job: Job | JobKey, start: float, end: float) -> Sequence[float]:
+        history = self.scene.history
+        if isinstance(job, Job):
+            attempts = self._attempts(job, start, end)
+        else:
+            renamed = history.ledger.renamed(history.connection, start, end)
+            attempts = [attempt for attempt in renamed if fits((job.name,), attempt.name)]
+        return sorted(a.at for a in attempts if a.succeeded and self._applies(a))
 
     def is_expected_here(self, name: str) -> bool:
         # A job runs in one repository or another, and if in none the first is the one to say so.

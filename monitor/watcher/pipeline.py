@@ -89,7 +89,7 @@ class Pipeline:
         self._stopping = stopping
         self.ledger = Ledger(around.store, name)
         self._history = JobHistory(self.ledger, reader.settings.timezone)
-        self.desk = Desk(self.ledger, around.routing, self._history, around.gate)
+        self.desk = Desk(self.ledger, around.routing, self._history, around.gate, config)
         failures = Failures(reader, config.mask)
         self._intake = Intake(reader, self.ledger, self.desk, around.routing, failures)
         self._timekeeper = Timekeeper(
@@ -103,9 +103,8 @@ class Pipeline:
         self._judged_at = self._tidied_at = 0.0
         self._forgot_at, self._judge_every = 0.0, _EVERY_SECOND
         with around.store.reading() as connection:
-            self._started: float = read_mark(connection, name, "started")
             is_first = read_mark(connection, name, SESSION) is None
-        self._timekeeper.begin(self._started if is_first else around.clock())
+        self._timekeeper.begin(self._intake.started if is_first else around.clock())
 
     def poll(self) -> None:
         now = self._around.clock()
@@ -189,7 +188,7 @@ class Pipeline:
         if not stored:
             scope = Scope(self._horizon(now), position.highest)
             for reading in poll.reread(self._first_sweep({kind: scope}, now).suspects[kind]):
-                self._take(poll, reading, silent_before=self._started)
+                self._take(poll, reading, silent_before=self._intake.started)
             self.desk.record(Changes(), {kind: asdict(position)}, now)
         self._polls[kind], self._positions[kind] = poll, position
 
@@ -244,7 +243,7 @@ class Pipeline:
         self._slow_lane_at = now
         unfinished = self._unfinished()
         runs = [a for a in unfinished if a.kind == RUN]
-        if stand_ins := self._intake.stand_ins(runs, now):
+        if stand_ins := self._intake.stand_ins(runs, self._horizon(now), now):
             self._intake.commit(Changes(new=stand_ins), {}, now)
         # A plan may note a session's number a moment after the session has begun.
         young = [a for a in unfinished if a.instance is None and now - a.at < MINUTE]

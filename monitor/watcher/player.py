@@ -55,7 +55,7 @@ class Player:
         routing = around.routing
         ledger = Ledger(around.store, name)
         self._history = _History(ledger, reader.settings.timezone)
-        self.desk = Desk(ledger, routing, self._history, around.gate)
+        self.desk = Desk(ledger, routing, self._history, around.gate, around.config)
         failures = Failures(reader, around.config.mask)
         self._intake = Intake(reader, ledger, self.desk, routing, failures)
         repositories = [*around.config.repositories]

@@ -134,3 +134,49 @@ def test_two_rules_that_find_the_same_thing_send_one_mail(site):
     failed, empty = site.odi.session("A", "E"), site.odi.session("B", "D", rows=0)
     assert [named_numbers(mail) for mail in site.run()] == [{failed}, {empty}]
     assert site.run(2 * HOUR) == []
+
+
+def test_a_failure_of_its_own_that_says_killed_is_news(night):
+    night.odi.change(night.child, "E")
+    night.run()
+    night.odi.change(night.sibling, "E", cause="Execution Error. Container killed by YARN")
+    assert "killed by YARN" in night.run()[0].text
+
+
+def test_a_first_failure_is_not_held_with_its_neighbours_repeat(night, cli):
+    night.odi.session("CHILD", "E")
+    night.run()
+    cli("ack", 1)
+    night.odi.change(night.child, "E")
+    night.odi.change(night.sibling, "E")
+    night.odi.update("SNP_SESSION", {"sess_no": night.child}, sess_end=night.odi.date(-1))
+    night.odi.update("SNP_SESSION", {"sess_no": night.sibling}, sess_end=night.odi.date(-2))
+    assert f"SIBLING({night.sibling})" in night.run(5)[0].subject
+
+
+def test_a_silenced_cause_excuses_no_consequence(night, cli):
+    cli("silence", "CHILD")
+    night.run(600)
+    night.odi.change(night.child, "E")
+    list(bring_down_the_rest(night))
+    [mail] = night.run()
+    assert night.plan in named_numbers(mail)
+    assert f"CHILD({night.child})" not in mail.subject
+
+
+def test_who_hears_only_of_the_plan_still_gets_the_deepest_cause(night):
+    night.rules({"kind": "error", "match": {"name": "NIGHTLY"}})
+    night.start()
+    night.odi.change(night.child, "E")
+    list(bring_down_the_rest(night))
+    assert "Cause: ORA-00942" in night.run()[0].text
+
+
+def test_a_run_blames_its_last_failure_and_not_one_that_it_ignored(site):
+    site.start()
+    plan = site.odi.plan("NIGHTLY")
+    for step, (name, cause) in enumerate([("OPTIONAL", None), ("FATAL", "ORA-01555: too old")]):
+        site.odi.plan_step(plan, 9 - step, name, "E", site.odi.session(name, "E", cause=cause))
+        site.run(300)
+    site.odi.end_plan(plan, "E")
+    assert "Cause: ORA-01555" in site.run()[0].text

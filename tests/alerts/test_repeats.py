@@ -1,5 +1,7 @@
 """Repeats, reminders, recovery and digests."""
 
+import pytest
+
 from monitor.clock import DAY, HOUR, MINUTE
 from tests.support.site import named_numbers
 
@@ -168,3 +170,56 @@ def test_an_acknowledged_alert_holds_repeats_but_not_news(site, cli):
 def test_acknowledging_no_alert_is_bad_usage(site, cli):
     outcome = cli("ack", 99)
     assert (outcome.status, "no alert 99" in outcome.err) == (2, True)
+
+
+def test_after_keeps_its_count_when_a_recovery_grows_old(site):
+    site.rules({"kind": "error", "after": 2})
+    site.start()
+    for status, pause in [("E", 1), ("E", 1), ("D", 1), ("E", 40 * MINUTE), ("E", 40 * MINUTE)]:
+        site.run(pause)
+        number = site.odi.session("LOAD", status)
+    assert [named_numbers(mail) for mail in site.run()] == [{number}]
+
+
+def test_a_message_that_always_differs_stops_being_news(site):
+    site.start()
+    mails = []
+    for word in "abcdefghijklmnopqrst":
+        site.odi.session("LOAD", "E", cause=f"ORA-20001: bad customer {word}")
+        mails += site.run(2 * MINUTE)
+    assert len(mails) == 10
+
+
+def test_a_held_recovery_is_dropped_when_the_job_fails_in_another_alert(site):
+    site.start()
+    for status in "EDED":
+        site.odi.session("A", status)
+        site.run(70)
+    plan = site.odi.plan("NIGHTLY")
+    for step, (name, cause) in enumerate([("B", "ORA-01555: too old"), ("A", None)]):
+        site.odi.plan_step(plan, step, name, "E", site.odi.session(name, "E", cause=cause))
+        assert len(site.run(70)) == 1
+    assert site.run(2 * HOUR) == []
+
+
+@pytest.mark.parametrize(
+    ("success", "failure", "is_mended"),
+    [
+        ({"ago": HOUR, "sess_end": None}, {"ago": MINUTE}, False),
+        ({"ago": MINUTE}, {"ago": HOUR, "sess_end": None}, True),
+        ({"ago": -5 * MINUTE, "number": 900}, {"ago": -9 * MINUTE}, False),
+    ],
+)
+def test_missing_and_future_ends_keep_their_order(site, success, failure, is_mended):
+    site.once()
+    site.odi.session("LOAD", "D", **success)
+    site.odi.session("LOAD", "E", **failure)
+    assert ("has since recovered" in site.once()[0].text) == is_mended
+
+
+def test_a_restart_known_only_by_its_count_is_not_mended_by_an_old_success(site):
+    number = site.odi.session("LOAD", "E", ago=60 * DAY)
+    site.odi.session("LOAD", "D", ago=30 * DAY)
+    site.once()
+    site.odi.update("SNP_SESSION", {"sess_no": number}, nb_run=2)
+    assert "recovered" not in site.once()[0].text

@@ -65,3 +65,15 @@ def test_silencing_everything_leaves_the_watchers_own_trouble_on(site, cli):
     cli("silence", "*")
     site.odi.metadata.drop_all(site.odi.engine)
     assert "Cannot read repository" in site.run(2 * MINUTE, step=30)[0].subject
+
+
+def test_a_window_waives_nothing_that_happened_before_it(site):
+    site.clock.set("2027-03-02 00:30:00+01:00")
+    site.configure(maintenance=[{"name": "backup", "starts": "0 2 * * *", "lasts": "1h"}])
+    site.once()
+    site.clock.now += 2 * HOUR
+    number = site.odi.session("LOAD", "E", ago=100 * MINUTE)
+    site.odi.session("LOAD", "D", ago=10 * MINUTE)
+    site.start()
+    site.run(HOUR)
+    assert number in named_numbers(site.smtp.mails[0])

@@ -105,3 +105,11 @@ def test_a_match_on_the_plan_reaches_the_children_of_its_sessions(site):
     child = site.odi.session("INSIDE", "D", rows=0, parent_sess_no=parent)
     site.odi.session("OUTSIDE", "D", rows=0)
     assert [named_numbers(mail) for mail in site.run()] == [{child}]
+
+
+@pytest.mark.parametrize("days", [30, 200])
+def test_the_old_steps_of_a_run_left_running_stay_silent(site, days):
+    then = site.odi.date(days * 86400)
+    plan = site.odi.plan("NIGHTLY", ago=days * 86400)
+    site.odi.plan_step(plan, 1, "LOAD", "E", 7, start_date=then, end_date=then)
+    assert site.start() == site.run(3 * 3600, step=1900) == []

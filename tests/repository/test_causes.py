@@ -43,6 +43,11 @@ FRAME = "\tat oracle.jdbc.driver.T4C.run(T4C.java:1)\n"
             "IOError: no file x.csv",
         ),
         ("Caused By: Nothing was loaded\nmore", "Nothing was loaded"),
+        (
+            "Caused By: java.sql.SQLException: Listener refused the connection:\n"
+            "ORA-12514, TNS:listener does not know of the service",
+            "ORA-12514, TNS:listener does not know of the service",
+        ),
         ("disk full", "disk full"),
     ],
 )
@@ -63,6 +68,8 @@ def test_like_failures_share_a_key_and_unlike_ones_do_not():
     assert key("ORA-20001: no day 20270101 in C$_0A1") == key(
         "ORA-20001: no day 20270102 in C$_0FF"
     )
+    assert key("No route (CONNECTION_ID=aB+x==)") == key("No route (CONNECTION_ID=Zq/w==)")
+    assert key("T4CConnection@1b6d3586 is closed") == key("T4CConnection@7fa0c2de is closed")
     assert key("ORA-20001: no day") != key("ORA-20002: no day")
     assert key('ORA-00904: "A": invalid') != key('ORA-00904: "B": invalid')
 

@@ -169,3 +169,15 @@ def test_a_rule_that_breaks_is_one_alert_and_stays_in_force(site):
     site.odi.session("B", "D", rows=0)
     number = site.odi.session("C", "D", rows=1, nb_err=2)
     assert [named_numbers(mail) for mail in site.run(2 * HOUR)] == [{number}]
+
+
+def test_two_conditions_that_one_session_meets_are_both_told(site):
+    site.rules(
+        {"kind": "expression", "name": "rejects", "when": "session.errors > 0"},
+        {"kind": "expression", "name": "purge", "when": "session.deletes > 1000"},
+    )
+    site.start()
+    site.odi.session("LOAD", "D", nb_err=1, nb_del=9999)
+    [mail] = site.run()
+    assert "session.errors > 0" in mail.text
+    assert "session.deletes > 1000" in mail.text

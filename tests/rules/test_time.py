@@ -216,3 +216,75 @@ def test_dates_in_the_future_are_trouble(site):
     assert "in the future" in site.run()[0].text
     site.odi.session("LOAD", "D", ago=-2 * HOUR)
     assert site.run() == []
+
+
+def test_a_second_duration_rule_escalates(site):
+    site.rules(
+        {"kind": "duration", "name": "slow", "longer_than": "1h"},
+        {"kind": "duration", "name": "hung", "longer_than": "4h"},
+    )
+    site.start()
+    site.odi.session("LOAD", "R")
+    limits = [mail.text.splitlines()[1][-4:] for mail in site.run(8 * HOUR, step=HOUR)]
+    assert limits == ["1 h.", "4 h."]
+
+
+def test_one_of_two_hung_sessions_ending_is_no_recovery(site):
+    site.rules({"kind": "duration", "longer_than": "1h"})
+    site.start()
+    first, second = site.odi.sessions(["LOAD"] * 2, "R")
+    site.run(2 * HOUR)
+    site.odi.change(second, "D")
+    assert site.run() == []
+    site.odi.change(first, "D")
+    assert "Recovered" in site.run()[0].subject
+
+
+def test_a_job_that_is_late_every_day_is_told_of_every_day(site):
+    deadline(site, "2027-03-02 05:00+01:00", by="0 6 * * *")
+    site.start()
+    for _ in range(5):
+        assert "Deadline missed" in site.run(2 * HOUR)[0].subject
+        site.odi.session("LOAD", "D")
+        site.run(0)
+        site.run(22 * HOUR)
+
+
+def test_a_rerun_in_the_afternoon_does_not_cover_the_next_night(site):
+    deadline(site, "2027-03-02 05:00+01:00", by="0 6 * * *")
+    site.start()
+    until(site, "2027-03-02 15:00+01:00")
+    site.odi.session("LOAD", "D")
+    site.run()
+    assert "Deadline missed" in until(site, "2027-03-03 06:00+01:00")[0].subject
+
+
+@pytest.mark.parametrize("keys", [{"by": "0 6 * * *"}, {"within": "12h"}])
+def test_a_deadline_knows_a_session_by_its_own_name(site, keys):
+    deadline(site, "2027-03-02 04:00+01:00", **keys)
+    site.start()
+    site.clock.now += HOUR
+    site.odi.session("LOAD", "D", scen_name="GENERIC")
+    assert site.run(12 * HOUR - 1) == []
+    assert "Deadline missed" in site.run(14 * HOUR)[0].subject
+    site.clock.now += 1
+    site.odi.session("LOAD", "D", scen_name="GENERIC")
+    assert "Recovered" in site.run()[0].subject
+
+
+def test_each_name_of_a_list_written_with_commas_is_expected(site):
+    deadline(site, "2027-03-02 05:00+01:00", by="0 6 * * *", match={"name": "A, B"})
+    site.odi.session("A", "D")
+    site.start()
+    assert [mail.subject.split()[-1] for mail in site.run(HOUR)] == ["B"]
+
+
+def test_a_period_that_lapsed_while_the_watcher_was_off_is_told_with_its_mending(site):
+    deadline(site, "2027-03-02 05:00+01:00", within="1h")
+    site.odi.session("LOAD", "D")
+    site.once()
+    site.clock.now += 9 * HOUR
+    site.odi.session("LOAD", "D")
+    [mail] = site.once()
+    assert "no success for 9 h" in mail.text
+    assert "has since recovered" in mail.text

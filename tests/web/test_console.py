@@ -308,13 +308,13 @@ def test_a_plan_run_is_a_tree_whose_sessions_lead_back_to_it(request, tmp_path, 
     assert "loadwatch_plan_runs_total{" in client.get("/metrics").text
 
 
-def test_a_purged_plan_run_still_shows_what_failed(site, console):
+def test_a_purged_plan_run_still_shows_its_sessions(site, console):
     plan = a_failed_plan(site)
     for table in site.odi.tables:
         site.odi.delete(table)
     site.run(60, step=20)
     run = page_of(console, plan)
-    assert tree_of(run) == ["BAD error"]
+    assert tree_of(run) == ["GOOD done", "BAD error", "TELL done"]
     assert "ORA-00942" in words(run)
 
 
