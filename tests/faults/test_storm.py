@@ -147,7 +147,8 @@ def failures_told(mail):
     """A recovery's own session, and the failure that it recalls, are no report of a failure."""
     if sheet := mail.attachments.get("alerts.csv"):
         return set(map(int, re.findall(r"^(\d+),[^,]*,[^,]*,failed", sheet, re.MULTILINE)))
-    return named_numbers(mail)
+    # A mail that was long deferred comes in its minimal form.
+    return named_numbers(mail) | set(map(int, re.findall(r", session (\d+)\.", mail.text)))
 
 
 @pytest.mark.timeout(3600 if IS_LONG else 180)
@@ -248,7 +249,9 @@ def assert_each_told_once(smtp, failed, log):
             told[number].add(mail.message["Message-ID"])
     mails = len({mail.message["Message-ID"] for mail in smtp.mails})
     print(f"{len(failed)} failures in {mails} mails, and {len(smtp.mails) - mails} resends")
+    print(f"{sum(not mail.html for mail in smtp.mails)} came in minimal form")
     assert sorted(failed - told.keys()) == []
     assert {number: ids for number, ids in told.items() if len(ids) > 1} == {}
-    assert len({mail.raw for mail in smtp.mails}) == mails, "a resend differs"
+    contents = {(m.message["Message-ID"], frozenset(failures_told(m) & failed)) for m in smtp.mails}
+    assert len(contents) == mails, "a resend differs"
     assert not [line for line in log if "Traceback" in line]
