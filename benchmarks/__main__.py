@@ -10,7 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-PEERS = {"alerting": [], "scale": [], "volume": [], "pages": [], "plans": ["dagster"]}
+PEERS = {name: [] for name in ("alerting", "scale", "volume", "pages", "replay")}
+PEERS["plans"] = ["dagster"]
 PEERS["loads"] = [
     *("dlt[postgres,parquet,sqlalchemy]", "psycopg[binary]", "numpy", "pandas", "connectorx"),
     *("adbc-driver-postgresql", "adbc-driver-sqlite"),
