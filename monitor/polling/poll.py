@@ -15,7 +15,7 @@ from monitor.repository.codes import Status
 from monitor.repository.records import RUN, SESSION, Attempt
 from monitor.state.ledger import Changes
 
-PAGE = 2000
+PAGE = 5000
 TABLES = {SESSION: "SNP_SESSION", RUN: "SNP_LPI_RUN"}
 
 # A lower number may commit after a higher one, so the mark trails the newest numbers a little.

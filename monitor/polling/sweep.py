@@ -4,12 +4,11 @@ A sweep only names the rows that differ from the ledger. The poll reads those ag
 sweep can never overwrite newer knowledge with older.
 """
 
-import time
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from monitor.clock import HOUR, MINUTE
+from monitor.clock import HOUR, MINUTE, Clock
 from monitor.polling.reader import Reader
 from monitor.polling.rows import fingerprint, wall_clock
 from monitor.repository.codes import SUCCEEDED
@@ -43,10 +42,12 @@ class Swept:
         return min(max(self.seconds * 1000, _SHORTEST_PAUSE), _LONGEST_PAUSE)
 
 
-def sweep(reader: Reader, ledger: Ledger, scopes: Mapping[str, Scope], now: float) -> Swept:
-    started = time.perf_counter()
+def sweep(
+    reader: Reader, ledger: Ledger, scopes: Mapping[str, Scope], now: float, clock: Clock
+) -> Swept:
+    started = clock()
     suspects = {kind: _suspects(reader, ledger, kind, scope) for kind, scope in scopes.items()}
-    return Swept(now, time.perf_counter() - started, suspects)
+    return Swept(now, max(0, clock() - started), suspects)
 
 
 def _suspects(reader: Reader, ledger: Ledger, kind: str, scope: Scope) -> Sequence[int]:

@@ -63,7 +63,7 @@ class Desk:
                 a.job_id = batch.job(self.jobs, key).id
             changed = (*changes.retired, *changes.amended, *changes.advanced, *changes.new)
             self._ledger.save(batch.connection, changed)
-            self._history.add(finished)
+            self._history.expect(finished)
             for attempt in finished:
                 self._take(batch, attempt)
 
@@ -138,6 +138,7 @@ class Desk:
                 elif verdict is SETTLED:
                     batch.engine.mend((job.id, rule.name), None)
         job.count(attempt)
+        self._history.add(attempt)
 
     def _judge(self, rule: Rule, attempt: Attempt) -> Verdict:
         try:

@@ -125,7 +125,7 @@ class Follower:
         def run() -> Swept:
             try:
                 sweeper.adopt(layout)
-                return sweep(sweeper, pipeline.ledger, scopes, now)
+                return sweep(sweeper, pipeline.ledger, scopes, now, self._around.clock)
             except BaseException:
                 sweeper.close()
                 raise

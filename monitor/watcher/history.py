@@ -1,6 +1,7 @@
 """What rules may ask about the past, answered from the ledger and remembered for a while."""
 
 from bisect import bisect_left, insort
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import tzinfo
 from operator import attrgetter
@@ -25,31 +26,36 @@ class JobHistory:
         self.ledger = ledger
         self.zone = zone
         self._pasts: dict[int, list[Past]] = {}
-        self._added: dict[int, int] = {}
+        self._unjudged: dict[int, set[int]] = {}
 
     def before(self, attempt: Attempt) -> Sequence[Past]:
         past = self._pasts.get(attempt.job_id)
         if past is None:
-            most = HISTORY_DEPTH + self._added.get(attempt.job_id, 0)
-            past = self._pasts[attempt.job_id] = self.ledger.past(
-                self.connection, attempt.job_id, most
+            unjudged = self._unjudged.get(attempt.job_id, ())
+            stored = self.ledger.past(
+                self.connection, attempt.job_id, HISTORY_DEPTH + len(unjudged)
             )
-        end = bisect_left(past, attempt.order) if attempt.finished else len(past)
-        return past[max(0, end - HISTORY_DEPTH) : end]
+            past = [earlier for earlier in stored if earlier.id not in unjudged][-HISTORY_DEPTH:]
+            self._pasts[attempt.job_id] = past
+        # Nearly always it is the latest, and a copy would cost more than the rule.
+        is_latest = not (attempt.finished and past and past[-1] > attempt.order)
+        return past if is_latest else past[: bisect_left(past, attempt.order)]
 
     def streak(self, attempt: Attempt, rule: str) -> Streak | None:
         concern = self.concerns.get((attempt.job_id, rule))
         return Streak(concern.streak, concern.order[0]) if concern and concern.streak else None
 
-    def add(self, finished: Iterable[Attempt]) -> None:
-        """Take in a batch that has just been saved, before it is judged."""
-        self._added = {}
+    def expect(self, finished: Iterable[Attempt]) -> None:
+        """These have been saved, and each becomes history once it has been judged."""
+        self._unjudged = defaultdict(set)
         for attempt in finished:
-            added = self._added[attempt.job_id] = self._added.get(attempt.job_id, 0) + 1
-            if (past := self._pasts.get(attempt.job_id)) is not None:
-                if added == 1:
-                    del past[:-HISTORY_DEPTH]
-                insort(past, Past._make(_as_past(attempt)))
+            self._unjudged[attempt.job_id].add(attempt.id)
+
+    def add(self, judged: Attempt) -> None:
+        self._unjudged[judged.job_id].discard(judged.id)
+        if (past := self._pasts.get(judged.job_id)) is not None:
+            insort(past, Past._make(_as_past(judged)))
+            del past[:-HISTORY_DEPTH]
 
     def keep_only(self, job_ids: Collection[int]) -> None:
         self._pasts = {job: past for job, past in self._pasts.items() if job in job_ids}

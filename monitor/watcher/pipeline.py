@@ -1,6 +1,5 @@
 """Follows one repository: its first read, polls, sweeps and the rules about time."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import wait
@@ -162,13 +161,13 @@ class Pipeline:
     def look_at_time(self, *, sweep_is_under_way: bool) -> None:
         now = self._polled_at
         if abs(now - self._judged_at) >= self._judge_every and not sweep_is_under_way:
-            self._judged_at, started = now, time.perf_counter()
+            self._judged_at, started = now, self._around.clock()
             if self._timekeeper.overdue(self._unfinished(), self._has_died, now):
                 self.wants_sweep = True
             else:
                 self._timekeeper.advance([], now, now)
             self._history.keep_only({attempt.job_id for attempt in self._unfinished()})
-            cost = time.perf_counter() - started
+            cost = self._around.clock() - started
             self._judge_every = min(max(_EVERY_SECOND, cost / _JUDGING_SHARE), _LONGEST_UNJUDGED)
         if abs(now - self._tidied_at) >= MINUTE / 2:
             self._tidied_at = now
@@ -199,7 +198,7 @@ class Pipeline:
         def run() -> Swept:
             with closing(Reader(self._reader.settings, LONGEST_SWEEP)) as sweeper:
                 sweeper.adopt(layout)
-                return sweep(sweeper, self.ledger, scopes, now)
+                return sweep(sweeper, self.ledger, scopes, now, self._around.clock)
 
         sweeping = in_thread(f"sweep {self._name}", run)
         for _ in range(LONGEST_SWEEP + MINUTE):

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from monitor.clock import DAY, HOUR
+from monitor.polling.poll import PAGE
 from tests.support.site import Site, named_numbers
 
 
@@ -173,6 +174,6 @@ def test_many_pages_of_news_make_one_mail(site):
     numbers = set()
     for page in range(3):
         numbers |= {*site.odi.sessions([f"JOB_{page}_{i}" for i in range(3)], "E")}
-        site.odi.sessions(["OTHER"] * 2000, "D")
+        site.odi.sessions(["OTHER"] * PAGE, "D")
     [digest] = site.run()
     assert named_numbers(digest) == numbers
