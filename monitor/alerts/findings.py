@@ -2,10 +2,11 @@
 
 from monitor.alerts.records import Facts, Finding
 from monitor.repository.codes import Status
-from monitor.repository.records import SESSION, Attempt, Job
+from monitor.repository.records import SESSION, WATCHER, Attempt, Job
 from monitor.rules.base import Flaw, Rule
 
 RECOVERY = "recovery"
+NO_JOB = 0
 
 
 def finding_of(
@@ -20,8 +21,15 @@ def finding_of(
         facts.step, facts.task, facts.cause_session = error.step, error.task, error.session
     family = family_of(attempt, rule.kind) if attempt else None
     return Finding(
-        *(job.repository, job.id, rule.name, rule.severity, job.kind),
-        *(attempt.number if attempt else None, attempt.id if attempt else None, at, now),
+        repository=job.repository,
+        job_id=job.id,
+        rule=rule.name,
+        severity=rule.severity,
+        kind=job.kind,
+        number=attempt.number if attempt else None,
+        attempt_id=attempt.id if attempt else None,
+        at=at,
+        found_at=now,
         key=f"{rule.kind}:{flaw.key}",
         family=f"once:{rule.name}:{now}" if flaw.once else family,
         facts=facts,
@@ -31,12 +39,36 @@ def finding_of(
 
 def recovery_of(rule: str, job: Job, attempt: Attempt | None, now: float) -> Finding:
     return Finding(
-        *(job.repository, job.id, rule, "info", job.kind),
-        *(attempt.number if attempt else None, attempt.id if attempt else None),
-        *(attempt.at if attempt else now, now),
+        repository=job.repository,
+        job_id=job.id,
+        rule=rule,
+        severity="info",
+        kind=job.kind,
+        number=attempt.number if attempt else None,
+        attempt_id=attempt.id if attempt else None,
+        at=attempt.at if attempt else now,
+        found_at=now,
         key=RECOVERY,
         family=None,
         facts=_facts("Recovered:", "has recovered", job, attempt),
+    )
+
+
+def own_finding(rule: str, severity: str, facts: Facts, now: float, key: str = "") -> Finding:
+    """What the watcher says for itself, about no job: its trouble, a summary or a test."""
+    return Finding(
+        repository="",
+        job_id=NO_JOB,
+        rule=rule,
+        severity=severity,
+        kind=WATCHER,
+        number=None,
+        attempt_id=None,
+        at=now,
+        found_at=now,
+        key=key,
+        family=None,
+        facts=facts,
     )
 
 

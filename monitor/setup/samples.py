@@ -4,7 +4,7 @@ import time
 import zlib
 from datetime import UTC, tzinfo
 
-from monitor.alerts.findings import RECOVERY
+from monitor.alerts.findings import RECOVERY, own_finding
 from monitor.alerts.records import Facts, Finding, Notice, Owed, Role
 from monitor.delivery.items import Item
 from monitor.delivery.reports import Report, alert_report, digest_report
@@ -25,10 +25,22 @@ def sample_reports() -> list[Report]:
     """A failure, its recovery and a digest."""
     now = time.time()
     facts = Facts(
-        "Error occurred on", "failed", "LOAD_SALES", "LOAD_SALES", repository="prod",
-        context="PROD", began_at=now, ended_at=now, duration=60, counts=(1, 1, 1, 1),
-        cause=_CAUSE, codes=["ORA-00942"], plan="NIGHTLY", step="Load", task="Insert",
-    )  # fmt: skip
+        "Error occurred on",
+        "failed",
+        "LOAD_SALES",
+        "LOAD_SALES",
+        repository="prod",
+        context="PROD",
+        began_at=now,
+        ended_at=now,
+        duration=60,
+        counts=(1, 1, 1, 1),
+        cause=_CAUSE,
+        codes=["ORA-00942"],
+        plan="NIGHTLY",
+        step="Load",
+        task="Insert",
+    )
     failure = _owed(SESSION, 1, facts, Role.NEWS)
     recovery = _owed(SESSION, 2, facts, Role.RECOVERY)
 
@@ -45,6 +57,7 @@ def sample_reports() -> list[Report]:
 def _owed(kind: str, number: int | None, facts: Facts, role: Role) -> Owed:
     now = time.time()
     key = RECOVERY if role == Role.RECOVERY else "test"
-    finding = Finding("", 0, "test", "info", kind, number, number, now, now, key, None, facts)
+    finding = own_finding("test", "info", facts, now, key)
+    finding.kind, finding.number, finding.attempt_id = kind, number, number
     finding.alert_id, finding.message = 0, zlib.compress(facts.cause.encode())
     return Owed(Notice(0, 0, "", role), finding)

@@ -5,14 +5,14 @@ import socket
 import threading
 import time
 
-from monitor.alerts.records import Facts, Finding
+from monitor.alerts.findings import own_finding
+from monitor.alerts.records import Facts
 from monitor.clock import HOUR, MINUTE
 from monitor.database import explain
 from monitor.delivery.channels.registry import Outlet, outlets
 from monitor.delivery.items import Item
 from monitor.delivery.letters import Letter
 from monitor.delivery.reports import Report
-from monitor.repository.records import WATCHER
 from monitor.settings.watching import WatchSettings
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ def _letter(fault: str, settings: WatchSettings, name: str) -> Letter:
     title, now = f"Loadwatch on {socket.gethostname()} cannot work", time.time()
     text = f"{fault.rstrip('.')}.\n\n{_CONSEQUENCE}\n"
     facts = Facts("Watcher trouble:", "", title, title, text)
-    finding = Finding("", 0, "fault", "critical", WATCHER, None, None, now, now, "", None, facts)
+    finding = own_finding("fault", "critical", facts, now)
     item = Item(finding, settings.zone_of(""), settings.receivers[name].error_text)
     report = Report("alert", "loadwatch", [item], [], item)
     return Letter(report, f"[loadwatch] Watcher trouble: {title}", text)

@@ -5,10 +5,11 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from monitor.alerts.engine import Concerns, Engine
-from monitor.alerts.records import Facts, Finding
+from monitor.alerts.findings import own_finding
+from monitor.alerts.records import Facts
 from monitor.clock import DAY
 from monitor.delivery.items import Item, local_time
-from monitor.repository.records import SESSION, WATCHER
+from monitor.repository.records import SESSION
 from monitor.state.alerts import alerts_since
 from monitor.state.book import store_decisions
 from monitor.state.health import Health
@@ -37,7 +38,7 @@ def make_summary(store: Store, config: WatcherConfig, health: Health, now: float
         failed = sum(repository["failed"] for repository in figures["repositories"])
         title = f"{failed:,} failed, {figures['open']:,} open"
         facts = Facts("Summary:", "", title, title, summary=figures)
-        finding = Finding("", 0, "summary", "info", WATCHER, None, None, now, now, "", None, facts)
+        finding = own_finding("summary", "info", facts, now)
         engine = Engine(Concerns(()), {}, Ids(connection), now)
         engine.announce(finding, settings.notify)
         store_decisions(connection, "", engine.decisions, Concerns(()), now)

@@ -6,17 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from monitor.alerts.engine import Engine
-from monitor.alerts.findings import RECOVERY
+from monitor.alerts.findings import NO_JOB, RECOVERY, own_finding
 from monitor.alerts.records import Facts, Finding
 from monitor.clock import Clock
 from monitor.masking import mask
-from monitor.repository.records import WATCHER
 from monitor.state.book import load_concerns, store_decisions
 from monitor.state.store import Ids, Store
 
 log = logging.getLogger(__name__)
-
-_NO_JOB = 0
 
 
 @dataclass(frozen=True)
@@ -52,9 +49,9 @@ class Troubles:
         if key in self._open:
             facts = Facts("Recovered:", "", title or "", title or "", repository=repository)
             with self._deciding() as engine:
-                if engine.has_concern((_NO_JOB, key)):
+                if engine.has_concern((NO_JOB, key)):
                     recovery = self._finding(key, RECOVERY, facts) if title else None
-                    engine.mend((_NO_JOB, key), recovery)
+                    engine.mend((NO_JOB, key), recovery)
             self._open.discard(key)
 
     def clear_all_but(self, prefix: str, kept: Collection[str]) -> None:
@@ -63,10 +60,7 @@ class Troubles:
                 self.clear(key)
 
     def _finding(self, rule: str, key: str, facts: Facts) -> Finding:
-        now = self._clock()
-        return Finding(
-            "", _NO_JOB, rule, "critical", WATCHER, None, None, now, now, key, None, facts
-        )
+        return own_finding(rule, "critical", facts, self._clock(), key)
 
     @contextmanager
     def _deciding(self) -> Iterator[Engine]:
