@@ -87,9 +87,17 @@ class Finding:
     def traits(self) -> Traits:
         f = self.facts
         return Traits(
-            self.kind, f.repository, f.job, f.context, f.entity,
-            f.name, f.plan, f.agent, f.keywords, f.process,
-        )  # fmt: skip
+            self.kind,
+            f.repository,
+            f.job,
+            f.context,
+            f.entity,
+            f.name,
+            f.plan,
+            f.agent,
+            f.keywords,
+            f.process,
+        )
 
 
 @dataclass(slots=True)

@@ -74,9 +74,15 @@ def alerts(
         item = Item(alert.lead, zone, "full")
         shown = ("severity", "rule", "repository", "name", "number", "context", "entity", "why")
         entries.append(
-            {"id": alert.id, "state": alert.state, "since": local_time(alert.opened_at, zone)}
-            | {name: getattr(item, name) for name in shown}
-            | {"what": item.subject, "count": alert.findings, "by": alert.acknowledged_by}
+            {
+                "id": alert.id,
+                "state": alert.state,
+                "since": local_time(alert.opened_at, zone),
+                **{name: getattr(item, name) for name in shown},
+                "what": item.subject,
+                "count": alert.findings,
+                "by": alert.acknowledged_by,
+            }
         )
     if as_json:
         say_json(stuck if undelivered else entries)
@@ -128,8 +134,13 @@ def silence(
     from monitor.settings.match import Match
     from monitor.state.silences import add_silence, end_silence, load_silences
 
-    globs = {"name": name, "repository": repository, "context": context}
-    globs |= {"plan": plan, "entity": entity}
+    globs = {
+        "name": name,
+        "repository": repository,
+        "context": context,
+        "plan": plan,
+        "entity": entity,
+    }
     match = Match.model_validate({key: value for key, value in globs.items() if value})
     now = time.time()
     with _state(config) as (settings, store):
@@ -142,8 +153,12 @@ def silence(
         with store.reading() as connection:
             active = load_silences(connection, now)
     entries = [
-        {"id": s.id, "until": local_time(s.ends_at, settings.zone_of(""))}
-        | {"mutes": s.description, "comment": s.comment}
+        {
+            "id": s.id,
+            "until": local_time(s.ends_at, settings.zone_of("")),
+            "mutes": s.description,
+            "comment": s.comment,
+        }
         for s in active
     ]
     if as_json:

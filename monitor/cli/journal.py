@@ -58,8 +58,13 @@ def sessions(
         ["Id", "Name", "Status", "Context", "Started", "Took", *map(str.capitalize, more)],
         (
             [
-                *(row["id"], row["name"], status_word(row["status"]), row["context"]),
-                *(moment(row["started"]), length(row["seconds"]), *(row[key] for key in more)),
+                row["id"],
+                row["name"],
+                status_word(row["status"]),
+                row["context"],
+                moment(row["started"]),
+                length(row["seconds"]),
+                *(row[key] for key in more),
             ]
             for row in rows
         ),

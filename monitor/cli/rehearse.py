@@ -48,8 +48,13 @@ def preview(
         raise UsageError(f"There is no receiver '{receiver}'. {hint}")
     found = previews.preview(settings, RUN if plan else SESSION, number, repository, time.time())
     mails = [
-        {"receiver": m.receiver, "subject": m.letter.subject, "text": m.letter.text}
-        | {"html": m.letter.html, "attachments": [a.name for a in m.letter.attachments]}
+        {
+            "receiver": m.receiver,
+            "subject": m.letter.subject,
+            "text": m.letter.text,
+            "html": m.letter.html,
+            "attachments": [a.name for a in m.letter.attachments],
+        }
         for m in found.mails
         if receiver in (None, m.receiver)
     ]

@@ -88,8 +88,15 @@ class Composer:
         )
         is_trouble = all(owed[0].finding.kind == WATCHER for owed in alerts)
         mail = FrozenMail(
-            *(0, self._name, message_id, letter.subject, self.destination),
-            *(now, is_trouble, content, minimal),
+            id=0,
+            receiver=self._name,
+            message_id=message_id,
+            subject=letter.subject,
+            destination=self.destination,
+            made_at=now,
+            is_trouble=is_trouble,
+            content=content,
+            minimal=minimal,
         )
         freeze(connection, mail, channel.recipients(self._receiver))
         notices = Notices(connection, self._name)

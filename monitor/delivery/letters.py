@@ -27,9 +27,9 @@ from monitor.mail.message import Attachment, header_text
 _NAMES = [*(f.name for f in fields(Report)), "others"]
 _PARTS = ("subject.txt", "txt", "html")
 _COLUMNS = (
-    *("number", "name", "noun", "predicate", "repository", "context", "entity", "plan", "step"),
-    *("time", "why", "mended", "rule", "alert"),
-)
+    "number", "name", "noun", "predicate", "repository", "context", "entity", "plan", "step",
+    "time", "why", "mended", "rule", "alert",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -114,8 +114,12 @@ def _flaws(owed: Sequence[Owed]) -> list[Owed]:
         facts = o.finding.facts
         depth = len(facts.ancestors) + (o.finding.kind == "session")
         return (
-            *(o.notice.role != Role.NEWS, o.notice.derived, facts.stopped or facts.vague),
-            *(-depth, -o.finding.at, -o.notice.id),
+            o.notice.role != Role.NEWS,
+            o.notice.derived,
+            facts.stopped or facts.vague,
+            -depth,
+            -o.finding.at,
+            -o.notice.id,
         )
 
     unique: dict[object, Owed] = {}

@@ -117,11 +117,16 @@ class _Writer:
         outcome = _Outcome(ended, message, number, rows if mishap is None else 0)
         key = {"sess_no": number, "sb_no": list(_USUAL).index(name) + 1, "nb_run": 1}
         self.rows[tables.session].append(
-            key
-            | self._times("sess", began, outcome)
-            | dict.fromkeys(("sess_name", "scen_name"), name)
-            | {"first_date": self._date(began), "last_date": self._date(ended)}
-            | {"context_code": self._runner.settings.context, "lw_root": self._instance}
+            {
+                **key,
+                **self._times("sess", began, outcome),
+                "sess_name": name,
+                "scen_name": name,
+                "first_date": self._date(began),
+                "last_date": self._date(ended),
+                "context_code": self._runner.settings.context,
+                "lw_root": self._instance,
+            }
         )
         # The last step does the work, and those before it take a moment each.
         for position, step in enumerate(steps, 1):

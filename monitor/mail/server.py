@@ -21,8 +21,13 @@ _PERMANENT = 500
 _WANTS_LOGIN = 530
 _ANSWERS_PER_CALL = 6
 _ABOUT_US = (
-    *("sender address rejected", "sender verify", "client host", "helo command"),
-    *("authentication required", "not authenticated", "starttls"),
+    "sender address rejected",
+    "sender verify",
+    "client host",
+    "helo command",
+    "authentication required",
+    "not authenticated",
+    "starttls",
 )
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import Row
 
 from monitor.clock import DAY
 from monitor.polling.reader import Reader
-from monitor.polling.rows import attempt_from, count, text, wall_clock, whole
+from monitor.polling.rows import SessionRow, attempt_from, count, text, wall_clock, whole
 from monitor.repository.codes import Status
 from monitor.repository.records import RUN, SESSION, Attempt, Step
 
@@ -82,11 +82,23 @@ def stand_ins(reader: Reader, runs: Collection[Attempt], now: float) -> list[Att
     for row in reader.rows_for("plan_orphans", {run.number for run in runs}):
         if run := by_key.get((int(row.instance_no), int(row.run_no))):
             name = row.job_name or row.step_name or f"step {row.step_no} of {run.job_name}"
-            as_session = (
-                *(row.row_no, 0, row.status, None, None, name, None, row.ended, name),
-                *(row.context_code or run.context, run.entity, run.process, run.agent),
-                *(row.keywords or run.keywords, row.began, row.seconds),
-                *(row.inserts, row.updates, row.deletes, row.rejects, None, None),
+            as_session = SessionRow(
+                row_no=row.row_no,
+                status=row.status,
+                row_name=name,
+                ended=row.ended,
+                job_name=name,
+                context_code=row.context_code or run.context,
+                entity=run.entity,
+                process_name=run.process,
+                agent=run.agent,
+                keywords=row.keywords or run.keywords,
+                began=row.began,
+                seconds=row.seconds,
+                inserts=row.inserts,
+                updates=row.updates,
+                deletes=row.deletes,
+                rejects=row.rejects,
             )
             session = attempt_from(SESSION, as_session, reader.settings.timezone, now)
             session.plan, session.instance, session.plan_run = run.plan, run.number, run.run

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta, tzinfo
-from typing import Any
+from typing import Any, NamedTuple
 
 from monitor.clock import HOUR, MINUTE
 from monitor.repository.codes import FINISHED
@@ -16,6 +16,33 @@ CLOCK_TOLERANCE = 10 * MINUTE
 # Exact as a float, and far enough from 64 bits for totals.
 _LARGEST = 10**15
 _EPOCH = datetime(1970, 1, 1)
+
+
+class SessionRow(NamedTuple):
+    """The columns of queries/_sessions.sql, in the order that `attempt_from` expects."""
+
+    row_no: Any
+    run_no: Any = 0
+    status: Any = None
+    global_id: Any = None
+    created: Any = None
+    row_name: Any = None
+    restarts: Any = None
+    ended: Any = None
+    job_name: Any = None
+    context_code: Any = None
+    entity: Any = None
+    process_name: Any = None
+    agent: Any = None
+    keywords: Any = None
+    began: Any = None
+    seconds: Any = None
+    inserts: Any = None
+    updates: Any = None
+    deletes: Any = None
+    rejects: Any = None
+    parent_no: Any = None
+    worker: Any = None
 
 
 def fingerprint(row: Sequence[Any]) -> Fingerprint:

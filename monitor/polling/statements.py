@@ -29,8 +29,16 @@ Layout = Mapping[str, Set[str]]
 
 SESSION_TABLE = "SNP_SESSION"
 REQUIRED_COLUMNS = frozenset(
-    {"SESS_NO", "SESS_NAME", "SESS_STATUS", "SESS_BEG", "SESS_END"}
-    | {"NB_INS", "NB_UPD", "ERROR_MESSAGE"}
+    {
+        "SESS_NO",
+        "SESS_NAME",
+        "SESS_STATUS",
+        "SESS_BEG",
+        "SESS_END",
+        "NB_INS",
+        "NB_UPD",
+        "ERROR_MESSAGE",
+    }
 )
 
 # Rows cannot be told apart or judged without these, so a table that lacks one counts as missing.

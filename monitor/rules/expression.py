@@ -88,9 +88,21 @@ class ExpressionRule(Rule):
 def _session(a: Attempt, history: History) -> SessionFacts:
     end = datetime.fromtimestamp(a.at, history.zone)
     return SessionFacts(
-        *(a.number, a.name, a.status, a.context, a.agent or "", a.plan or "", a.entity),
-        *(a.duration or 0, a.rows, a.inserts, a.updates, a.deletes, a.errors),
-        *(end.hour, end.isoweekday()),
+        a.number,
+        a.name,
+        a.status,
+        a.context,
+        a.agent or "",
+        a.plan or "",
+        a.entity,
+        a.duration or 0,
+        a.rows,
+        a.inserts,
+        a.updates,
+        a.deletes,
+        a.errors,
+        end.hour,
+        end.isoweekday(),
     )
 
 

@@ -29,9 +29,17 @@ class Traits(NamedTuple):
     def of(cls, repository: str, attempt: Attempt) -> "Traits":
         a = attempt
         return cls(
-            a.kind, repository, a.job_name, a.context, a.entity,
-            a.name, a.plan, a.agent, a.keywords, a.process,
-        )  # fmt: skip
+            a.kind,
+            repository,
+            a.job_name,
+            a.context,
+            a.entity,
+            a.name,
+            a.plan,
+            a.agent,
+            a.keywords,
+            a.process,
+        )
 
     @classmethod
     def of_job(cls, job: Job) -> "Traits":

@@ -65,9 +65,12 @@ def propose(config: WatcherConfig, now: float) -> list[Proposal]:
             records = _records(reader, now)
         for record in records:
             job = record.latest
-            match = {"plan" if job.kind == RUN else "name": job.job_name}
-            match |= {"context": job.context, "entity": job.entity}
-            match |= {"repository": repository if len(config.repositories) > 1 else ""}
+            match = {
+                "plan" if job.kind == RUN else "name": job.job_name,
+                "context": job.context,
+                "entity": job.entity,
+                "repository": repository if len(config.repositories) > 1 else "",
+            }
             traits = Traits.of(repository, job)
             covered = {rule.kind for rule in routing.rules_for(traits)}
             for ending, keys, evidence in _habits(record, settings.timezone, now):

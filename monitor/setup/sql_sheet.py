@@ -85,11 +85,14 @@ def _sheet(name: str, entry: _Entry) -> Sheet:
     prefix = f"{schema}." if schema else ""
     sent = [
         Sent(
-            s.name, s.purpose, s.frequency, sorted({*s.tables.values()}),
-            s.sql(prefix, full_layout()) or "",
+            name=s.name,
+            purpose=s.purpose,
+            runs=s.frequency,
+            tables=sorted({*s.tables.values()}),
+            sql=s.sql(prefix, full_layout()) or "",
         )
         for s in statements().values()
-    ]  # fmt: skip
+    ]
     sent.sort(key=lambda s: ("every poll" not in s.runs, "every" not in s.runs, "never" in s.runs))
     sweep = (
         f"every {entry.sweep}"

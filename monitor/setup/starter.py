@@ -163,7 +163,11 @@ _OneLine.add_representer(str, _OneLine.represent_text)
 def _flow(value: Any) -> str:
     """A value as YAML on one line, which reads back as it is."""
     listed = yaml.dump(
-        [value], Dumper=_OneLine, default_flow_style=True, sort_keys=False, allow_unicode=True,
+        [value],
+        Dumper=_OneLine,
+        default_flow_style=True,
+        sort_keys=False,
+        allow_unicode=True,
         width=2**30,
-    )  # fmt: skip
+    )
     return listed.strip()[1:-1]

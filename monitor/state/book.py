@@ -99,10 +99,10 @@ def store_decisions(
             id_,
             repository,
             leads.get(id_, f.id),
-            now,
-            None if id_ in live.open_in else now,
-            None,
-            None,
+            now,  # opened_at
+            None if id_ in live.open_in else now,  # closed_at
+            None,  # acknowledged_at
+            None,  # acknowledged_by
         )
         for id_, f in opened.items()
     ]
@@ -121,8 +121,17 @@ def store_decisions(
 def save_notices(connection: Connection, new: Sequence[Notice]) -> None:
     rows = [
         (
-            *(n.alert_id, n.finding_id, n.receiver, n.role.value, n.derived, n.id),
-            *(None if n.role == Role.CONSEQUENCE else 0, None, None, None, False),
+            n.alert_id,
+            n.finding_id,
+            n.receiver,
+            n.role.value,
+            n.derived,
+            n.id,
+            None if n.role == Role.CONSEQUENCE else 0,  # due_at
+            None,  # held_for
+            None,  # waived
+            None,  # mail_id
+            False,  # passed_to_fallback
         )
         for n in new
     ]

@@ -149,9 +149,15 @@ class Player:
         if attempt.kind == SESSION and attempt.current:
             ancestry.place(self._reader, [attempt])
         return replace(
-            attempt, status=Status.RUNNING, at=_begin(attempt), ended_at=None, end_stamp=None,
-            duration=None, steps=None, error=None,
-        )  # fmt: skip
+            attempt,
+            status=Status.RUNNING,
+            at=_begin(attempt),
+            ended_at=None,
+            end_stamp=None,
+            duration=None,
+            steps=None,
+            error=None,
+        )
 
     def _happen(self, due: Sequence[Attempt], now: float) -> None:
         changes = Changes()

@@ -73,8 +73,16 @@ def _figures(
     for alert in alerts[:_MOST_ALERTS]:
         # No error text, so that the one summary suits every receiver.
         item = Item(alert.lead, config.zone_of(alert.lead.facts.repository), "none")
-        entry = {"id": alert.id, "state": alert.state, "headline": item.headline, "time": item.time}
-        listed.append(entry | {"number": item.number, "findings": alert.findings})
+        listed.append(
+            {
+                "id": alert.id,
+                "state": alert.state,
+                "headline": item.headline,
+                "time": item.time,
+                "number": item.number,
+                "findings": alert.findings,
+            }
+        )
     return {
         "repositories": repositories,
         "alerts": listed,

@@ -63,8 +63,15 @@ class Watcher:
         self.templates = Templates(config.templates)
         gate = Gate(self.wake)
         office = Office(
-            *(config, store, clock, self.health, self.troubles, self.templates),
-            *(gate.is_released, self.wake, self._should_stop),
+            settings=config,
+            store=store,
+            clock=clock,
+            health=self.health,
+            trouble=self.troubles,
+            templates=self.templates,
+            is_released=gate.is_released,
+            wake=self.wake,
+            stopping=self._should_stop,
         )
         self.couriers = [Courier(outlet, office) for outlet in chosen]
         self.around = Surroundings(config, store, clock, Routing(config.rules), self.troubles, gate)

@@ -14,10 +14,10 @@ from monitor.settings import receivers
 
 _VERSION = 1
 _FIELDS = (
-    *("alert", "rule", "severity", "repository", "context", "entity", "name", "number", "at"),
-    *("headline", "reason", "cause", "codes", "excerpt", "plan", "step", "task", "mended"),
-    *("note", "runbook"),
-)
+    "alert", "rule", "severity", "repository", "context", "entity", "name", "number", "at",
+    "headline", "reason", "cause", "codes", "excerpt", "plan", "step", "task", "mended",
+    "note", "runbook",
+)  # fmt: skip
 _KINDS = {"session": "session", "load plan": "plan", "": "watcher"}
 _BAD_BODY = (400, 413, 422)
 # It may be this one message that breaks the server, so it must not hold up the others.
