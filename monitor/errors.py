@@ -1,6 +1,6 @@
 """Errors that reach the user as a message and an exit status, never as a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -37,6 +37,12 @@ class InvalidFiles(UsageError):
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = sorted(set(problems), key=lambda p: (p.file, p.line or 0, p.text))
         super().__init__("\n".join(map(str, self.problems)))
+
+
+def require_known(noun: str, name: str, known: Collection[str]) -> None:
+    """For a name given on the command line."""
+    if name not in known:
+        raise UsageError(f"There is no {noun} '{name}'. {suggest(name, known)}")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -18,7 +18,7 @@ from monitor.cli.common import (
     say_json,
     say_table,
 )
-from monitor.errors import LoadwatchError, UsageError, suggest
+from monitor.errors import LoadwatchError, require_known
 
 if TYPE_CHECKING:
     from monitor.state.store import Store
@@ -144,8 +144,8 @@ def silence(
     match = Match.model_validate({key: value for key, value in globs.items() if value})
     now = time.time()
     with _state(config) as (settings, store):
-        if rule and rule not in (rules := [known.name for known in settings.rules]):
-            raise UsageError(f"There is no rule '{rule}'. {suggest(rule, rules)}")
+        if rule:
+            require_known("rule", rule, [known.name for known in settings.rules])
         if end is not None:
             end_silence(store, end, now)
         if alert is not None or rule or not match.is_empty:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json
-from monitor.errors import InvalidFiles, Problem, UsageError, suggest
+from monitor.errors import InvalidFiles, Problem, UsageError, require_known
 
 commands = typer.Typer()
 
@@ -54,8 +54,8 @@ def _check(path: Path, connect: bool, greeted: list[str] | None, as_json: bool) 
 
     checked = check_files(path)
     config, tried = checked.config, []
-    for name in {*(greeted or ())} - config.receivers.keys():
-        raise UsageError(f"There is no receiver '{name}'. {suggest(name, config.receivers)}")
+    for name in greeted or ():
+        require_known("receiver", name, config.receivers)
     tell = (lambda _: None) if as_json else say
     tell(f"{path} is valid: {checked.contents}.")
     for note in checked.notes:

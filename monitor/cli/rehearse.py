@@ -18,7 +18,7 @@ from monitor.cli.common import (
     say_json,
     say_table,
 )
-from monitor.errors import UsageError, suggest
+from monitor.errors import require_known
 
 commands = typer.Typer()
 
@@ -43,9 +43,8 @@ def preview(
     from monitor.watcher.config import load_to_watch
 
     settings = load_to_watch(config)
-    if receiver and receiver not in settings.receivers:
-        hint = suggest(receiver, settings.receivers)
-        raise UsageError(f"There is no receiver '{receiver}'. {hint}")
+    if receiver:
+        require_known("receiver", receiver, settings.receivers)
     found = previews.preview(settings, RUN if plan else SESSION, number, repository, time.time())
     mails = [
         {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from monitor.clock import DAY
-from monitor.errors import LoadwatchError, UsageError, suggest
+from monitor.errors import LoadwatchError, UsageError, require_known
 from monitor.polling.past import past_attempt
 from monitor.polling.reader import Reader
 from monitor.polling.rows import wall_clock
@@ -32,9 +32,8 @@ class Preview:
 def preview(
     config: WatcherConfig, kind: str, number: int, repository: str | None, now: float
 ) -> Preview:
-    if repository and repository not in config.repositories:
-        hint = suggest(repository, config.repositories)
-        raise UsageError(f"There is no repository '{repository}'. {hint}")
+    if repository:
+        require_known("repository", repository, config.repositories)
     names = [repository] if repository else with_history(config)
     found = {name: a for name in names if (a := _find(config, name, kind, number, now))}
     noun = "session" if kind == SESSION else "plan instance"

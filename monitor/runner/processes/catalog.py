@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Set
 from functools import cache
 
-from monitor.errors import InvalidFiles, Problem, UsageError, suggest
+from monitor.errors import InvalidFiles, Problem, require_known, suggest
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.processes.definitions import Process, Record
 from monitor.runner.processes.hierarchy import Hierarchy, Place
@@ -28,8 +28,7 @@ class Processes:
 
     def execution_plan(self, name: str) -> ExecutionPlan:
         known = {process.name: (process, place) for process, place in self._processes}
-        if name not in known:
-            raise UsageError(f"There is no process '{name}'. {suggest(name, known)}")
+        require_known("process", name, known)
         if problems := list(self.problems(name)):
             raise InvalidFiles(problems)
         process, (document, location) = known[name]

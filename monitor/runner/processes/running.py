@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from monitor.errors import InvalidFiles, UsageError, suggest
+from monitor.errors import InvalidFiles, UsageError, require_known
 from monitor.repository.codes import Status
 from monitor.runner.definitions.checks import Checker
 from monitor.runner.definitions.plans import Plan
@@ -65,9 +65,8 @@ def start_for(runner: Runner, start: Start, **given: str | None) -> Start:
     for name, value in given.items():
         if value is not None and variables.setdefault(name, value) != value:
             raise UsageError(f"--var {name} contradicts --{name.lower()}. Leave it out.")
-    connections = runner.settings.connections
-    if (source := given.get("SOURCE")) and source not in connections:
-        raise UsageError(f"There is no connection '{source}'. {suggest(source, connections)}")
+    if source := given.get("SOURCE"):
+        require_known("connection", source, runner.settings.connections)
     return replace(start, variables=variables)
 
 
