@@ -141,17 +141,16 @@ def try_channels(config: WatcherConfig, greeted: Collection[str]) -> Iterator[Re
 
 
 def _greet(config: WatcherConfig, outlet: Outlet, name: str) -> Iterator[Result]:
-    channel, receiver, subject = outlet.channel, outlet.receivers[name], f"receivers.{name}"
+    subject = f"receivers.{name}"
     letter = Templates(config.templates).render(greeting(name, config.zone_of("")))
-    recipients = channel.recipients(receiver)
     try:
-        content = channel.encode(letter, receiver, channel.new_message_id(), None, time.time())
-        with channel.connect() as send:
-            refused = send(content, recipients)
+        answers = outlet.send_once(name, letter)
     except LoadwatchError as error:
         yield Result(subject, "failed", str(error))
         return
-    if accepted := [recipient for recipient in recipients if recipient not in refused]:
+    if accepted := [recipient for recipient, refusal in answers.items() if refusal is None]:
         yield Result(subject, "ok", f"The test message was accepted for {', '.join(accepted)}.")
-    for recipient, refusal in refused.items():
-        yield Result(subject, "failed", f"The test message was refused for {recipient}: {refusal}")
+    for recipient, refusal in answers.items():
+        if refusal is not None:
+            refused = f"The test message was refused for {recipient}: {refusal}"
+            yield Result(subject, "failed", refused)

@@ -64,13 +64,9 @@ class Alarm:
 
 
 def _send(outlet: Outlet, name: str, letter: Letter) -> None:
-    channel, receiver = outlet.channel, outlet.receivers[name]
-    content = channel.encode(letter, receiver, channel.new_message_id(), None, time.time())
-    recipients = channel.recipients(receiver)
-    with channel.connect() as send:
-        refused = send(content, recipients)
-    if len(refused) == len(recipients):
-        raise ConnectionError(next(iter(refused.values())))
+    refusals = list(outlet.send_once(name, letter).values())
+    if None not in refusals:
+        raise ConnectionError(refusals[0])
 
 
 def _letter(fault: str, settings: WatchSettings, name: str) -> Letter:

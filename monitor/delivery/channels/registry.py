@@ -1,10 +1,14 @@
 """Which receivers are reached through what."""
 
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from monitor.delivery.channels.base import Channel
 from monitor.delivery.channels.email import Email
 from monitor.delivery.channels.webhook import Webhook
+from monitor.delivery.letters import Letter
+from monitor.mail.refusals import Refusal
 from monitor.settings.receivers import Receiver
 from monitor.settings.watching import WatchSettings
 
@@ -16,6 +20,15 @@ class Outlet:
     name: str
     channel: Channel
     receivers: dict[str, Receiver]
+
+    def send_once(self, name: str, letter: Letter) -> Mapping[str, Refusal | None]:
+        """One try for one receiver, past the outbox. None is for a recipient that accepted."""
+        channel, receiver = self.channel, self.receivers[name]
+        content = channel.encode(letter, receiver, channel.new_message_id(), None, time.time())
+        recipients = channel.recipients(receiver)
+        with channel.connect() as send:
+            refused = send(content, recipients)
+        return {recipient: refused.get(recipient) for recipient in recipients}
 
 
 def outlets(settings: WatchSettings) -> list[Outlet]:
