@@ -1,6 +1,7 @@
 """Time is seconds since the epoch, read from a clock that tests and replays can replace."""
 
 from collections.abc import Callable
+from datetime import datetime, tzinfo
 
 Clock = Callable[[], float]
 
@@ -18,3 +19,7 @@ def spoken(seconds: float) -> str:
         if count or parts:
             parts.append((count, unit))
     return " ".join(f"{count} {unit}" for count, unit in parts[:2] if count) or "0 s"
+
+
+def local_time(at: float | None, zone: tzinfo) -> str:
+    return "" if at is None else f"{datetime.fromtimestamp(max(at, 0), zone):%Y-%m-%d %H:%M:%S %Z}"

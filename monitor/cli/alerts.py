@@ -59,7 +59,8 @@ def alerts(
     as_json: AsJson = False,
 ) -> None:
     """List the open alerts."""
-    from monitor.delivery.items import Item, local_time
+    from monitor.clock import local_time
+    from monitor.delivery.items import Item
     from monitor.state import outbox
     from monitor.state.alerts import alerts_since, open_alerts
 
@@ -130,7 +131,7 @@ def silence(
     What is still wrong when the silence ends is mailed then.
     """
     from monitor.alerts.silences import Silence
-    from monitor.delivery.items import local_time
+    from monitor.clock import local_time
     from monitor.settings.match import Match
     from monitor.state.silences import add_silence, end_silence, load_silences
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
 from monitor.alerts.records import Finding
-from monitor.clock import spoken
+from monitor.clock import local_time, spoken
 from monitor.repository.causes import without_stack
 from monitor.repository.records import RUN, SESSION
 from monitor.settings.receivers import ErrorText
@@ -181,7 +181,3 @@ class Item:
             ("Last success", self._finding.key != "recovery" and last_success),
         ]
         return [(heading, " ".join(str(value).split())) for heading, value in details if value]
-
-
-def local_time(at: float | None, zone: tzinfo) -> str:
-    return "" if at is None else f"{datetime.fromtimestamp(max(at, 0), zone):%Y-%m-%d %H:%M:%S %Z}"

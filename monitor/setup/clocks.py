@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from monitor.clock import MINUTE, Clock, spoken
-from monitor.delivery.items import local_time
+from monitor.clock import MINUTE, Clock, local_time, spoken
 from monitor.polling.poll import highest_number
 from monitor.polling.reader import Reader
 from monitor.polling.rows import CLOCK_TOLERANCE, attempt_from

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
-from monitor.delivery.items import local_time
+from monitor.clock import local_time
 from monitor.polling.past import read_past
 from monitor.polling.reader import NoRepository, Reader, Unreadable
 from monitor.polling.sweep import LONGEST_SWEEP

@@ -7,8 +7,8 @@ from sqlalchemy import Connection, func, select
 from monitor.alerts.engine import Concerns, Engine
 from monitor.alerts.findings import own_finding
 from monitor.alerts.records import Facts
-from monitor.clock import DAY
-from monitor.delivery.items import Item, local_time
+from monitor.clock import DAY, local_time
+from monitor.delivery.items import Item
 from monitor.repository.records import SESSION
 from monitor.state.alerts import alerts_since
 from monitor.state.book import store_decisions

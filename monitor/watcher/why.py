@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from monitor.alerts.findings import RECOVERY
 from monitor.alerts.records import Finding, Role
-from monitor.delivery.items import local_time
+from monitor.clock import local_time
 from monitor.repository.codes import status_word
 from monitor.repository.records import Attempt
 from monitor.rules.registry import Routing

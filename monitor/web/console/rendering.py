@@ -5,8 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from monitor.clock import DAY, spoken
-from monitor.delivery.items import local_time
+from monitor.clock import DAY, local_time, spoken
 from monitor.repository.codes import status_word
 from monitor.repository.records import Attempt
 from monitor.web.source import Source
