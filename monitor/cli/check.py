@@ -60,12 +60,13 @@ def _check(path: Path, connect: bool, greeted: list[str] | None, as_json: bool) 
     tell(f"{path} is valid: {checked.contents}.")
     for note in checked.notes:
         tell(f"note: {note}")
-    receivers = () if greeted is None else greeted or list(config.receivers)
-    for result in chain(try_databases(config), try_channels(config, receivers)) if connect else ():
-        tried.append(result)
-        tell(f"{result.level:8}{result.subject}: {result.text}")
-        for grant in result.grants:
-            tell(f"{'':8}{grant}")
+    if connect:
+        receivers = () if greeted is None else greeted or list(config.receivers)
+        for result in chain(try_databases(config), try_channels(config, receivers)):
+            tried.append(result)
+            tell(f"{result.level:8}{result.subject}: {result.text}")
+            for grant in result.grants:
+                tell(f"{'':8}{grant}")
     is_ok = all(result.level != "failed" for result in tried)
     if as_json:
         found = {"notes": _listed(checked.notes), "tried": list(map(asdict, tried))}

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
+from monitor.alerts.findings import RECOVERY
 from monitor.alerts.records import Finding
 from monitor.clock import local_time, spoken
 from monitor.repository.causes import without_stack
@@ -178,6 +179,6 @@ class Item:
             ("Rows", ", ".join(f"{n:,} {word}" for n, word in zip(f.counts, words, strict=False))),
             ("Agent", f.agent),
             ("In a row", f.in_a_row > 1 and f"{f.in_a_row} times"),
-            ("Last success", self._finding.key != "recovery" and last_success),
+            ("Last success", self._finding.key != RECOVERY and last_success),
         ]
         return [(heading, " ".join(str(value).split())) for heading, value in details if value]

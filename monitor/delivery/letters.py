@@ -81,8 +81,10 @@ class Templates:
 
     def problems(self) -> Iterator[Problem]:
         """What is wrong with the user's templates, as far as can be told without a report."""
+        if self._folder is None:
+            return
         ours = self._ours.list_templates()
-        for path in sorted(self._folder.glob("[!.]*")) if self._folder else ():
+        for path in sorted(self._folder.glob("[!.]*")):
             if path.name not in ours and not path.name.startswith("_") and path.is_file():
                 yield Problem(path, None, f"replaces no template. {suggest(path.name, ours)}")
             elif path.is_file():

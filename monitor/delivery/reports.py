@@ -7,6 +7,7 @@ from typing import Any
 
 from monitor.alerts.records import Finding, Owed, Role, Thread, says_recovered
 from monitor.delivery.items import Item
+from monitor.repository.records import SESSION
 
 MOST_LISTED = 20
 _MOST_MESSAGES = 5
@@ -112,7 +113,7 @@ def _flaws(owed: Sequence[Owed]) -> list[Owed]:
 
     def rank(o: Owed) -> tuple[object, ...]:
         facts = o.finding.facts
-        depth = len(facts.ancestors) + (o.finding.kind == "session")
+        depth = len(facts.ancestors) + (o.finding.kind == SESSION)
         return (
             o.notice.role != Role.NEWS,
             o.notice.derived,

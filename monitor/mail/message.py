@@ -50,8 +50,9 @@ class Mail:
         subject = Header(header_text(self.subject), header_name="Subject")
         message.set_raw("Subject", subject.encode(splitchars=" "))
         message.set_raw("Message-ID", message_id)
-        for name in ("In-Reply-To", "References") if self.in_reply_to else ():
-            message.set_raw(name, self.in_reply_to)
+        if self.in_reply_to:
+            for name in ("In-Reply-To", "References"):
+                message.set_raw(name, self.in_reply_to)
         message.set_content(_printable(self.text))
         if self.html is not None:
             message.add_alternative(_printable(self.html), subtype="html", cte="base64")

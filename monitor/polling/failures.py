@@ -45,6 +45,8 @@ class Failures:
                 attempt.error = _deepest([d for d in failed if d.session == attempt.number])
 
     def _of_sessions(self, numbers: Collection[int]) -> dict[int, ErrorDetail]:
+        if not numbers:
+            return {}
         details = {}
         ordered = sorted(numbers)
         for start in range(0, len(ordered), _AT_ONCE):
@@ -73,7 +75,7 @@ class Failures:
         rows = self._reader.rows_for("failed_children", parents, lowest=min(parents, default=0))
         parent_of = {int(r.row_no): int(r.parent_no) for r in rows if r.row_no > r.parent_no}
         found: dict[int, ErrorDetail] = {}
-        for child, its in sorted(self._of_sessions(parent_of).items()) if parent_of else ():
+        for child, its in sorted(self._of_sessions(parent_of).items()):
             if not (its.cause.vague or its.cause.stopped):
                 own = details[parent_of[child]]
                 both = b"\n\n".join(zlib.decompress(d.packed_message) for d in (own, its))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from monitor.repository.records import Attempt, Job
+from monitor.repository.records import RUN, Attempt, Job
 from monitor.settings.values import Model, Texts
 
 
@@ -43,7 +43,7 @@ class Traits(NamedTuple):
 
     @classmethod
     def of_job(cls, job: Job) -> "Traits":
-        plan = job.name if job.kind == "run" else None
+        plan = job.name if job.kind == RUN else None
         return cls(job.kind, job.repository, job.name, job.context, job.entity, plan=plan)
 
 

@@ -39,8 +39,8 @@ def alerts_since(connection: Connection, since: float, most: int | None = None) 
 
 
 def require_alert(connection: Connection, alert_id: int) -> Alert:
-    for alert in _alerts(connection, _a.id == alert_id, 1) if 0 < alert_id < 2**63 else ():
-        return alert
+    if 0 < alert_id < 2**63 and (found := _alerts(connection, _a.id == alert_id, 1)):
+        return found[0]
     raise UsageError(f"There is no alert {alert_id}. `loadwatch alerts` lists them.")
 
 

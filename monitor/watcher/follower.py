@@ -101,8 +101,12 @@ class Follower:
         if self._sweeping and (whole or self._sweeping.done()):
             self._finish_sweep(pipeline, self._sweeping, whole)
         pipeline.look_at_time(sweep_is_under_way=self._sweeping is not None)
-        for rule in self._around.routing.rules if pipeline.desk.broken_rules else ():
-            if error := pipeline.desk.broken_rules.pop(rule.name, None):
+        if pipeline.desk.broken_rules:
+            self._report_broken(pipeline.desk.broken_rules)
+
+    def _report_broken(self, errors: dict[str, str]) -> None:
+        for rule in self._around.routing.rules:
+            if error := errors.pop(rule.name, None):
                 text = f"{error}. It stays in force, but cannot judge such cases."
                 self._around.troubles.report(
                     f"rule:{rule_key(rule)}", f"Rule {rule.name} is broken", text

@@ -58,11 +58,13 @@ class Intake:
     def stand_ins(self, runs: Collection[Attempt], horizon: float, now: float) -> list[Attempt]:
         """Deleted sessions of these runs whose end the ledger has not seen."""
         found = [a for a in ancestry.stand_ins(self._reader, runs, now) if a.at >= horizon]
+        if not found:
+            return []
         under_way = {(run.number, run.run) for run in runs if (run.began_at or 0) < self.started}
         for a in found:
             a.silent |= a.at < self.started and (a.instance, a.plan_run) in under_way
         known: dict[int, list[Attempt]] = {}
-        for entry in self._ledger.entries(SESSION, {a.number for a in found}) if found else ():
+        for entry in self._ledger.entries(SESSION, {a.number for a in found}):
             known.setdefault(entry.number, []).append(entry)
         return [a for a in found if not any(_is_same(a, e) for e in known.get(a.number, ()))]
 
@@ -96,8 +98,10 @@ class Intake:
             ]
             ancestry.add_steps(self._reader, wanted)
             failed += [a for a in wanted if any(s.status == Status.ERROR for s in a.steps or ())]
+        if not failed:
+            return
         # The alert must not depend on its detail: one more try on a new connection, then without.
-        for _ in range(2 if failed else 0):
+        for _ in range(2):
             try:
                 self._failures.explain(failed)
                 return

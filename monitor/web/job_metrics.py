@@ -6,6 +6,7 @@ several times as long.
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from operator import add, attrgetter
 
 from sqlalchemy import Connection
@@ -59,8 +60,8 @@ class JobSeries:
                 series.add(job)
                 if job.repository not in read:
                     series.latest = series.last_success_at = None
-        for repository in repositories if len(jobs) == most else ():
-            for kind in self._series:
+        if len(jobs) == most:
+            for repository, kind in product(repositories, self._series):
                 count, first, *sums = figures.later_totals(
                     connection, repository, kind, jobs[-1].id
                 )

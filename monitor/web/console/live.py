@@ -129,7 +129,9 @@ class _PlanTree:
     def _walk(
         self, steps: Sequence[Row[Any]], logs: Mapping[Any, Row[Any]], depth: int
     ) -> Iterator[Line]:
-        for step in steps if depth < _DEEPEST else ():
+        if depth >= _DEEPEST:
+            return
+        for step in steps:
             log = logs.get(step.step_no)
             line = _line(step.step_name, step.step_no, log, self._reader, self._now)
             line.depth, line.kind = depth, _KINDS.get(step.step_type, "")

@@ -175,7 +175,7 @@ class Pages:
         }
 
     def require_job(self, connection: Connection, job_id: int) -> Job:
-        for job in browsing.jobs_by_id(connection, [job_id]).values():
+        if job := browsing.jobs_by_id(connection, [job_id]).get(job_id):
             return job
         raise Missing("There is no such job.")
 
