@@ -16,6 +16,8 @@ ConfigFile = Annotated[
         "-c", "--config", envvar="LOADWATCH_CONFIG", metavar="FILE", help="The configuration."
     ),
 ]
+IgnoredConfig = Annotated[Path | None, typer.Option("-c", "--config", hidden=True)]
+"""Every command takes the option, also one that reads no configuration."""
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

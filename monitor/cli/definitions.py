@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json, say_table
+from monitor.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigFile,
+    IgnoredConfig,
+    say,
+    say_json,
+    say_table,
+)
 
 commands = typer.Typer()
 
@@ -37,7 +45,7 @@ def list_definitions(
 @commands.command()
 def schema(
     subject: Annotated[Subject, typer.Argument(help="Which kind of file.")] = Subject.definitions,
-    config: ConfigFile = DEFAULT_CONFIG,
+    _config: IgnoredConfig = None,
 ) -> None:
     """Print a JSON Schema, with which an editor completes and checks the YAML."""
     from monitor.runner.definitions.root import Definitions

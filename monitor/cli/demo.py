@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.common import say
+from monitor.cli.common import IgnoredConfig, say
 from monitor.cli.signals import on_signals
 
 commands = typer.Typer()
@@ -23,8 +23,7 @@ def demo(
     folder: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to work. By default a temporary one.")
     ] = None,
-    # Every command takes it, and the demo brings its own.
-    _config: Annotated[Path | None, typer.Option("-c", "--config", hidden=True)] = None,
+    _config: IgnoredConfig = None,
 ) -> None:
     """Run sample plans, watch them and show the mail, with nothing to set up."""
     from monitor.demo.show import Demo
