@@ -28,7 +28,7 @@ def _apprise_address(value: SecretStr) -> SecretStr:
     try:
         from apprise import Apprise
     except ImportError:
-        raise ValueError("needs Apprise. Run: pip install 'loadwatch[chat]'") from None
+        raise ValueError('needs Apprise. Install Loadwatch with its "chat" extra.') from None
     # Its log would repeat parts of the address. We report its failures ourselves.
     logging.getLogger("apprise").propagate = False
     address = secret_address(value)

@@ -137,7 +137,8 @@ def name_in(section: str, noun: str) -> AfterValidator:
     def check(name: str, info: ValidationInfo) -> str:
         known = info.context.data.get(section, {}) if info.context else None
         if isinstance(known, dict) and name not in known:
-            raise ValueError(f"unknown {noun} '{name}'. {suggest(name, known)}")
+            remedy = f"{suggest(name, known)} To have a new one, add it under `{section}`."
+            raise ValueError(f"unknown {noun} '{name}'. {remedy}")
         return name
 
     return AfterValidator(check)

@@ -23,7 +23,8 @@ Loadwatch only reads, and holds no transaction open between statements.
 A column that your release lacks is sent as NULL; the LW_ ones belong to Loadwatch's own runner.
 A LEFT JOIN to a table that is missing or not granted is left out, and a statement that lacks
 any other table is not sent. :numbers is a list of at most 500 bound values. The statements with
-:lowest are read {PAGE:,} rows at a time, with your database's FETCH FIRST, TOP or LIMIT."""
+:lowest are read {PAGE:,} rows at a time, with your database's FETCH FIRST, TOP or LIMIT.
+No release has all of the tables below: leave out the grant for one that does not exist."""
 
 
 class _Entry(Model):

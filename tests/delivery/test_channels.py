@@ -259,7 +259,7 @@ def test_a_mistake_in_a_receiver_is_named_at_load(site, cli, receiver, said):
 def test_the_missing_extra_is_named(site, cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "apprise", None)
     site.configure(receivers={"admins": {"apprise": "json://127.0.0.1/"}})
-    assert "pip install 'loadwatch[chat]'" in cli("watch", "--once").err
+    assert 'Install Loadwatch with its "chat" extra' in cli("watch", "--once").err
 
 
 @pytest.fixture
