@@ -119,6 +119,17 @@ def test_a_thousand_failures_over_a_minute_are_five_mails_and_three_digests_at_m
     assert sorted(n for mail in mails for n in named_numbers(mail)) == numbers
 
 
+def test_a_digest_of_one_recovery_names_its_job(site):
+    site.start()
+    for job in range(5):
+        site.odi.session(f"LOAD_{job}", "E")
+        assert len(site.run()) == 1
+    number = site.odi.session("LOAD_0", "D")
+    [digest] = site.run()
+    assert "alerts.csv" in digest.attachments
+    assert digest.subject == f"[prod] Recovered: LOAD_0({number})"
+
+
 def test_digests_come_ever_more_slowly_while_the_storm_lasts(site):
     site.start()
     minutes = []
