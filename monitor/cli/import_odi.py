@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json
+from monitor.cli.common import AsJson, IgnoredConfig, say, say_json
 
 commands = typer.Typer()
 
@@ -21,7 +21,7 @@ def import_odi(
     stubs: Annotated[
         bool, typer.Option("--stubs", help="Also write each missing scenario, as one that fails.")
     ] = False,
-    config: ConfigFile = DEFAULT_CONFIG,  # Every command takes it; this one needs none.
+    _config: IgnoredConfig = None,
     as_json: AsJson = False,
 ) -> None:
     """Turn ODI load plan exports into definitions."""

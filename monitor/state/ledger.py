@@ -101,12 +101,12 @@ class Ledger:
         return sorted(map(Past._make, connection.execute(_PAST, {"job_id": job_id, "most": most})))
 
     def of_job(
-        self, connection: Connection, job_id: int, start: float, end: float, *, latest: bool
+        self, connection: Connection, job_id: int, start: float, end: float
     ) -> list[Attempt]:
-        """The latest or the earliest attempts of a period, from that end."""
-        query = _OF_JOB.order_by(_a.at.desc() if latest else _a.at).limit(_MOST_SEARCHED)
+        """The latest attempts of a period, the latest first."""
+        query = _OF_JOB.order_by(_a.at.desc()).limit(_MOST_SEARCHED)
         found = self._read(connection, query, job_id=job_id, start=start, end=end)
-        return sorted(found, key=attrgetter("order"), reverse=latest)
+        return sorted(found, key=attrgetter("order"), reverse=True)
 
     def renamed(self, connection: Connection, start: float, end: float) -> list[Attempt]:
         """The attempts of a period that have a name of their own, and not their job's."""

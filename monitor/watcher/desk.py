@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from math import inf
 from typing import Any
 
 from sqlalchemy import Connection
@@ -93,7 +94,7 @@ class Desk:
             has_settled &= (concern.mended_at or now) < now - FLAP_WINDOW
             if rule is None or has_settled or concern.touched_at < horizon:
                 stale.append(key)
-            elif concern.is_open and now - concern.touched_at >= (rule.remind_every or 1e99):
+            elif concern.is_open and now - concern.touched_at >= (rule.remind_every or inf):
                 reminders.append(key)
         if stale or reminders:
             with self._transaction({}, (), now) as batch:
@@ -162,9 +163,7 @@ class Desk:
 
     def _find_mending(self, batch: "_Batch", rule: Rule, job: Job, order: Order) -> None:
         """A flaw that is found late may have been mended by an attempt that was judged before."""
-        later = self._ledger.of_job(
-            batch.connection, job.id, order[0], job.last_at or 0, latest=True
-        )
+        later = self._ledger.of_job(batch.connection, job.id, order[0], job.last_at or 0)
         for attempt in later:
             applies = rule in self._routing.rules_for(Traits.of(self._repository, attempt))
             if attempt.finished and applies and attempt.order > order:

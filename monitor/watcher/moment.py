@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from math import inf
 from typing import NamedTuple
 
 from monitor.repository.records import RUN, Attempt, Job, JobKey, Past
@@ -11,8 +12,6 @@ from monitor.rules.base import Rule, Streak
 from monitor.rules.registry import Routing
 from monitor.settings.match import Traits, fits
 from monitor.watcher.history import JobHistory
-
-_EVER = float("inf")
 
 
 class _Standing(NamedTuple):
@@ -137,12 +136,12 @@ class RuleMoment:
         )
         if not asks_of_attempts:
             return self._applies_to(Traits.of_job(job)), job.last_success_at
-        matching = list(filter(self._applies, self._attempts(job, -_EVER, _EVER)))
+        matching = list(filter(self._applies, self._attempts(job, -inf, inf)))
         return bool(matching), next((a.at for a in matching if a.succeeded), None)
 
     def _attempts(self, job: Job, start: float, end: float) -> list[Attempt]:
         history = self.scene.history
-        return history.ledger.of_job(history.connection, job.id, start, end, latest=True)
+        return history.ledger.of_job(history.connection, job.id, start, end)
 
     def _applies(self, attempt: Attempt) -> bool:
         return self._applies_to(Traits.of(self.repository, attempt))
