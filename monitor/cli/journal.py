@@ -52,7 +52,8 @@ def sessions(
     with open_runner(config) as runner:
         rows = (list_runs if plans else list_sessions)(runner.journal, runner.settings, wanted)
     if as_json:
-        return say_json(rows)
+        say_json(rows)
+        return
     more = ["run"] if plans else ["inserts", "updates", "deletes", "errors", "plan", "instance"]
     say_table(
         ["Id", "Name", "Status", "Context", "Started", "Took", *map(str.capitalize, more)],
@@ -71,7 +72,7 @@ def sessions(
     )
     if len(rows) == limit:
         say(f"These are the latest {limit}. For more, raise --limit.", err=True)
-    return None
+    return
 
 
 @commands.command()

@@ -45,10 +45,12 @@ def deploy(
     plan = processes.execution_plan(process)
     entities = plan.entities_below(entity)
     if why:
-        return _explain([plan.decide(one, plan.kind_of(why), why) for one in entities], as_json)
+        _explain([plan.decide(one, plan.kind_of(why), why) for one in entities], as_json)
+        return
     table = plan.resolve(entities)
     if as_json:
-        return say_json(table)
+        say_json(table)
+        return
     for kind, names in plan.work.items():
         # Not through say_table, which would take seconds over the millions of cells of a group.
         width = max(map(len, [kind, *entities]))
@@ -59,12 +61,14 @@ def deploy(
             lines.append("  ".join([one.ljust(width), *marks]).rstrip())
         if names:
             typer.echo("\n".join(lines) + "\n")
-    return say("x may run. `--why NAME` says which record decided.")
+    say("x may run. `--why NAME` says which record decided.")
+    return
 
 
 def _explain(decisions: "list[Decision]", as_json: bool) -> None:
     if as_json:
-        return say_json({decision.entity: _explanation(decision) for decision in decisions})
+        say_json({decision.entity: _explanation(decision) for decision in decisions})
+        return
     for decision in decisions:
         say(decision)
         for match in decision.matches:
@@ -73,7 +77,7 @@ def _explain(decisions: "list[Decision]", as_json: bool) -> None:
                 "  "
                 + "; ".join(filter(None, [str(match.record), source, match.record.description]))
             )
-    return None
+    return
 
 
 def _explanation(decision: "Decision") -> dict[str, Any]:
@@ -130,8 +134,10 @@ def run_through(
         say(refusal, err=True)
     outcomes = _run_all(runner, assignments, start, as_json)
     if entity in plan.entities.leaves and (result := outcomes[0][1]):
-        return conclude(result, as_json)
-    return _report(outcomes, as_json)
+        conclude(result, as_json)
+        return
+    _report(outcomes, as_json)
+    return
 
 
 def _run_all(

@@ -105,9 +105,11 @@ def run(
         target = runner.catalog.runnable(name, version)
         start = start_for(runner, start, ENTITY=None if process else entity, SOURCE=source)
         if process is not None:
-            return run_through(runner, process, entity, target, start, as_json)
+            run_through(runner, process, entity, target, start, as_json)
+            return
         result = follow(runner, lambda on_start: runner.run(target, start, on_start), as_json)
-    return conclude(result, as_json)
+    conclude(result, as_json)
+    return
 
 
 @commands.command()
@@ -141,12 +143,15 @@ def restart(
             result = follow(
                 runner, lambda on_start: runner.restart(number, choices, on_start), as_json
             )
-            return conclude(result, as_json)
+            conclude(result, as_json)
+            return
         actions = runner.preview(number, choices)
     if as_json:
-        return say_json([asdict(action) for action in actions])
+        say_json([asdict(action) for action in actions])
+        return
     rows = ((a.step, a.name, a.action, a.detail + ", IN DOUBT" * a.in_doubt) for a in actions)
-    return say_table(["Step", "Name", "Action", "Detail"], rows)
+    say_table(["Step", "Name", "Action", "Detail"], rows)
+    return
 
 
 @commands.command()
