@@ -72,7 +72,6 @@ def sessions(
     )
     if len(rows) == limit:
         say(f"These are the latest {limit}. For more, raise --limit.", err=True)
-    return
 
 
 @commands.command()

@@ -62,7 +62,6 @@ def deploy(
         if names:
             typer.echo("\n".join(lines) + "\n")
     say("x may run. `--why NAME` says which record decided.")
-    return
 
 
 def _explain(decisions: "list[Decision]", as_json: bool) -> None:
@@ -77,7 +76,6 @@ def _explain(decisions: "list[Decision]", as_json: bool) -> None:
                 "  "
                 + "; ".join(filter(None, [str(match.record), source, match.record.description]))
             )
-    return
 
 
 def _explanation(decision: "Decision") -> dict[str, Any]:
@@ -137,7 +135,6 @@ def run_through(
         conclude(result, as_json)
         return
     _report(outcomes, as_json)
-    return
 
 
 def _run_all(

@@ -109,7 +109,6 @@ def run(
             return
         result = follow(runner, lambda on_start: runner.run(target, start, on_start), as_json)
     conclude(result, as_json)
-    return
 
 
 @commands.command()
@@ -151,7 +150,6 @@ def restart(
         return
     rows = ((a.step, a.name, a.action, a.detail + ", IN DOUBT" * a.in_doubt) for a in actions)
     say_table(["Step", "Name", "Action", "Detail"], rows)
-    return
 
 
 @commands.command()
