@@ -136,12 +136,22 @@ class Odi:
         finished = status in "DME"
         message = chain(name, number, *filter(None, [cause])) if status == "E" else None
         return {
-            "sess_no": number, "sess_name": name, "scen_name": name, "sess_status": status,
-            "context_code": "PROD", "agent_name": "AGENT", "global_id": str(uuid.uuid4()),
-            "sess_beg": self.date(ago + took), "first_date": self.date(ago + took),
-            "sess_end": self.date(ago) if finished else None, "last_date": self.date(ago),
-            "nb_ins": rows if status in "DM" else None, "error_message": message,
-            "sb_no": number, "nb_run": 1, **columns,
+            "sess_no": number,
+            "sess_name": name,
+            "scen_name": name,
+            "sess_status": status,
+            "context_code": "PROD",
+            "agent_name": "AGENT",
+            "global_id": str(uuid.uuid4()),
+            "sess_beg": self.date(ago + took),
+            "first_date": self.date(ago + took),
+            "sess_end": self.date(ago) if finished else None,
+            "last_date": self.date(ago),
+            "nb_ins": rows if status in "DM" else None,
+            "error_message": message,
+            "sb_no": number,
+            "nb_run": 1,
+            **columns,
         }
 
     def session(self, name, status, **options):
