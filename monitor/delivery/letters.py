@@ -132,7 +132,8 @@ def minimal_letter(report: Report, *, with_causes: bool = False) -> Letter:
         number = "" if item.number is None else f", {item.noun} {item.number}"
         lines.append(f"{item.headline}{number}. {why}".strip())
     count = len(report.items) + len(report.recoveries)
-    subject = f"{count:,} alerts" if report.template == "digest" else report.lead.subject
+    is_many = report.template == "digest" and count > 1
+    subject = f"{count:,} alerts" if is_many else report.lead.subject
     text = "\n".join(lines) + "\n"
     return Letter(report, header_text(f"[{report.tag}] {subject}"), text, is_minimal=True)
 

@@ -234,3 +234,12 @@ def test_a_restart_known_only_by_its_count_is_not_mended_by_an_old_success(site)
     site.once()
     site.odi.update("SNP_SESSION", {"sess_no": number}, nb_run=2)
     assert "recovered" not in site.once()[0].text
+
+
+def test_a_digest_of_one_failure_has_that_failures_subject(site):
+    site.start()
+    for job in range(6):
+        number = site.odi.session(f"J{job}", "E")
+        [mail] = site.run()
+    assert "alerts.csv" in mail.attachments
+    assert mail.subject == f"[prod] Error occurred on session : J5({number})"
