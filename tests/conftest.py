@@ -79,3 +79,9 @@ def site(tmp_path, smtp):
     """An ODI 12c repository on SQLite, with a configuration that mails its failures."""
     with closing(Site(tmp_path, smtp)) as made:
         yield made
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_secrets(monkeypatch):
+    """A process remembers every secret that it has loaded, and would mask it in later tests."""
+    monkeypatch.setattr("monitor.masking._secrets", ())
