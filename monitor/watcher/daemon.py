@@ -11,7 +11,6 @@ from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from monitor.clock import MINUTE, Clock, spoken
 from monitor.database import explain
-from monitor.errors import UsageError
 from monitor.state.health import Health
 from monitor.state.lease import LeaseLost
 from monitor.state.store import Store
@@ -52,7 +51,6 @@ class Daemon:
         self._clock_offset = clock() - time.monotonic()
         self._ticked_at = time.monotonic()
         self._own_fault: str | None = None
-        self._fatal: UsageError | None = None
         try:
             # Only PostgreSQL's lease allows for a standby.
             if self.config.state.file and not self.store.lease.acquire():
@@ -89,8 +87,6 @@ class Daemon:
                 crew.stop()
             leader.join(_TIME_TO_FINISH + _TIME_TO_RELEASE)
             self.close()
-        if self._fatal:
-            raise self._fatal
 
     def close(self) -> None:
         """Let go of the state, whether or not it has run."""
@@ -140,9 +136,6 @@ class Daemon:
         except LeaseLost:
             log.warning("Another watcher has taken over")
             self._step_down(0)
-        except UsageError as error:
-            self._fatal = error
-            self.stop()
         except SQLAlchemyError as error:
             fault = f"The state database cannot be used: {explain(error)}"
         except Exception as error:
