@@ -14,6 +14,8 @@ from monitor.rules.base import HISTORY_DEPTH, Streak
 from monitor.state.ledger import Ledger
 
 _as_past = attrgetter(*Past._fields)
+# About 300 MB. Past that, a catch-up reads a job's past again each time that the job has run.
+MOST_REMEMBERED = 1_000_000
 
 
 class JobHistory:
@@ -26,6 +28,7 @@ class JobHistory:
         self.ledger = ledger
         self.zone = zone
         self._pasts: dict[int, list[Past]] = {}
+        self._remembered = 0
         self._unjudged: dict[int, set[int]] = {}
 
     def before(self, attempt: Attempt) -> Sequence[Past]:
@@ -37,6 +40,7 @@ class JobHistory:
             )
             past = [earlier for earlier in stored if earlier.id not in unjudged][-HISTORY_DEPTH:]
             self._pasts[attempt.job_id] = past
+            self._remembered += len(past)
         # Nearly always it is the latest, and a copy would cost more than the rule.
         is_latest = not (attempt.finished and past and past[-1] > attempt.order)
         return past if is_latest else past[: bisect_left(past, attempt.order)]
@@ -54,8 +58,12 @@ class JobHistory:
     def add(self, judged: Attempt) -> None:
         self._unjudged[judged.job_id].discard(judged.id)
         if (past := self._pasts.get(judged.job_id)) is not None:
+            self._remembered += len(past) < HISTORY_DEPTH
             insort(past, Past._make(_as_past(judged)))
             del past[:-HISTORY_DEPTH]
+            if self._remembered > MOST_REMEMBERED:
+                self._remembered -= len(self._pasts.pop(judged.job_id))
 
     def keep_only(self, job_ids: Collection[int]) -> None:
         self._pasts = {job: past for job, past in self._pasts.items() if job in job_ids}
+        self._remembered = sum(map(len, self._pasts.values()))

@@ -142,6 +142,16 @@ def test_an_expression_sees_null_counts_as_zero_and_the_history(site):
     assert reported(site) == {rejects, shrunk}
 
 
+@pytest.mark.parametrize("room", [0, 7, 1000])
+def test_a_catch_up_sees_the_same_history_however_little_is_remembered(site, monkeypatch, room):
+    monkeypatch.setattr("monitor.watcher.history.MOST_REMEMBERED", room)
+    site.rules({"kind": "expression", "when": "history.runs == 7 and history.last_rows == 2"})
+    site.odi.sessions(["A", "B"] * 5, "D", rows=100, ago=HOUR)
+    site.start()
+    rounds = [[site.odi.session(job, "D", rows=rows) for job in "AB"] for rows in (1, 2, 3)]
+    assert reported(site) == set(rounds[2])
+
+
 @pytest.mark.parametrize(
     ("when", "complaint"),
     [
