@@ -2,14 +2,24 @@
 
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, event
+from sqlalchemy import Connection, Engine, event, text
 from sqlalchemy.exc import OperationalError
 
 T = TypeVar("T")
+
+_END_STALLED = text("""
+    select pg_terminate_backend(pid) from pg_stat_activity as other
+    where datname = current_database() and usename = session_user and xact_start is not null
+      and wait_event_type = 'Client'
+      and state_change < clock_timestamp() - make_interval(secs => :seconds)
+      and exists (
+        select from pg_locks where pid = other.pid and mode <> 'AccessShareLock'
+          and relation in (select to_regclass(name) from unnest(cast(:tables as text[])) as name))
+""")
 
 
 def in_thread(name: str, call: Callable[[], T]) -> Future[T]:
@@ -65,3 +75,14 @@ def limit_silence(engine: Engine, seconds: float) -> None:
                 return end.value
 
         connection.wait = lambda steps, *rest, **named: drive(limited(steps), *rest, **named)
+
+
+def end_stalled(engine: Engine, tables: Iterable[str], seconds: float) -> None:
+    """End our account's transactions that write these tables and whose client has gone silent.
+
+    PostgreSQL keeps the locks of a client that is paused or cut off. Its own timeout for idle
+    transactions does not run between the statements of a pipeline, which `executemany` uses.
+    """
+    if engine.name == "postgresql":
+        with engine.connect() as connection:
+            connection.execute(_END_STALLED, {"tables": list(tables), "seconds": seconds})

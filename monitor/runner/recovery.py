@@ -8,6 +8,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.exc import DBAPIError
 
 from monitor.database import explain
+from monitor.deadlines import end_stalled
 from monitor.repository.codes import WORKER_DIED, Status
 from monitor.runner import children
 from monitor.runner.connections import Databases
@@ -28,6 +29,7 @@ _workers, _session, _run = tables.worker, tables.session, tables.run
 
 
 def clear_dead(journal: Journal, databases: Databases, own: Worker) -> None:
+    end_stalled(journal.engine, tables.metadata.tables, SILENT_SECONDS)
     # Rows first: a worker writes its own row before any other, so none can be missed.
     with journal.reading() as connection:
         owned = select(_session).where(tables.UNFINISHED_SESSION, _session.c.lw_worker.is_not(None))

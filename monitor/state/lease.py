@@ -7,11 +7,15 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection, Engine, func, or_, update
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.exc import OperationalError
 
+from monitor.deadlines import end_stalled
 from monitor.errors import LoadwatchError
 from monitor.state.tables import lease
 
 LEASE_SECONDS = 6
+
+_LOCK_TIMEOUT, _STATEMENT_TIMEOUT = "55P03", "57014"
 
 
 class LeaseLost(LoadwatchError):
@@ -63,12 +67,25 @@ class RowLease:
         is_free = or_(lease.c.expires_at < self._now, lease.c.holder == self._holder)
         take = insert(lease).values(id=1, **mine)
         take = take.on_conflict_do_update(index_elements=["id"], set_=mine, where=is_free)
-        with self._engine.begin() as connection:
-            return connection.scalar(take.returning(lease.c.id)) is not None
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql("set local lock_timeout = '250ms'")
+                return connection.scalar(take.returning(lease.c.id)) is not None
+        except OperationalError as error:
+            if _sqlstate(error) != _LOCK_TIMEOUT:
+                raise
+            self._end_stalled()
+            return False
 
     def renew(self, connection: Connection) -> None:
-        if not self._expire_in(connection, LEASE_SECONDS):
-            raise LeaseLost
+        try:
+            if not self._expire_in(connection, LEASE_SECONDS):
+                raise LeaseLost
+        except OperationalError as error:
+            # What holds the row may be a connection of this very watcher, which it has given up.
+            if _sqlstate(error) == _STATEMENT_TIMEOUT:
+                self._end_stalled()
+            raise
 
     def release(self) -> None:
         with self._engine.begin() as connection:
@@ -77,3 +94,10 @@ class RowLease:
     def _expire_in(self, connection: Connection, seconds: int) -> bool:
         mine = update(lease).where(lease.c.holder == self._holder)
         return connection.execute(mine.values(expires_at=self._now + seconds)).rowcount == 1
+
+    def _end_stalled(self) -> None:
+        end_stalled(self._engine, [lease.name], LEASE_SECONDS - 1)
+
+
+def _sqlstate(error: OperationalError) -> str | None:
+    return getattr(error.orig, "sqlstate", None)

@@ -11,6 +11,7 @@ import pytest
 from monitor.repository.codes import WORKER_DIED
 from monitor.runner.children import is_gone
 from tests.support.servers import wait_for
+from tests.support.stalling import stalled_after
 
 ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n"
 
@@ -221,3 +222,15 @@ def test_a_runner_that_was_taken_for_dead_writes_nothing_more_when_it_wakes(proj
     paused.send_signal(signal.SIGCONT)
     assert "was ended by another process" in paused.communicate()[1]
     assert (paused.returncode, project.sessions, project.trace) == (1, ["S:E"], [])
+
+
+def test_a_runner_that_stalls_while_it_writes_the_journal_holds_up_no_other(
+    on_postgres, monkeypatch
+):
+    project = on_postgres
+    project.run("A")
+    monkeypatch.setattr("monitor.runner.recovery.SILENT_SECONDS", 0)
+    schema = project.settings["repositories"]["local"]["schema"]
+    with stalled_after(project.engine, f"update {schema}.snp_id set id_next = id_next + 1"):
+        assert project.run("B").letter == "D"
+    assert project.trace == ["A", "B"]

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 import sqlalchemy as sa
@@ -10,12 +10,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from monitor.clock import DAY, HOUR, MINUTE
+from monitor.deadlines import in_thread
 from monitor.state import lease, store, tables
 from monitor.state.lease import LeaseLost
 from monitor.state.store import Store, read_mark, write_mark
 from monitor.watcher.config import load_to_watch
 from tests.support.servers import wait_for
 from tests.support.site import FAILURES, named_numbers
+from tests.support.stalling import stalled_after
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -120,3 +122,35 @@ def test_a_leader_paused_inside_a_transaction_loses_it_and_the_lease(site, postg
             pass
         with standby.writing() as connection:
             assert read_mark(connection, "", "written") is None
+
+
+@pytest.mark.parametrize("successor", ["a standby", "the leader itself"])
+def test_a_connection_that_stalls_amid_statements_holds_up_nobody(
+    site, postgres, monkeypatch, successor
+):
+    def renews():
+        with suppress(sa.exc.OperationalError), leader.writing():
+            return True
+
+    monkeypatch.setattr(lease, "LEASE_SECONDS", 2)
+    site.configure(state=postgres.new_database())
+    settings = load_to_watch(site.path).state
+    with Store(settings, timeout=1) as leader, Store(settings) as standby:
+        assert leader.lease.acquire()
+        with stalled_after(leader.engine, "update lease set holder = 'uncommitted'"):
+            assert not standby.lease.acquire()
+            wait_for(standby.lease.acquire if successor == "a standby" else renews)
+
+
+def test_a_leader_whose_transaction_is_only_slow_is_left_to_commit(site, postgres, monkeypatch):
+    monkeypatch.setattr(lease, "LEASE_SECONDS", 1.2)
+    site.configure(state=postgres.new_database())
+    with open_state(site) as leader, open_state(site) as standby:
+        assert leader.lease.acquire()
+        with leader.writing() as connection:
+            write_mark(connection, "", "written", 1)
+            slow = in_thread("slow", lambda: connection.exec_driver_sql("select pg_sleep(2)"))
+            while not slow.done():
+                assert not standby.lease.acquire()
+        with standby.reading() as connection:
+            assert read_mark(connection, "", "written") == 1
