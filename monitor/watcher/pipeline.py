@@ -123,10 +123,7 @@ class Pipeline:
             has_news or abs(now - self._runs_at) >= _EVERY_SECOND
         ):
             self._runs_at = now
-            for reading in runs.read(now):
-                # A run ends after its sessions, so all of them are there to be read by now.
-                self._take_all(sessions, sessions.read(now))
-                self._take_all(runs, [reading])
+            self._take_all(runs, runs.read(now))
         self._clock_check.conclude(now, live=abs(now - self._polled_at) < MINUTE)
         if abs(now - self._slow_lane_at) >= _SLOW_LANE_EVERY:
             self._slow_lane(now)
@@ -218,6 +215,10 @@ class Pipeline:
     def _take(self, poll: Poll, reading: Reading, silent_before: float | None) -> None:
         if self._stopping():
             raise Interrupted
+        if poll.kind == RUN:
+            # A run ends after its sessions, so all of them are there to be read by now.
+            sessions = self._polls[SESSION]
+            self._take_all(sessions, sessions.read(self._around.clock()))
         now = self._around.clock()
         changes = self._intake.changes(poll, reading, self._horizon(now), silent_before, now)
         if not changes:

@@ -3,6 +3,8 @@
 import pytest
 
 from monitor.clock import HOUR
+from monitor.polling.poll import Poll
+from monitor.repository.records import RUN
 from tests.support.site import named_numbers
 
 BLAMES_CHILD = (
@@ -40,6 +42,24 @@ def test_a_fault_found_whole_is_one_mail_that_leads_with_the_deepest_cause(night
     assert mail.subject == f"[prod] Error occurred on session : CHILD({night.child})"
     assert named_numbers(mail) == {night.child, night.parent, night.sibling, night.plan}
     assert len(cli("alerts", "--json").json) == 1
+
+
+@pytest.mark.parametrize("read", ["first read", "sweep"])
+def test_a_run_that_fails_during_a_scan_still_follows_its_session(site, monkeypatch, read):
+    def fail_then_reread(poll, numbers):
+        if poll.kind == RUN and not failed:
+            failed.append(site.odi.session("LOAD", "E"))
+            site.odi.plan_step(plan, 1, "LOAD", "E", failed[0])
+            site.odi.end_plan(plan, "E")
+        return reread(poll, [plan] if poll.kind == RUN else numbers)
+
+    plan, failed, reread = site.odi.plan("NIGHTLY"), [], Poll.reread
+    if read == "sweep":
+        site.once()
+    monkeypatch.setattr(Poll, "reread", fail_then_reread)
+    [mail] = site.once()
+    assert mail.subject == f"[prod] Error occurred on session : LOAD({failed[0]})"
+    assert named_numbers(mail) == {failed[0], plan}
 
 
 def test_consequences_of_a_mailed_cause_owe_no_mail(night, cli):
