@@ -121,6 +121,11 @@ def _revision(connection: Connection, version_table: str) -> str | None:
     return revision
 
 
+def sqlstate(error: DBAPIError) -> str | None:
+    """PostgreSQL's code for an error. Empty where the driver has none."""
+    return getattr(error.orig, "sqlstate", "")
+
+
 def explain(error: BaseException) -> str:
     """An error in one line, in the driver's own words and without secrets."""
     cause = error.orig if isinstance(error, DBAPIError) and error.orig else error

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Dialect, Engine, NullPool, event, quoted_name
 from sqlalchemy.exc import DBAPIError
 
 from monitor.clock import MINUTE
-from monitor.database import engine_for
+from monitor.database import engine_for, sqlstate
 from monitor.deadlines import limit_silence
 from monitor.settings.databases import Repository
 
@@ -165,7 +165,7 @@ def is_login_rejected(error: DBAPIError) -> bool:
 
 
 def _coded(error: DBAPIError) -> str:
-    return f"{getattr(error.orig, 'sqlstate', '')} {error.orig}"
+    return f"{sqlstate(error)} {error.orig}"
 
 
 @contextmanager

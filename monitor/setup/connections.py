@@ -9,6 +9,7 @@ from contextlib import closing
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
+from monitor.database import sqlstate
 from monitor.delivery.channels.registry import Outlet, outlets
 from monitor.delivery.letters import Templates
 from monitor.errors import LoadwatchError
@@ -113,7 +114,7 @@ def _is_absent(reader: Reader, table: str) -> bool:
         except DBAPIError as error:
             if not drivers.is_not_readable(error):
                 raise
-            return getattr(error.orig, "sqlstate", "") == "42P01" or bool(reader.settings.file)
+            return sqlstate(error) == "42P01" or bool(reader.settings.file)
     return bool(reader.settings.file)
 
 

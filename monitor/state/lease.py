@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Engine, func, or_, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import OperationalError
 
+from monitor.database import sqlstate
 from monitor.deadlines import end_stalled
 from monitor.errors import LoadwatchError
 from monitor.state.tables import lease
@@ -72,7 +73,7 @@ class RowLease:
                 connection.exec_driver_sql("set local lock_timeout = '250ms'")
                 return connection.scalar(take.returning(lease.c.id)) is not None
         except OperationalError as error:
-            if _sqlstate(error) != _LOCK_TIMEOUT:
+            if sqlstate(error) != _LOCK_TIMEOUT:
                 raise
             self._end_stalled()
             return False
@@ -83,7 +84,7 @@ class RowLease:
                 raise LeaseLost
         except OperationalError as error:
             # What holds the row may be a connection of this very watcher, which it has given up.
-            if _sqlstate(error) == _STATEMENT_TIMEOUT:
+            if sqlstate(error) == _STATEMENT_TIMEOUT:
                 self._end_stalled()
             raise
 
@@ -97,7 +98,3 @@ class RowLease:
 
     def _end_stalled(self) -> None:
         end_stalled(self._engine, [lease.name], LEASE_SECONDS - 1)
-
-
-def _sqlstate(error: OperationalError) -> str | None:
-    return getattr(error.orig, "sqlstate", None)

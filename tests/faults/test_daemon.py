@@ -192,25 +192,25 @@ def test_a_stuck_thread_is_a_fault_and_starves_the_watchdog(site, monkeypatch, t
             assert daemon.health.fault is None
 
 
+def stamp_format(site, version):
+    with closing(sqlite3.connect(site.folder / "state.db")) as state, state:
+        state.execute("update state_version set version_num = ?", [version])
+
+
 def test_a_newer_state_stops_the_daemon_from_starting(site):
     site.once()
-    with closing(sqlite3.connect(site.folder / "state.db")) as state, state:
-        state.execute("update state_version set version_num = '9999'")
+    stamp_format(site, "9999")
     with pytest.raises(UsageError, match="newer release"):
         Daemon(site.path)
 
 
 def test_a_state_that_turns_newer_under_a_running_daemon_is_told_of_and_waited_out(site):
-    def stamp(version):
-        with closing(sqlite3.connect(site.folder / "state.db")) as state, state:
-            state.execute("update state_version set version_num = ?", [version])
-
     site.configure(alerts={"outage_after": "200ms"})
     with running(site) as daemon:
-        stamp("9999")
+        stamp_format(site, "9999")
         daemon.reload()
         [alarm] = wait_for(lambda: mails_about(site, "cannot work"))
         assert "newer release" in alarm.text
         meanwhile = site.odi.session("A", "E")
-        stamp(FORMAT)
+        stamp_format(site, FORMAT)
         mail_of(site, meanwhile)
