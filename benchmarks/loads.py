@@ -26,9 +26,9 @@ from pathlib import Path
 import sqlalchemy as sa
 import yaml
 
+from monitor.common.settings.config import Config, load_config
 from monitor.runner.definitions.loader import read_catalog
 from monitor.runner.processes.catalog import Processes
-from monitor.settings.config import Config, load_config
 from tests.support.servers import Postgres
 
 VALUES = ["name", "city", "amount", "day"]
@@ -45,7 +45,7 @@ TIMED_RUN = """
 import pathlib, sys, time
 import psycopg, sqlalchemy.dialects.postgresql
 from monitor.runner.runner import Runner
-from monitor.settings.config import Config, load_config
+from monitor.common.settings.config import Config, load_config
 with Runner(load_config(pathlib.Path(sys.argv[1]), Config)) as runner:
     runnable = runner.catalog.runnable(sys.argv[2])
     started = time.perf_counter()

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import yaml
 
+from monitor.common.settings.config import Config, load_config
 from monitor.runner.runner import Runner
-from monitor.settings.config import Config, load_config
 
 LOADWATCH = [sys.executable, "-m", "monitor"]
 PEER_PATIENCE = 900

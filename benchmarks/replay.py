@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from monitor.clock import DAY, HOUR
+from monitor.common.clock import DAY, HOUR
 from tests.support.odi import Odi
 
 CONFIG = """\

@@ -16,11 +16,11 @@ import sqlalchemy as sa
 from benchmarks.alerting import TEAMS, latencies
 from benchmarks.contenders import loadwatch
 from benchmarks.history import add_history, configure, database_server, repository
-from monitor.polling.reader import Reader
-from monitor.polling.statements import statements
-from monitor.state.store import Store
 from monitor.watcher.config import load_to_watch
-from monitor.watcher.watcher import Watcher, holding_lease
+from monitor.watcher.daemon.watcher import Watcher, holding_lease
+from monitor.watcher.sources.odi.reader import Reader
+from monitor.watcher.sources.odi.statements import statements
+from monitor.watcher.state.store import Store
 from tests.support.servers import Postgres
 from tests.support.smtp import SmtpServer
 

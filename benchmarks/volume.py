@@ -20,10 +20,10 @@ from datetime import datetime, timedelta
 from statistics import fmean, median
 from zoneinfo import ZoneInfo
 
-from monitor.clock import DAY
-from monitor.repository.records import Past
-from monitor.rules.base import HISTORY_DEPTH, Flaw
-from monitor.rules.volume import VolumeRule
+from monitor.common.clock import DAY
+from monitor.watcher.records import Past
+from monitor.watcher.rules.base import HISTORY_DEPTH, Flaw
+from monitor.watcher.rules.volume import VolumeRule
 
 ZONE = ZoneInfo("Europe/Berlin")
 RULE = VolumeRule(name="volume", kind="volume", notify=("admins",))

@@ -84,4 +84,4 @@ def site(tmp_path, smtp):
 @pytest.fixture(autouse=True)
 def no_earlier_secrets(monkeypatch):
     """A process remembers every secret that it has loaded, and would mask it in later tests."""
-    monkeypatch.setattr("monitor.masking._secrets", ())
+    monkeypatch.setattr("monitor.common.masking._secrets", ())

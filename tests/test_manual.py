@@ -56,9 +56,11 @@ def test_a_kind_of_rule_can_be_added_as_described(site, tmp_path):
     shutil.copytree(ROOT / "monitor", package)
     for folder in ("queries", "templates"):
         shutil.copytree(ROOT / folder, package / folder)
-    (package / "rules/deletes.py").write_text(blocks("docs/architecture.md", "python")[0])
-    registry = package / "rules/registry.py"
-    entry = "from monitor.rules.deletes import DeletesRule\nAnyRule = Annotated[DeletesRule |"
+    (package / "watcher/rules/deletes.py").write_text(blocks("docs/architecture.md", "python")[0])
+    registry = package / "watcher/rules/registry.py"
+    entry = (
+        "from monitor.watcher.rules.deletes import DeletesRule\nAnyRule = Annotated[DeletesRule |"
+    )
     registry.write_text(registry.read_text().replace("AnyRule = Annotated[", entry))
     site.rules({"kind": "deletes", "slack": 5})
     shrunk = site.odi.session("A", "D", rows=10, nb_del=16, ago=60)

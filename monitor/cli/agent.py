@@ -23,7 +23,7 @@ def agent(
     config: ConfigFile = DEFAULT_CONFIG,
 ) -> None:
     """Run scheduled plans and, in a cluster, queued sessions."""
-    from monitor.logs import start_logging
+    from monitor.common.logs import start_logging
     from monitor.runner.agent import Agent
     from monitor.runner.control import Stop
 

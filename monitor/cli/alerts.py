@@ -18,11 +18,11 @@ from monitor.cli.common import (
     say_json,
     say_table,
 )
-from monitor.errors import LoadwatchError, require_known
+from monitor.common.errors import LoadwatchError, require_known
 
 if TYPE_CHECKING:
-    from monitor.state.store import Store
     from monitor.watcher.config import WatcherConfig
+    from monitor.watcher.state.store import Store
 
 commands = typer.Typer()
 
@@ -31,8 +31,8 @@ Globs = Annotated[list[str] | None, typer.Option(metavar="GLOB")]
 
 @contextmanager
 def _state(path: Path) -> Iterator[tuple["WatcherConfig", "Store"]]:
-    from monitor.state.store import Store
     from monitor.watcher.config import load_watcher_config
+    from monitor.watcher.state.store import Store
 
     config = load_watcher_config(path)
     with Store(config.state) as store:
@@ -59,10 +59,10 @@ def alerts(
     as_json: AsJson = False,
 ) -> None:
     """List the open alerts."""
-    from monitor.clock import local_time
-    from monitor.delivery.items import Item
-    from monitor.state import outbox
-    from monitor.state.alerts import alerts_since, open_alerts
+    from monitor.common.clock import local_time
+    from monitor.watcher.notify.views import Item
+    from monitor.watcher.state import outbox
+    from monitor.watcher.state.alerts import alerts_since, open_alerts
 
     now = time.time()
     with _state(config) as (settings, store), store.reading() as connection:
@@ -100,7 +100,7 @@ def ack(
     alert: Annotated[int, typer.Argument(metavar="ID")], config: ConfigFile = DEFAULT_CONFIG
 ) -> None:
     """Say "I am on it": no reminders until there is news."""
-    from monitor.state.alerts import acknowledge
+    from monitor.watcher.state.alerts import acknowledge
 
     with _state(config) as (_, store):
         acknowledge(store, alert, getpass.getuser(), time.time())
@@ -130,10 +130,10 @@ def silence(
 
     What is still wrong when the silence ends is mailed then.
     """
-    from monitor.alerts.silences import Silence
-    from monitor.clock import local_time
-    from monitor.settings.match import Match
-    from monitor.state.silences import add_silence, end_silence, load_silences
+    from monitor.common.clock import local_time
+    from monitor.watcher.alerts.silences import Silence
+    from monitor.watcher.settings.match import Match
+    from monitor.watcher.state.silences import add_silence, end_silence, load_silences
 
     globs = {
         "name": name,
@@ -176,7 +176,7 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Say why a mail was or was not sent for a session."""
-    from monitor.repository.records import RUN, SESSION
+    from monitor.watcher.records import RUN, SESSION
     from monitor.watcher.why import explain_attempts
 
     with _state(config) as (settings, store):

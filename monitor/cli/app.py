@@ -6,7 +6,7 @@ from importlib import import_module
 import typer
 
 from monitor.cli.common import say
-from monitor.errors import LoadwatchError
+from monitor.common.errors import LoadwatchError
 
 # Modules of this package, in the order of --help. Each has `commands = typer.Typer()`.
 MODULES: list[str] = [
@@ -15,7 +15,7 @@ MODULES: list[str] = [
     "demo",
     "watch",
     "alerts",
-    "rehearse",
+    "backtest",
     "running",
     "journal",
     "agent",
@@ -62,7 +62,7 @@ def main(arguments: list[str] | None = None) -> None:
     except Exception as error:
         from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-        from monitor.database import explain
+        from monitor.common.database import explain
 
         if not isinstance(error, SQLAlchemyError | OSError):
             raise

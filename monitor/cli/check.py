@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json
-from monitor.errors import InvalidFiles, Problem, UsageError, require_known
+from monitor.common.errors import InvalidFiles, Problem, UsageError, require_known
 
 commands = typer.Typer()
 
@@ -49,8 +49,8 @@ def check(
 
 
 def _check(path: Path, connect: bool, greeted: list[str] | None, as_json: bool) -> None:
-    from monitor.setup.connections import try_channels, try_databases
-    from monitor.setup.files import check_files
+    from monitor.onboarding.connections import try_channels, try_databases
+    from monitor.onboarding.files import check_files
 
     checked = check_files(path)
     config, tried = checked.config, []
@@ -77,7 +77,7 @@ def _check(path: Path, connect: bool, greeted: list[str] | None, as_json: bool) 
 
 
 def _print_sql(path: Path, as_json: bool) -> None:
-    from monitor.setup.sql_sheet import sql_sheets
+    from monitor.onboarding.sql_sheet import sql_sheets
 
     sheets = sql_sheets(None if path == DEFAULT_CONFIG and not path.exists() else path)
     if as_json:

@@ -42,7 +42,7 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def duration_option(text: str) -> float:
     """A `parser` for options such as `--since 2d`."""
-    from monitor.settings.values import parse_duration
+    from monitor.common.settings.values import parse_duration
 
     try:
         return parse_duration(text)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json, say_table
-from monitor.errors import UsageError
+from monitor.common.errors import UsageError
 
 if TYPE_CHECKING:
     from monitor.runner.warehouse.jobs import Job
@@ -40,9 +40,9 @@ def create_job(
     as_json: AsJson = False,
 ) -> None:
     """Write a plan that loads a mart's dimensions and then its facts."""
+    from monitor.common.settings.config import Config, load_config
     from monitor.runner.definitions.loader import load_catalog, runner_settings
     from monitor.runner.warehouse.jobs import refuse_name, suggest_job, write_job
-    from monitor.settings.config import Config, load_config
 
     settings = load_config(config, Config)
     catalog, folder = load_catalog(settings), runner_settings(settings).definitions

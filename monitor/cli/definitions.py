@@ -31,8 +31,8 @@ def list_definitions(
     as_json: AsJson = False,
 ) -> None:
     """List plans and scenarios by folder."""
+    from monitor.common.settings.config import Config, load_config
     from monitor.runner.definitions.loader import read_catalog
-    from monitor.settings.config import Config, load_config
 
     rows = read_catalog(load_config(config, Config)).listing(folder)
     if as_json:
@@ -48,8 +48,8 @@ def schema(
     _config: IgnoredConfig = None,
 ) -> None:
     """Print a JSON Schema, with which an editor completes and checks the YAML."""
+    from monitor.common.settings.schema import json_schema
     from monitor.runner.definitions.root import Definitions
-    from monitor.settings.schema import json_schema
     from monitor.watcher.config import WatcherConfig
 
     model = WatcherConfig if subject == Subject.config else Definitions

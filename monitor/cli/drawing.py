@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime
 
 from monitor.cli.common import say
-from monitor.clock import MINUTE, spoken
-from monitor.repository.codes import status_word
+from monitor.common.clock import MINUTE, spoken
+from monitor.common.codes import status_word
 from monitor.runner.journal.outline import Item, in_hand
 from monitor.runner.journal.store import Journal
 from monitor.runner.records import cause_of

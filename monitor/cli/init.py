@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.common import DEFAULT_CONFIG, ConfigFile, say
-from monitor.errors import LoadwatchError
+from monitor.common.errors import LoadwatchError
 
 commands = typer.Typer()
 
@@ -48,7 +48,7 @@ def init(
 
     With --url, it also proposes rules from that repository's history.
     """
-    from monitor.setup import starter
+    from monitor.onboarding import starter
 
     path = folder / config.name if folder else config
     if propose:
@@ -77,8 +77,8 @@ def init(
 
 
 def _propose(path: Path) -> None:
-    from monitor.setup.proposals import propose
-    from monitor.setup.starter import as_yaml
+    from monitor.onboarding.proposals import propose
+    from monitor.onboarding.starter import as_yaml
     from monitor.watcher.config import load_watcher_config
 
     if proposals := propose(load_watcher_config(path), time.time()):

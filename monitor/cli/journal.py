@@ -44,7 +44,7 @@ def sessions(
 ) -> None:
     """List the runner's sessions, the latest first."""
     from monitor.cli.drawing import length, moment
-    from monitor.repository.codes import status_word
+    from monitor.common.codes import status_word
     from monitor.runner.journal.listing import Filter, list_runs, list_sessions
 
     limit = limit or (None if as_json else 50)

@@ -36,9 +36,9 @@ def deploy(
     as_json: AsJson = False,
 ) -> None:
     """Resolve an execution plan: what each entity may run."""
+    from monitor.common.settings.config import Config, load_config
     from monitor.runner.definitions.loader import read_catalog, runner_settings
     from monitor.runner.processes.catalog import Processes
-    from monitor.settings.config import Config, load_config
 
     settings = load_config(config, Config)
     processes = Processes(read_catalog(settings), runner_settings(settings).connections)
@@ -149,7 +149,7 @@ def _run_all(
 
 
 def _report(outcomes: "list[tuple[Assignment, Result | None]]", as_json: bool) -> None:
-    from monitor.repository.codes import Status, status_word
+    from monitor.common.codes import Status, status_word
 
     runs = [
         {

@@ -39,8 +39,8 @@ class Doubt(StrEnum):
 
 
 def open_runner(config: Path) -> "Runner":
+    from monitor.common.settings.config import Config, load_config
     from monitor.runner.runner import Runner
-    from monitor.settings.config import Config, load_config
 
     return Runner(load_config(config, Config))
 
@@ -64,7 +64,7 @@ def follow(runner: "Runner", work: Callable[["OnStart"], "Result"], as_json: boo
 
 
 def conclude(result: "Result", as_json: bool) -> None:
-    from monitor.repository.codes import Status, status_word
+    from monitor.common.codes import Status, status_word
 
     if as_json:
         say_json({"id": result.id, "status": result.status})
@@ -162,7 +162,7 @@ def stop(
     as_json: AsJson = False,
 ) -> None:
     """Stop a plan instance or session. It ends in error, and can be restarted."""
-    from monitor.repository.codes import FINISHED
+    from monitor.common.codes import FINISHED
 
     with open_runner(config) as runner:
         status = runner.stop(number, immediate=now)

@@ -12,7 +12,7 @@ from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, duration_opti
 from monitor.cli.signals import service_signals
 
 if TYPE_CHECKING:
-    from monitor.watcher.daemon import Daemon
+    from monitor.watcher.daemon.daemon import Daemon
 
 commands = typer.Typer()
 
@@ -32,7 +32,7 @@ def watch(
     as_json: AsJson = False,
 ) -> None:
     """Watch the repositories, and tell the receivers what goes wrong."""
-    from monitor.logs import start_logging
+    from monitor.common.logs import start_logging
 
     start_logging()
     if once:
@@ -46,7 +46,7 @@ def watch(
 
 def _once(config: Path, since: float | None, as_json: bool) -> None:
     from monitor.watcher.config import load_to_watch
-    from monitor.watcher.watcher import watch_once
+    from monitor.watcher.daemon.watcher import watch_once
 
     outcome = watch_once(load_to_watch(config), since)
     if as_json:
@@ -62,7 +62,7 @@ def _once(config: Path, since: float | None, as_json: bool) -> None:
 @contextmanager
 def watching(config: Path) -> Iterator["Daemon"]:
     """Run the watcher in the background, beside whatever the caller does."""
-    from monitor.watcher.daemon import in_background
+    from monitor.watcher.daemon.daemon import in_background
 
     with _serving(config, None) as daemon, in_background(daemon):
         yield daemon
@@ -70,8 +70,8 @@ def watching(config: Path) -> Iterator["Daemon"]:
 
 @contextmanager
 def _serving(config: Path, since: float | None) -> Iterator["Daemon"]:
-    from monitor.watcher.daemon import Daemon
-    from monitor.web.server import serving
+    from monitor.watcher.daemon.daemon import Daemon
+    from monitor.watcher.web.server import serving
 
     with closing(Daemon(config, since)) as daemon, serving(daemon):
         yield daemon

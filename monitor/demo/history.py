@@ -7,7 +7,7 @@ from random import Random
 
 from sqlalchemy import Connection, Table
 
-from monitor.clock import DAY, HOUR, MINUTE
+from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.runner.definitions.plans import RunStep
 from monitor.runner.definitions.tree import Node
 from monitor.runner.journal import tables

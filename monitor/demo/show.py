@@ -11,16 +11,16 @@ from importlib.resources import files
 from pathlib import Path
 from queue import Empty
 
-from monitor.clock import DAY
+from monitor.common.clock import DAY
+from monitor.common.codes import status_word
+from monitor.common.errors import LoadwatchError, UsageError
+from monitor.common.settings.config import Config, load_config
 from monitor.demo.history import write_history
 from monitor.demo.mailbox import Mailbox, Received, free_port
-from monitor.errors import LoadwatchError, UsageError
-from monitor.repository.codes import status_word
 from monitor.runner.control import Stop
 from monitor.runner.journal.outline import Item, outline
 from monitor.runner.runner import Runner
-from monitor.settings.config import Config, load_config
-from monitor.watcher.daemon import Daemon, in_background
+from monitor.watcher.daemon.daemon import Daemon, in_background
 
 Say = Callable[[str], None]
 
@@ -58,7 +58,7 @@ class Demo:
     def serve(self, port: int | None, leaving: threading.Event) -> None:
         """Until `leaving` is set."""
         # The server is not needed for one night, and takes a while to import.
-        from monitor.web.server import serving
+        from monitor.watcher.web.server import serving
 
         address, password = f"127.0.0.1:{port or free_port()}", secrets.token_hex(6)
         http = f'http:\n  listen: {address}\n  url: http://{address}\n  password: "{password}"\n'

@@ -5,10 +5,10 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
-from monitor.clock import HOUR
-from monitor.database import explain
-from monitor.errors import InvalidFiles
-from monitor.repository.codes import status_word
+from monitor.common.clock import HOUR
+from monitor.common.codes import status_word
+from monitor.common.database import explain
+from monitor.common.errors import InvalidFiles
 from monitor.runner.definitions.loader import definition_files, load_catalog
 from monitor.runner.journal.purge import purge
 from monitor.runner.records import Result, cause_of

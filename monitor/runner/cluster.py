@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import inspect, select
 
-from monitor.database import explain
-from monitor.errors import LoadwatchError, UsageError
-from monitor.repository.codes import Status
+from monitor.common.codes import Status
+from monitor.common.database import explain
+from monitor.common.errors import LoadwatchError, UsageError
 from monitor.runner.control import Control, Stop
 from monitor.runner.engine.executors import Job
 from monitor.runner.engine.session import Session

@@ -10,15 +10,15 @@ from typing import Any, Literal
 from sqlalchemy import Connection, CursorResult, Engine, NullPool, event, text
 from sqlalchemy.exc import DBAPIError
 
-from monitor.clock import HOUR
-from monitor.database import engine_for
-from monitor.errors import LoadwatchError, suggest
+from monitor.common.clock import HOUR
+from monitor.common.database import engine_for
+from monitor.common.errors import LoadwatchError, suggest
+from monitor.common.settings.config import Config
+from monitor.common.settings.databases import Database, Repository
+from monitor.common.settings.runner import REPOSITORY, Runner
 from monitor.runner.control import Control
 from monitor.runner.sqltext import Statement
 from monitor.runner.values import DialectOf
-from monitor.settings.config import Config
-from monitor.settings.databases import Database, Repository
-from monitor.settings.runner import REPOSITORY, Runner
 
 Mode = Literal["write", "read", "autocommit"]
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from monitor.deadlines import in_thread
-from monitor.repository import codes
+from monitor.common import codes
+from monitor.common.timeouts import in_thread
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from monitor.repository.codes import Status
+from monitor.common.codes import Status
 from monitor.runner.steps.base import OWN_FAILURE
 from monitor.runner.values import NO_ROWS, Counts
 

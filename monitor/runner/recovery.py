@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import delete, select
 from sqlalchemy.exc import DBAPIError
 
-from monitor.database import explain
-from monitor.deadlines import end_stalled
-from monitor.repository.codes import WORKER_DIED, Status
+from monitor.common.codes import WORKER_DIED, Status
+from monitor.common.database import explain
+from monitor.common.timeouts import end_stalled
 from monitor.runner import children
 from monitor.runner.connections import Databases
 from monitor.runner.control import Stop

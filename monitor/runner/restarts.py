@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from sqlalchemy import select, update
 
-from monitor.errors import UsageError, suggest
-from monitor.repository.codes import Status, status_word
+from monitor.common.codes import Status, status_word
+from monitor.common.errors import UsageError, suggest
 from monitor.runner.definitions.plans import CaseStep, RunStep
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.definitions.tree import Node

@@ -9,10 +9,11 @@ from typing import Self
 
 from sqlalchemy import Connection, select
 
-from monitor.clock import Clock
-from monitor.database import explain
-from monitor.errors import InvalidFiles, LoadwatchError, UsageError
-from monitor.repository.codes import status_word
+from monitor.common.clock import Clock
+from monitor.common.codes import status_word
+from monitor.common.database import explain
+from monitor.common.errors import InvalidFiles, LoadwatchError, UsageError
+from monitor.common.settings.config import Config
 from monitor.runner import recovery
 from monitor.runner.connections import Databases
 from monitor.runner.control import Control, Stop
@@ -34,7 +35,6 @@ from monitor.runner.records import DEFAULT_AGENT, Order, Result, RunFacts, Start
 from monitor.runner.restarts import Action, Choices, Restart, require_failed
 from monitor.runner.runtime import Runtime, Values
 from monitor.runner.worker import Worker
-from monitor.settings.config import Config
 
 __all__ = ["Choices", "Result", "Runner", "Start"]
 

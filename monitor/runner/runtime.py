@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from monitor.errors import UsageError
+from monitor.common.errors import UsageError
+from monitor.common.settings.config import Config
 from monitor.runner import recovery
 from monitor.runner.connections import Databases
 from monitor.runner.definitions.catalog import Catalog
@@ -13,7 +14,6 @@ from monitor.runner.journal.store import Journal
 from monitor.runner.records import Stored
 from monitor.runner.variables import Value, as_text
 from monitor.runner.worker import Worker
-from monitor.settings.config import Config
 
 Values = dict[str, Value]
 

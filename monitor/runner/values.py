@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Union
 
 from pydantic import AfterValidator, Discriminator, StringConstraints, Tag
 
-from monitor.expressions import Expression
-from monitor.settings.document import Location
-from monitor.settings.values import Model, from_text
+from monitor.common.expressions import Expression
+from monitor.common.settings.document import Location
+from monitor.common.settings.values import Model, from_text
 
 
 def _printable(name: str) -> str:

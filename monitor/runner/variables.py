@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from monitor.errors import LoadwatchError
-from monitor.masking import MASK, remember_secret
+from monitor.common.errors import LoadwatchError
+from monitor.common.masking import MASK, remember_secret
+from monitor.common.settings.values import Model
 from monitor.runner import sqltext
 from monitor.runner.values import COUNTERS, DialectOf, Use
-from monitor.settings.values import Model
 
 Value = str | int | float | date | None
 

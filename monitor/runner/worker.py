@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from sqlalchemy import delete, select
 
-from monitor.database import explain
+from monitor.common.database import explain
 from monitor.runner import children
 from monitor.runner.control import Control, Stop
 from monitor.runner.journal import tables

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pydantic import Field
 
-from monitor.database import engine_for
-from monitor.delivery.letters import Templates
-from monitor.errors import InvalidFiles, Problem, suggest
-from monitor.rules.registry import AnyRule
-from monitor.settings.config import load_config
-from monitor.settings.match import fits
-from monitor.settings.watching import WatchSettings
+from monitor.common.database import engine_for
+from monitor.common.errors import InvalidFiles, Problem, suggest
+from monitor.common.settings.config import load_config
+from monitor.watcher.notify.rendering import Templates
+from monitor.watcher.rules.registry import AnyRule
+from monitor.watcher.settings.match import fits
+from monitor.watcher.settings.watching import WatchSettings
 
 NO_RULES = (
     "has no rules, so nobody would be told of anything. Add `rules`, starting with "

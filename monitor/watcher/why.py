@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from monitor.alerts.findings import RECOVERY
-from monitor.alerts.records import Finding, Role
-from monitor.clock import local_time
-from monitor.repository.codes import status_word
-from monitor.repository.records import Attempt
-from monitor.rules.registry import Routing
-from monitor.settings.match import Traits
-from monitor.state.book import FINDING_COLUMNS, finding_from
-from monitor.state.ledger import Ledger
-from monitor.state.store import Store
-from monitor.state.tables import deliveries, findings, mails, notices
+from monitor.common.clock import local_time
+from monitor.common.codes import status_word
+from monitor.watcher.alerts.findings import RECOVERY
+from monitor.watcher.alerts.records import Finding, Role
 from monitor.watcher.config import WatcherConfig
+from monitor.watcher.records import Attempt
+from monitor.watcher.rules.registry import Routing
+from monitor.watcher.settings.match import Traits
+from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
+from monitor.watcher.state.ledger import Ledger
+from monitor.watcher.state.store import Store
+from monitor.watcher.state.tables import deliveries, findings, mails, notices
 
 
 @dataclass(frozen=True)

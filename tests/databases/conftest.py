@@ -12,8 +12,8 @@ from contextlib import ExitStack, closing
 import pytest
 import sqlalchemy as sa
 
-from monitor.polling.statements import full_layout
-from monitor.settings.databases import Database
+from monitor.common.settings.databases import Database
+from monitor.watcher.sources.odi.statements import full_layout
 from tests.support.site import Site
 
 YOURS = os.environ.get("LOADWATCH_TEST_URL")

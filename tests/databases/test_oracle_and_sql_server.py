@@ -10,17 +10,17 @@ import sqlglot
 from sqlalchemy.dialects import mssql, oracle
 from sqlglot import exp
 
-from monitor.errors import UsageError
-from monitor.masking import mask
-from monitor.polling import drivers
-from monitor.polling.statements import (
+from monitor.common.errors import UsageError
+from monitor.common.masking import mask
+from monitor.common.settings.databases import Repository
+from monitor.watcher.sources.odi import drivers
+from monitor.watcher.sources.odi.statements import (
     REQUIRED_COLUMNS,
     SESSION_TABLE,
     executable,
     full_layout,
     statements,
 )
-from monitor.settings.databases import Repository
 
 BINDS = {"numbers": [1] * 500, "since": datetime.min, "until": datetime.max, "name": "A"}
 # Oracle reserves these too, which SQLAlchemy's list leaves out.

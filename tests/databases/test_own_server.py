@@ -8,8 +8,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from monitor.polling.statements import full_layout
-from monitor.settings.config import Config, load_config
+from monitor.common.settings.config import Config, load_config
+from monitor.watcher.sources.odi.statements import full_layout
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs/databases.md").read_text("utf-8")

@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from monitor.clock import DAY, MINUTE
-from monitor.polling.reader import LoginRejected, Reader, Unreadable
-from monitor.settings.databases import Repository
+from monitor.common.clock import DAY, MINUTE
+from monitor.common.settings.databases import Repository
 from monitor.watcher.config import load_to_watch
+from monitor.watcher.sources.odi.reader import LoginRejected, Reader, Unreadable
 from tests.faults.proxy import Proxy
 from tests.support.site import named_numbers
 

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from monitor.clock import DAY, MINUTE
-from monitor.polling.reader import Reader
+from monitor.common.clock import DAY, MINUTE
 from monitor.watcher.config import load_to_watch
+from monitor.watcher.sources.odi.reader import Reader
 from tests.support.odi import chain
 from tests.support.site import FAILURES, named_numbers
 

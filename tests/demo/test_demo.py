@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from monitor.common.settings.config import Config, load_config
 from monitor.demo.history import write_history
 from monitor.runner.runner import Runner
-from monitor.settings.config import Config, load_config
 
 
 def test_the_demo_runs_real_loads_and_shows_their_two_mails(cli, tmp_path):

@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 import sqlalchemy as sa
 
-from monitor.clock import HOUR
+from monitor.common.clock import HOUR
 from tests.support.site import named_numbers
 
 TYPES = {"NUMBER": "numeric(19)", "VARCHAR2": "varchar", "DATE": "timestamp(0)", "CLOB": "text"}

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from monitor.watcher.config import load_to_watch
-from monitor.watcher.watcher import watch_once
+from monitor.watcher.daemon.watcher import watch_once
 from tests.runner.project import Project
 
 

@@ -10,13 +10,13 @@ from contextlib import closing, contextmanager
 import pytest
 import trustme
 
-from monitor.clock import HOUR, MINUTE
-from monitor.errors import UsageError
-from monitor.state.store import FORMAT
+from monitor.common.clock import HOUR, MINUTE
+from monitor.common.errors import UsageError
 from monitor.watcher import daemon as daemon_module
-from monitor.watcher.alarm import Alarm
 from monitor.watcher.config import load_to_watch
-from monitor.watcher.daemon import Daemon
+from monitor.watcher.daemon.daemon import Daemon
+from monitor.watcher.daemon.emergency import Alarm
+from monitor.watcher.state.store import FORMAT
 from tests.faults.proxy import Proxy
 from tests.support.servers import wait_for
 from tests.support.site import Site, named_numbers
@@ -86,7 +86,7 @@ def test_a_bad_edit_keeps_the_old_configuration_and_says_so_once(site, edit, wor
 
 
 def test_an_edit_is_taken_once_the_secret_file_that_it_lacked_appears(site, monkeypatch):
-    monkeypatch.setattr("monitor.watcher.reloading._RETRY_EVERY", 0.1)
+    monkeypatch.setattr("monitor.watcher.daemon.reloading._RETRY_EVERY", 0.1)
     with running(site) as daemon:
         site.configure(receivers={"admins": {"to": "${file:address}"}})
         wait_for(lambda: not daemon.health.config_is_current)

@@ -16,7 +16,7 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from monitor.clock import DAY, HOUR, MINUTE
+from monitor.common.clock import DAY, HOUR, MINUTE
 from tests.faults.process import WatcherProcess, standby_of
 from tests.faults.proxy import Proxy
 from tests.support.servers import Postgres

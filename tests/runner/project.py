@@ -10,9 +10,9 @@ from contextlib import closing
 import sqlalchemy as sa
 import yaml
 
+from monitor.common.settings.config import Config, load_config
 from monitor.runner.control import Stop
 from monitor.runner.runner import Runner, Start
-from monitor.settings.config import Config, load_config
 from tests.support.servers import wait_for
 
 # A, B, C and H leave their name and V in `trace`. FLAKY fails in its second step until `mend()`.

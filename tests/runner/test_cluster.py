@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from monitor.repository.codes import WORKER_DIED
+from monitor.common.codes import WORKER_DIED
 from monitor.runner.agent import Agent
 from monitor.runner.children import is_gone
 from monitor.runner.runner import Runner

@@ -2,7 +2,7 @@
 
 import pytest
 
-from monitor.errors import InvalidFiles
+from monitor.common.errors import InvalidFiles
 from monitor.runner.definitions.loader import load_catalog
 
 

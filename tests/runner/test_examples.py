@@ -10,9 +10,9 @@ import jsonschema
 import pytest
 import yaml
 
+from monitor.common.settings.config import Config, load_config
 from monitor.runner.definitions.loader import load_catalog
 from monitor.runner.runner import Runner
-from monitor.settings.config import Config, load_config
 
 ROOT = Path(__file__).parents[2]
 

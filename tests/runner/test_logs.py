@@ -7,7 +7,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from monitor.clock import DAY
+from monitor.common.clock import DAY
 from monitor.runner.journal import tables
 from monitor.runner.journal.store import MARK
 from monitor.runner.runner import Runner

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from monitor.repository.codes import WORKER_DIED
+from monitor.common.codes import WORKER_DIED
 from monitor.runner.children import is_gone
 from tests.support.servers import wait_for
 from tests.support.stalling import stalled_after

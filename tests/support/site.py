@@ -8,9 +8,9 @@ from datetime import datetime
 
 import yaml
 
-from monitor.state.store import Store
 from monitor.watcher.config import load_to_watch
-from monitor.watcher.watcher import Watcher, holding_lease, watch_once
+from monitor.watcher.daemon.watcher import Watcher, holding_lease, watch_once
+from monitor.watcher.state.store import Store
 from tests.support.odi import Odi
 from tests.support.servers import free_port
 

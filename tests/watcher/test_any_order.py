@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 from sqlalchemy import event
 
-from monitor.clock import DAY, HOUR
+from monitor.common.clock import DAY, HOUR
 from tests.support.site import Site
 from tests.support.smtp import SmtpServer
 

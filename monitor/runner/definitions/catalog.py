@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from monitor.errors import Problem, UsageError, suggest
+from monitor.common.errors import Problem, UsageError, suggest
+from monitor.common.settings.document import Document, Location
 from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.root import Definitions
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.variables import BUILT_IN, Variable
-from monitor.settings.document import Document, Location
 
 Definition = Variable | Scenario | Plan
 

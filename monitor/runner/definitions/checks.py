@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from monitor.errors import LoadwatchError, Problem, suggest
+from monitor.common.errors import LoadwatchError, Problem, suggest
+from monitor.common.settings.config import Config
 from monitor.runner.connections import connection_names, dialect_lookup
 from monitor.runner.definitions.catalog import Catalog, Definition
 from monitor.runner.definitions.plans import CaseStep, Plan, PlanStep, RunStep
@@ -13,7 +14,6 @@ from monitor.runner.definitions.tree import Node, Place, Tree
 from monitor.runner.steps.base import END
 from monitor.runner.values import COUNTERS, Use
 from monitor.runner.variables import FACTS, Variable
-from monitor.settings.config import Config
 
 Mistakes = Iterator[tuple[Place, str]]
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from monitor.common.settings.values import Duration, Model
 from monitor.runner.values import Name
-from monitor.settings.values import Duration, Model
 
 
 def _split_keywords(value: Any) -> Any:

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from monitor.errors import InvalidFiles, Problem, UsageError
+from monitor.common.errors import InvalidFiles, Problem, UsageError
+from monitor.common.settings.config import Config
+from monitor.common.settings.document import read_document
+from monitor.common.settings.runner import Runner
+from monitor.common.settings.validation import validate
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.checks import Checker
 from monitor.runner.definitions.root import Definitions
 from monitor.runner.processes.catalog import Processes
 from monitor.runner.warehouse.objects import add_warehouse
-from monitor.settings.config import Config
-from monitor.settings.document import read_document
-from monitor.settings.runner import Runner
-from monitor.settings.validation import validate
 
 
 def runner_settings(config: Config) -> Runner:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from monitor.comparing import OPERATORS, compare
+from monitor.common.comparing import OPERATORS, compare
+from monitor.common.settings.values import CronTime, Duration, Model, Texts, from_text
 from monitor.runner.definitions.common import Keywords, Runnable
 from monitor.runner.values import Name, one_of
 from monitor.runner.variables import Value, Variable
-from monitor.settings.values import CronTime, Duration, Model, Texts, from_text
 
 Literals = dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]]
 

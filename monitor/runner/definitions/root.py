@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
+from monitor.common.settings.values import Model
 from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.processes.definitions import Process, Tree
 from monitor.runner.variables import Variable
 from monitor.runner.warehouse.definitions import Mart
-from monitor.settings.values import Model
 
 
 class Definitions(Model):

@@ -7,10 +7,10 @@ from typing import Any
 
 import yaml
 
-from monitor.errors import InvalidFiles, UsageError
+from monitor.common.errors import InvalidFiles, UsageError
+from monitor.common.settings.document import Document
+from monitor.common.settings.validation import validate
 from monitor.runner.definitions.root import Definitions
-from monitor.settings.document import Document
-from monitor.settings.validation import validate
 
 _LONGEST_STEM = 60  # Characters, each of which can take four of a file name's 255 bytes.
 

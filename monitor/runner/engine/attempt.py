@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from monitor.masking import MASK
-from monitor.repository.codes import Status
+from monitor.common.codes import Status
+from monitor.common.masking import MASK
 from monitor.runner.blueprints import PlannedStep
 from monitor.runner.connections import Mode
 from monitor.runner.control import Control

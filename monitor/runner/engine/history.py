@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from monitor.repository.codes import SUCCEEDED
+from monitor.common.codes import SUCCEEDED
 from monitor.runner.definitions.plans import RunStep
 from monitor.runner.definitions.tree import Node
 from monitor.runner.journal.runs import Earlier

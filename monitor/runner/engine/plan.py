@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from monitor.errors import LoadwatchError
-from monitor.masking import MASK
-from monitor.repository.codes import Status
+from monitor.common.codes import Status
+from monitor.common.errors import LoadwatchError
+from monitor.common.masking import MASK
 from monitor.runner.connections import Links
 from monitor.runner.control import Control, Stop
 from monitor.runner.definitions.plans import CaseStep, ParallelStep, PlanStep, RunStep, When

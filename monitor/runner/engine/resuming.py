@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from monitor.errors import UsageError
+from monitor.common.errors import UsageError
 from monitor.runner.blueprints import Blueprint, blueprint_of
 from monitor.runner.connections import dialect_lookup
 from monitor.runner.definitions.scenarios import Scenario

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from monitor.errors import LoadwatchError
-from monitor.repository.codes import SUCCEEDED, Status
+from monitor.common.codes import SUCCEEDED, Status
+from monitor.common.errors import LoadwatchError
 from monitor.runner.blueprints import Blueprint
 from monitor.runner.connections import Links
 from monitor.runner.control import Control, Stop

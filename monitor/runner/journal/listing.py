@@ -6,11 +6,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, false, func, or_, select
 
-from monitor.errors import UsageError, suggest
-from monitor.repository.codes import Status, status_word
+from monitor.common.codes import Status, status_word
+from monitor.common.errors import UsageError, suggest
+from monitor.common.settings.runner import Runner
 from monitor.runner.journal import tables
 from monitor.runner.journal.store import Journal, Row
-from monitor.settings.runner import Runner
 
 _session, _run, _instance = tables.session.c, tables.run.c, tables.instance.c
 

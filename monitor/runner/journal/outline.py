@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, func, select
 
-from monitor.errors import UsageError
+from monitor.common.errors import UsageError
 from monitor.runner.journal import tables
 from monitor.runner.journal.runs import latest_run
 from monitor.runner.journal.store import Journal, counts_of

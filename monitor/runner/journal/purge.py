@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, delete, exists, select
 
-from monitor.repository.codes import Status
+from monitor.common.codes import Status
 from monitor.runner.journal import tables
 from monitor.runner.journal.store import Journal
 

@@ -8,9 +8,9 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, bindparam, func, select, update
 
-from monitor.errors import UsageError
-from monitor.masking import MASK
-from monitor.repository.codes import SUCCEEDED, Status
+from monitor.common.codes import SUCCEEDED, Status
+from monitor.common.errors import UsageError
+from monitor.common.masking import MASK
 from monitor.runner.definitions.plans import Plan, PlanStep, RunStep
 from monitor.runner.definitions.tree import Node, Tree
 from monitor.runner.journal import tables

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, Executable, Table, bindparam, delete, func, select, update
 from sqlalchemy.exc import SQLAlchemyError
 
-from monitor.repository.codes import Status
+from monitor.common.codes import Status
 from monitor.runner.blueprints import Blueprint
 from monitor.runner.journal import tables
 from monitor.runner.journal.sessions import Opened, mirror

@@ -8,9 +8,9 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, Table, bindparam, select, update
 
-from monitor.errors import UsageError
-from monitor.masking import MASK
-from monitor.repository.codes import Status
+from monitor.common.codes import Status
+from monitor.common.errors import UsageError
+from monitor.common.masking import MASK
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.journal import tables
 from monitor.runner.journal.store import (

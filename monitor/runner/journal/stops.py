@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from monitor.repository.codes import Status
+from monitor.common.codes import Status
 from monitor.runner.control import Stop
 from monitor.runner.journal import tables
 from monitor.runner.journal.sessions import abandon_session, read_session

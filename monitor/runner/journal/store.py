@@ -16,16 +16,16 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from monitor.clock import Clock
-from monitor.database import explain, migrate, own_engine
-from monitor.deadlines import limit_silence
-from monitor.errors import UsageError
-from monitor.masking import mask
+from monitor.common.clock import Clock
+from monitor.common.database import explain, migrate, own_engine
+from monitor.common.errors import UsageError
+from monitor.common.masking import mask
+from monitor.common.settings.config import Config
+from monitor.common.settings.databases import Repository
+from monitor.common.timeouts import limit_silence
 from monitor.runner.connections import schema_options
 from monitor.runner.definitions.loader import runner_settings
 from monitor.runner.values import Counts
-from monitor.settings.config import Config
-from monitor.settings.databases import Repository
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Select, select
 
-from monitor.repository.codes import Status
+from monitor.common.codes import Status
 from monitor.runner.control import Control
 from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.scenarios import Scenario

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
-from monitor.errors import InvalidFiles, Problem
+from monitor.common.errors import InvalidFiles, Problem
 
 LARGEST_EXPORT = 128 * 2**20
 MOST_ELEMENTS = 2_000_000

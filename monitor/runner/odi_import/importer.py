@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from monitor.errors import InvalidFiles, Problem
+from monitor.common.errors import InvalidFiles, Problem
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.loader import read_files, yaml_below
 from monitor.runner.definitions.writing import file_name, write_new

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from monitor.errors import UsageError
+from monitor.common.errors import UsageError
 from monitor.runner.definitions.writing import refuse_invalid
 from monitor.runner.odi_import.export import Export, Row
 from monitor.runner.odi_import.schedules import convert_schedule

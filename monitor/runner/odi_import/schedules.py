@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from monitor.cron import Cron
+from monitor.common.cron import Cron
 from monitor.runner.odi_import.export import Row
 
 _RESTRICTIONS = {

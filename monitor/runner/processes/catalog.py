@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Set
 from functools import cache
 
-from monitor.errors import InvalidFiles, Problem, require_known, suggest
+from monitor.common.errors import InvalidFiles, Problem, require_known, suggest
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.processes.definitions import Process, Record
 from monitor.runner.processes.hierarchy import Hierarchy, Place

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
 
+from monitor.common.settings.document import Location
+from monitor.common.settings.values import Model
 from monitor.runner.values import Name
-from monitor.settings.document import Location
-from monitor.settings.values import Model
 
 _TARGETS = ("job", "all_jobs", "domain", "routine", "all_routines")
 

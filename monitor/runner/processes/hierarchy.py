@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from monitor.common.settings.document import Document, Location
 from monitor.runner.processes.definitions import members
-from monitor.settings.document import Document, Location
 
 Place = tuple[Document, Location]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import Literal
 
-from monitor.errors import UsageError, suggest
+from monitor.common.errors import UsageError, suggest
 from monitor.runner.processes.definitions import Record
 from monitor.runner.processes.hierarchy import Hierarchy
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from monitor.errors import InvalidFiles, UsageError, require_known
-from monitor.repository.codes import Status
+from monitor.common.codes import Status
+from monitor.common.errors import InvalidFiles, UsageError, require_known
 from monitor.runner.definitions.checks import Checker
 from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.scenarios import Scenario

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
+from monitor.common.settings.values import Formula
 from monitor.runner.steps.base import Step, StepRun
 from monitor.runner.values import DialectOf, Use
-from monitor.settings.values import Formula
 
 
 class SetStep(Step):

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Literal, Protocol
 from pydantic import Field
 from sqlalchemy import Connection
 
-from monitor.errors import LoadwatchError
+from monitor.common.errors import LoadwatchError
+from monitor.common.settings.config import Config
+from monitor.common.settings.values import Duration, Model
 from monitor.runner.connections import Mode
 from monitor.runner.control import Control
 from monitor.runner.values import DialectOf, Name, Use
 from monitor.runner.variables import Value
-from monitor.settings.config import Config
-from monitor.settings.values import Duration, Model
 
 END = "end"
 OWN_FAILURE = "7000"

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import Discriminator, Field, Tag
 
+from monitor.common.settings.values import Formula, LocalPath, Model
 from monitor.runner.steps.base import Step, StepRun
 from monitor.runner.steps.process import run_process
 from monitor.runner.values import DialectOf, Use
-from monitor.settings.values import Formula, LocalPath, Model
 
 
 class Computed(Model):

@@ -9,10 +9,10 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import Field, model_validator
 
-from monitor.calls import CallFailed, call
+from monitor.common.http import CallFailed, call
+from monitor.common.settings.values import Duration, Formula
 from monitor.runner.steps.base import Step, StepFailed, StepRun
 from monitor.runner.values import DialectOf, Use, Wording
-from monitor.settings.values import Duration, Formula
 
 _ANSWER_KEPT = 4000
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import text
 
-from monitor.errors import LoadwatchError, suggest
+from monitor.common.errors import LoadwatchError, suggest
 from monitor.runner.steps.base import Step, StepRun
 from monitor.runner.steps.copy import connect
 from monitor.runner.values import COUNTERS, DialectOf, Use

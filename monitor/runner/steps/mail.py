@@ -9,11 +9,11 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from monitor.masking import mask
+from monitor.common.masking import mask
+from monitor.common.settings.addresses import parse_addresses
+from monitor.common.settings.values import LocalPath, Model, OneOrMore
 from monitor.runner.steps.base import Step, StepFailed, StepRun
 from monitor.runner.values import DialectOf, Template, Use, Wording
-from monitor.settings.addresses import parse_addresses
-from monitor.settings.values import LocalPath, Model, OneOrMore
 
 LARGEST_ATTACHMENTS = 25 * 2**20
 
@@ -60,8 +60,8 @@ class MailStep(Step):
                     yield from text.uses(("mail", key))
 
     def perform(self, run: StepRun) -> None:
-        from monitor.mail.message import Attachment, Mail, envelope, new_message_id
-        from monitor.mail.server import MailServer
+        from monitor.common.mail.message import Attachment, Mail, envelope, new_message_id
+        from monitor.common.mail.server import MailServer
 
         letter, smtp, values = self.mail, run.config.smtp, run.values
         if smtp is None:

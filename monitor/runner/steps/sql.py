@@ -7,13 +7,13 @@ from typing import Literal
 
 from pydantic import Field
 
+from monitor.common.settings.document import LARGEST_FILE
+from monitor.common.settings.values import LocalPath
 from monitor.runner import sqltext
 from monitor.runner.connections import Mode, execute
 from monitor.runner.sqltext import Statement
 from monitor.runner.steps.base import Step, StepRun, Task
 from monitor.runner.values import DialectOf, Use
-from monitor.settings.document import LARGEST_FILE
-from monitor.settings.values import LocalPath
 
 _COUNTER_OF_VERB = {
     "insert": "inserts",

@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
+from monitor.common.settings.values import Model, Texts
 from monitor.runner import sqltext
 from monitor.runner.values import DialectOf, Name, Use
 from monitor.runner.warehouse.tables import QUALIFIED_NAME
 from monitor.runner.warehouse.transfer import Query, sqlite_value
-from monitor.settings.values import Model, Texts
 
 ProcessType = Literal["incremental", "full"]
 FailureAction = Literal["discontinue", "continue"]

@@ -9,7 +9,7 @@ from sqlalchemy.sql.elements import UnaryExpression
 from sqlalchemy.sql.operators import custom_op
 from sqlalchemy.types import UserDefinedType
 
-from monitor.errors import LoadwatchError
+from monitor.common.errors import LoadwatchError
 
 Value = sa.ColumnElement[Any]
 Condition = sa.ColumnElement[bool]

@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from monitor.errors import UsageError, suggest
+from monitor.common.errors import UsageError, suggest
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.writing import file_name, refuse_invalid, write_new
 from monitor.runner.warehouse.definitions import (

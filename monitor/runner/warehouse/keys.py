@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
-from monitor.errors import LoadwatchError
+from monitor.common.errors import LoadwatchError
 from monitor.runner.warehouse import tables
 from monitor.runner.warehouse.dialects import Column
 

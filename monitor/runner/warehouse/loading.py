@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from monitor.errors import LoadwatchError
+from monitor.common.errors import LoadwatchError
 from monitor.runner.values import Counts
 from monitor.runner.warehouse import tables, transfer
 from monitor.runner.warehouse.dialects import Condition, Value, dialect_of

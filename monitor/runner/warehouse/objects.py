@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from monitor.common.settings.document import Document, Location
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.steps.load import LoadStep
 from monitor.runner.variables import Variable
 from monitor.runner.warehouse.definitions import JOB_PROCESS_TYPE, Dimension, Fact
-from monitor.settings.document import Document, Location
 
 
 @dataclass(frozen=True)

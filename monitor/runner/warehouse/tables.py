@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import NoSuchTableError, SAWarning
 from sqlalchemy.schema import CreateTableAs, DropTable
 
-from monitor.errors import LoadwatchError
+from monitor.common.errors import LoadwatchError
 
 _PART = r'"[^"]+"|[^\s".;]+'
 QUALIFIED_NAME = re.compile(rf"(?:({_PART})\.)?({_PART})")

@@ -8,10 +8,10 @@ import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from monitor.errors import InvalidFiles
+from monitor.common.errors import InvalidFiles
+from monitor.common.settings.config import Config, load_config
 from monitor.runner.definitions.loader import load_catalog, read_files
 from monitor.runner.odi_import.importer import import_exports
-from monitor.settings.config import Config, load_config
 from tests.support.warehouse import Site, documented
 
 

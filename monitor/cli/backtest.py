@@ -1,0 +1,113 @@
+"""`loadwatch preview` and `replay`."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigFile,
+    duration_option,
+    say,
+    say_json,
+    say_table,
+)
+from monitor.common.errors import require_known
+
+commands = typer.Typer()
+
+_NOISIEST_SHOWN = 10
+
+
+@commands.command()
+def preview(
+    number: Annotated[int, typer.Argument(metavar="SESSION", min=0, max=2**63 - 1)],
+    config: ConfigFile = DEFAULT_CONFIG,
+    plan: Annotated[bool, typer.Option("--plan", help="The number is a plan instance.")] = False,
+    repository: Annotated[str | None, typer.Option(help="Look only in this one.")] = None,
+    receiver: Annotated[str | None, typer.Option(help="Show only this one's mail.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the first mail's HTML here.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the mail for a session. Nothing is sent or stored."""
+    from monitor.watcher.backtest import preview as previews
+    from monitor.watcher.config import load_to_watch
+    from monitor.watcher.records import RUN, SESSION
+
+    settings = load_to_watch(config)
+    if receiver:
+        require_known("receiver", receiver, settings.receivers)
+    found = previews.preview(settings, RUN if plan else SESSION, number, repository, time.time())
+    mails = [
+        {
+            "receiver": m.receiver,
+            "subject": m.letter.subject,
+            "text": m.letter.text,
+            "html": m.letter.html,
+            "attachments": [a.name for a in m.letter.attachments],
+        }
+        for m in found.mails
+        if receiver in (None, m.receiver)
+    ]
+    if as_json:
+        say_json(vars(found) | {"mails": mails})
+    elif not mails:
+        whom = f" to {receiver}" if receiver else ""
+        what = f"{found.name}({number}) in {found.repository}, status {found.status}"
+        say(f"No rule would send a mail{whom} for {what}.")
+    else:
+        say("\n".join("To: {receiver}\nSubject: {subject}\n\n{text}".format(**m) for m in mails))
+    if html and mails and mails[0]["html"]:
+        html.write_text(str(mails[0]["html"]), "utf-8")
+        say(f"Wrote {html}, as {mails[0]['receiver']} would get it.", err=True)
+    _conclude(found.problems)
+
+
+@commands.command()
+def replay(
+    config: ConfigFile = DEFAULT_CONFIG,
+    since: Annotated[
+        float, typer.Option(parser=duration_option, metavar="30d", help="How far back to begin.")
+    ] = "30d",  # type: ignore[assignment]
+    as_json: AsJson = False,
+) -> None:
+    """Say which mails the rules would have sent. Nothing is sent or stored."""
+    from monitor.watcher.backtest import replay as replays
+    from monitor.watcher.config import load_to_watch
+
+    result = replays.replay(load_to_watch(config), since, time.time())
+    if as_json:
+        say_json(asdict(result))
+        _conclude(result.problems)
+    if result.mails:
+        rows = ((mail.time, mail.receiver, mail.subject) for mail in result.mails)
+        say_table(["TIME", "RECEIVER", "SUBJECT"], rows)
+        say()
+    if noisiest := result.noisiest[:_NOISIEST_SHOWN]:
+        say_table(
+            ["NOISIEST JOBS", "CONTEXT", "ENTITY", "REPOSITORY", "MAILS", "RULES"],
+            (
+                (job.name, job.context, job.entity, job.repository, job.mails, ", ".join(job.rules))
+                for job in noisiest
+            ),
+        )
+        say()
+    kinds = Counter(mail.kind for mail in result.mails)
+    parts = ", ".join(f"{kind} {count:,}" for kind, count in kinds.most_common())
+    say(f"From {result.since} to {result.until}. Sessions: {result.sessions:,}.")
+    say(f"Mails that would have been sent: {len(result.mails):,}{parts and f' ({parts})'}.")
+    _conclude(result.problems)
+
+
+def _conclude(problems: Sequence[str]) -> None:
+    for problem in problems:
+        say(problem, err=True)
+    raise typer.Exit(1 if problems else 0)

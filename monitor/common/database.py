@@ -1,0 +1,132 @@
+"""Opens the databases that Loadwatch owns or loads, and keeps its own schemas current."""
+
+import sqlite3
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy.exc import DBAPIError
+
+from monitor.common.errors import UsageError
+from monitor.common.masking import mask
+from monitor.common.settings.databases import Database
+
+_EXTRAS = {"postgresql": "postgres", "mariadb": "mysql"}
+_IDLE_WAL_BYTES = 8 << 20
+
+
+def engine_for(url: URL, **options: Any) -> Engine:
+    """An engine whose errors never show bound values."""
+    try:
+        if url.get_driver_name() == "oracledb" and "thick_mode" in url.query:
+            _load_oracle_client(str(url.query["thick_mode"]))
+            url = url.difference_update_query(["thick_mode"])
+        return create_engine(url, hide_parameters=True, **options)
+    except ImportError as error:
+        extra = _EXTRAS.get(url.get_backend_name(), url.get_backend_name())
+        raise UsageError(
+            f"The database driver {error.name} is not installed. "
+            f'Install Loadwatch with its "{extra}" extra.'
+        ) from None
+
+
+def _load_oracle_client(where: str) -> None:
+    """`where` is true, false or the client's folder. It holds for the whole process."""
+    import oracledb
+
+    try:
+        if where.lower() != "false":
+            oracledb.init_oracle_client(lib_dir=None if where.lower() == "true" else where)
+    except oracledb.Error as error:
+        raise UsageError(
+            f"thick_mode needs Oracle Instant Client, and a restart to change: {explain(error)}"
+        ) from None
+
+
+def own_engine(database: Database, **options: Any) -> Engine:
+    """An engine for a database of our own, whose commits survive a power cut.
+
+    On SQLite a transaction takes the write lock as it begins, so that writers queue rather than
+    fail. The execution option `reading=True` spares a reader that lock.
+    """
+    if database.file is None:
+        return engine_for(database.login_url, **{"pool_pre_ping": True, **options})
+    try:
+        if not database.file.exists():
+            database.file.touch(mode=0o600)
+    except OSError as error:
+        raise UsageError(f"Cannot create {database.file}: {error.strerror}.") from None
+    engine = engine_for(database.url, connect_args={"timeout": 30}, **options)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: Any) -> None:
+        connection.isolation_level = None
+        connection.execute("pragma synchronous = full")
+        connection.execute(f"pragma journal_size_limit = {_IDLE_WAL_BYTES}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        reading = connection.get_execution_options().get("reading")
+        connection.exec_driver_sql("begin" if reading else "begin immediate")
+
+    return engine
+
+
+def migrate(engine: Engine, package: str, version_table: str, head: str) -> None:
+    """Bring a database to `head` with the Alembic revisions in the folder of `package`.
+
+    A database from a newer release is refused untouched.
+    """
+    with engine.connect().execution_options(reading=True) as connection:
+        is_current = _revision(connection, version_table) == head
+    if not is_current:
+        _upgrade(engine, package, version_table, head)
+    if engine.name == "sqlite":
+        # The mode is stored in the file, but not in its backup. No transaction can set it.
+        with engine.connect() as connection, suppress(sqlite3.OperationalError):
+            connection.connection.cursor().execute("pragma journal_mode = wal").close()
+
+
+def _upgrade(engine: Engine, package: str, version_table: str, head: str) -> None:
+    # Alembic is slow to import, and an ordinary start does not need it.
+    from alembic.operations import Operations
+    from alembic.runtime.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+
+    folder = str(files(package))
+    scripts = ScriptDirectory(folder, version_locations=[folder])
+    with engine.begin() as connection:
+        if engine.name == "postgresql":
+            lock = text("select pg_advisory_xact_lock(hashtext(:name))")
+            connection.execute(lock, {"name": version_table})
+        current = _revision(connection, version_table)
+        if current and current not in {script.revision for script in scripts.walk_revisions()}:
+            raise UsageError(
+                f"{mask(str(engine.url))} was written by a newer release of Loadwatch "
+                f"(format {current}) and has been left untouched. "
+                "Upgrade Loadwatch, or restore a backup."
+            )
+        context = MigrationContext.configure(connection, opts={"version_table": version_table})
+        with Operations.context(context):
+            for script in reversed(list(scripts.iterate_revisions(head, current))):
+                script.module.upgrade()
+        context.stamp(scripts, head)
+
+
+def _revision(connection: Connection, version_table: str) -> str | None:
+    if not inspect(connection).has_table(version_table):
+        return None
+    revision: str | None = connection.scalar(text(f"select version_num from {version_table}"))
+    return revision
+
+
+def sqlstate(error: DBAPIError) -> str | None:
+    """PostgreSQL's code for an error. Empty where the driver has none."""
+    return getattr(error.orig, "sqlstate", "")
+
+
+def explain(error: BaseException) -> str:
+    """An error in one line, in the driver's own words and without secrets."""
+    cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+    return mask(" ".join(str(cause).split()) or type(cause).__name__)

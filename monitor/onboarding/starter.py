@@ -1,0 +1,173 @@
+"""Writes the first configuration."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jinja2 import Environment
+from pydantic import TypeAdapter, ValidationError
+from sqlalchemy import URL
+from tzlocal import get_localzone_name
+
+from monitor.common.clock import DAY
+from monitor.common.errors import UsageError
+from monitor.common.settings.addresses import Addresses, MailAddress
+from monitor.common.settings.config import escape_references, load_config
+from monitor.common.settings.databases import Database, Repository
+from monitor.common.settings.values import Zone
+from monitor.onboarding.proposals import HISTORY, Proposal, propose
+from monitor.watcher.config import WatcherConfig
+from monitor.watcher.daemon.watcher import holding_lease
+from monitor.watcher.sources.odi.source import mark_start
+from monitor.watcher.state.store import Store
+
+PASSWORD = "ODI_PASSWORD"
+MOST_IN_STARTER = 40
+
+_STARTER = files("monitor.examples") / "starter"
+_EXAMPLE_URL = "oracle+oracledb://odi_reader@db.example.com:1521/?service_name=ODI"
+_TLS_OF_PORT = {"465": "implicit"}
+
+
+@dataclass(frozen=True)
+class Answers:
+    url: str | None = None
+    schema: str | None = None
+    timezone: str | None = None
+    smtp: str | None = None
+    tls: str | None = None
+    sender: str | None = None
+    to: Sequence[str] = ()
+    runner: bool = False
+
+
+def write_starter(path: Path, answers: Answers) -> list[Path]:
+    """Writes all of its files or none. No password goes into them."""
+    contents = {path: _configuration(answers)}
+    if answers.runner:
+        sample = (_STARTER / "nightly.yaml").read_text("utf-8")
+        contents[path.parent / "plans" / "nightly.yaml"] = sample
+    for file in contents:
+        if os.path.lexists(file):
+            raise UsageError(
+                f"{file} already exists, so nothing was written. Name another folder; or, for "
+                "rules that suit its repositories, run `loadwatch init --propose`."
+            )
+    for file, content in contents.items():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("x", encoding="utf-8") as opened:
+            opened.write(content)
+    if answers.runner:
+        _start_watching(_written(path, answers))
+    return list(contents)
+
+
+def _start_watching(config: WatcherConfig) -> None:
+    """A watcher's first start is silent about history, so it must come before the first run."""
+    if config.runner and config.state.file and not config.state.file.exists():
+        with Store(config.state) as store, holding_lease(store):
+            mark_start(store, config.runner.repository, time.time(), None)
+
+
+def _written(path: Path, answers: Answers) -> WatcherConfig:
+    password = _login(answers.url or _EXAMPLE_URL).password or _from_outside()
+    return load_config(path, WatcherConfig, {PASSWORD: password})
+
+
+def add_proposals(path: Path, answers: Answers) -> int:
+    """Appends them, as comments, to the starter that has just been written. Says how many."""
+    proposals = propose(_written(path, answers), time.time())
+    if proposals:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(f"\n{as_yaml(proposals[:MOST_IN_STARTER], accepted=False)}\n")
+            if (more := len(proposals) - MOST_IN_STARTER) > 0:
+                file.write(f"  # `loadwatch init --propose` prints these and {more:,} more.\n")
+    return min(len(proposals), MOST_IN_STARTER)
+
+
+def needs_password(answers: Answers) -> bool:
+    login = _login(answers.url) if answers.url else None
+    return bool(login and login.username and (login.password or _from_outside()))
+
+
+def as_yaml(proposals: Sequence[Proposal], *, accepted: bool) -> str:
+    """Lines for the `rules` section."""
+    how = (
+        "Copy those that you want under `rules`." if accepted else 'To accept one, remove its "# ".'
+    )
+    lines = [f"  # Proposed from the last {HISTORY // DAY} days. {how}"]
+    for proposal in proposals:
+        rule = f"- {_flow(proposal.rule)}  # {proposal.evidence}"
+        lines.append(f"  {rule}" if accepted else f"  # {rule}")
+    return "\n".join(lines)
+
+
+def _configuration(answers: Answers) -> str:
+    login = _login(answers.url or _EXAMPLE_URL)
+    host, _, port = (answers.smtp or "mail.example.com").strip().partition(":")
+    if not host or (port and not (port.isdecimal() and 0 < int(port) < 2**16)):
+        raise UsageError("--smtp: write HOST or HOST:PORT, such as mail.example.com:587.")
+    to = _checked("--to", Addresses, list(answers.to) or "etl@example.com")
+    if not to:
+        raise UsageError("--to: write a mail address.")
+    _checked("--schema", Repository, {"url": _EXAMPLE_URL, "schema": answers.schema})
+    environment = Environment(trim_blocks=True, keep_trailing_newline=True)
+    environment.filters["yaml"] = _flow
+    return environment.from_string((_STARTER / "loadwatch.yaml.jinja").read_text("utf-8")).render(
+        watches_odi=answers.url or not answers.runner,
+        runner=answers.runner,
+        url=login._replace(password=None).render_as_string(hide_password=False),
+        has_password=needs_password(answers),
+        schema=answers.schema,
+        timezone=str(_checked("--timezone", Zone, answers.timezone or get_localzone_name())),
+        smtp_host=host,
+        smtp_port=port,
+        tls=answers.tls or _TLS_OF_PORT.get(port, "starttls"),
+        sender=str(_checked("--from", MailAddress, answers.sender or f"loadwatch@{to[0].domain}")),
+        to=list(map(str, to)),
+    )
+
+
+def _from_outside() -> str:
+    return os.environ.get(PASSWORD, "")
+
+
+def _login(address: str) -> URL:
+    url: URL = _checked("--url", Database, address).url
+    return url
+
+
+def _checked(option: str, kind: Any, value: Any) -> Any:
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise UsageError(f"{option}: {reason}") from None
+
+
+class _OneLine(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        literal = escape_references(text)
+        style = None if text.isprintable() else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", literal, style)
+
+
+_OneLine.add_representer(str, _OneLine.represent_text)
+
+
+def _flow(value: Any) -> str:
+    """A value as YAML on one line, which reads back as it is."""
+    listed = yaml.dump(
+        [value],
+        Dumper=_OneLine,
+        default_flow_style=True,
+        sort_keys=False,
+        allow_unicode=True,
+        width=2**30,
+    )
+    return listed.strip()[1:-1]

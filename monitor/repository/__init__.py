@@ -1,1 +1,0 @@
-"""ODI's codes and records: the vocabulary of both programs."""

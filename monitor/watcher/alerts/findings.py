@@ -1,0 +1,104 @@
+"""Writes a rule's verdict down with everything that its mail will need."""
+
+from monitor.common.codes import Status
+from monitor.watcher.alerts.records import Facts, Finding
+from monitor.watcher.records import SESSION, WATCHER, Attempt, Job
+from monitor.watcher.rules.base import Flaw, Rule
+
+RECOVERY = "recovery"
+NO_JOB = 0
+
+
+def finding_of(
+    flaw: Flaw, rule: Rule, job: Job, attempt: Attempt | None, at: float, now: float
+) -> Finding:
+    facts = _facts(flaw.label, flaw.predicate, job, attempt)
+    facts.reason, facts.note, facts.runbook = flaw.reason, rule.note, rule.runbook
+    if error := flaw.error:
+        cause = error.cause
+        facts.cause, facts.codes = cause.text, cause.codes
+        facts.stopped, facts.vague = cause.stopped, cause.vague
+        facts.step, facts.task, facts.cause_session = error.step, error.task, error.session
+    family = family_of(attempt, rule.kind) if attempt else None
+    return Finding(
+        repository=job.repository,
+        job_id=job.id,
+        rule=rule.name,
+        severity=rule.severity,
+        kind=job.kind,
+        number=attempt.number if attempt else None,
+        attempt_id=attempt.id if attempt else None,
+        at=at,
+        found_at=now,
+        key=f"{rule.kind}:{flaw.key}",
+        family=f"once:{rule.name}:{now}" if flaw.once else family,
+        facts=facts,
+        message=flaw.error.packed_message if flaw.error else b"",
+    )
+
+
+def recovery_of(rule: str, job: Job, attempt: Attempt | None, now: float) -> Finding:
+    return Finding(
+        repository=job.repository,
+        job_id=job.id,
+        rule=rule,
+        severity="info",
+        kind=job.kind,
+        number=attempt.number if attempt else None,
+        attempt_id=attempt.id if attempt else None,
+        at=attempt.at if attempt else now,
+        found_at=now,
+        key=RECOVERY,
+        family=None,
+        facts=_facts("Recovered:", "has recovered", job, attempt),
+    )
+
+
+def own_finding(rule: str, severity: str, facts: Facts, now: float, key: str = "") -> Finding:
+    """What the watcher says for itself, about no job: its trouble, a summary or a test."""
+    return Finding(
+        repository="",
+        job_id=NO_JOB,
+        rule=rule,
+        severity=severity,
+        kind=WATCHER,
+        number=None,
+        attempt_id=None,
+        at=now,
+        found_at=now,
+        key=key,
+        family=None,
+        facts=facts,
+    )
+
+
+def family_of(attempt: Attempt, kind: str = "error") -> str:
+    """A failure spreads through a plan run or a call tree, and so does a hang. A count does not."""
+    if attempt.succeeded and kind != "duration":
+        return f"attempt:{attempt.id}"
+    spreading = "failed" if attempt.status == Status.ERROR or kind == "error" else "slow"
+    if attempt.instance is not None:
+        return f"{spreading}:run:{attempt.instance}:{attempt.plan_run}"
+    return f"{spreading}:session:{[attempt.number, *attempt.ancestors][-1]}"
+
+
+def _facts(label: str, predicate: str, job: Job, a: Attempt | None) -> Facts:
+    facts = Facts(
+        label,
+        predicate,
+        name=(a and a.name) or job.name,
+        job=job.name,
+        repository=job.repository,
+        context=job.context,
+        entity=job.entity,
+        plan=job.name if job.kind != SESSION else None,
+        last_success_at=job.last_success_at,
+    )
+    if a:
+        facts.process, facts.agent, facts.keywords = a.process, a.agent, a.keywords
+        facts.plan, facts.instance, facts.plan_run = a.plan, a.instance, a.plan_run
+        facts.began_at, facts.ended_at, facts.duration = a.began_at, a.ended_at, a.duration
+        facts.ancestors = a.ancestors
+        if a.finished and (a.kind == SESSION or a.steps):
+            facts.counts = a.inserts, a.updates, a.deletes, a.errors
+    return facts

@@ -1,0 +1,156 @@
+"""A finding is one flaw of one attempt, an alert one fault, a notice what a receiver is owed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from monitor.watcher.records import Order
+from monitor.watcher.settings.match import Traits
+
+
+class Role(StrEnum):
+    """What a finding is to one receiver."""
+
+    NEWS = "news"
+    REPEAT = "repeat"
+    CONSEQUENCE = "consequence"
+    """It owes no mail of its own, and is named if one goes anyway."""
+    RECOVERY = "recovery"
+    REMINDER = "reminder"
+
+
+@dataclass(slots=True)
+class Facts:
+    """What a mail says of a finding, kept with it because the repository may be purged."""
+
+    label: str
+    predicate: str
+    name: str
+    job: str
+    reason: str = ""
+    repository: str = ""
+    context: str = ""
+    entity: str = ""
+    process: str | None = None
+    agent: str | None = None
+    keywords: str | None = None
+    plan: str | None = None
+    instance: int | None = None
+    plan_run: int | None = None
+    ancestors: Sequence[int] = ()
+    began_at: float | None = None
+    ended_at: float | None = None
+    duration: float | None = None
+    counts: Sequence[int] = ()
+    """Inserts, updates, deletes and rejected rows."""
+    cause: str = ""
+    codes: Sequence[str] = ()
+    stopped: bool = False
+    vague: bool = False
+    step: str | None = None
+    task: str | None = None
+    cause_session: int | None = None
+    last_success_at: float | None = None
+    in_a_row: int = 1
+    note: str | None = None
+    runbook: str | None = None
+    summary: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class Finding:
+    repository: str
+    job_id: int
+    rule: str
+    severity: str
+    kind: str
+    number: int | None
+    attempt_id: int | None
+    at: float
+    found_at: float
+    key: str
+    family: str | None
+    """Findings of one family may be one fault: a plan run, or a session with its children."""
+    facts: Facts
+    id: int = 0
+    alert_id: int | None = None
+    mended_at: float | None = None
+    waived: str | None = None
+    message: bytes = b""
+
+    @property
+    def order(self) -> Order:
+        return self.at, self.number or 0, self.attempt_id or 0
+
+    @property
+    def traits(self) -> Traits:
+        f = self.facts
+        return Traits(
+            self.kind,
+            f.repository,
+            f.job,
+            f.context,
+            f.entity,
+            f.name,
+            f.plan,
+            f.agent,
+            f.keywords,
+            f.process,
+        )
+
+
+@dataclass(slots=True)
+class Notice:
+    alert_id: int
+    finding_id: int
+    receiver: str
+    role: Role
+    derived: bool = False
+    """The finding follows from another that this receiver knows of."""
+    id: int = 0
+
+
+@dataclass(slots=True)
+class Concern:
+    """A job that has failed a rule and not passed it since, or only just."""
+
+    job_id: int
+    rule: str
+    touched_at: float
+    order: Order = (0, 0, 0)
+    streak: int = 0
+    alert_id: int | None = None
+    finding_id: int | None = None
+    receivers: list[str] = field(default_factory=list)
+    """Those who were told, and are owed a recovery."""
+    causes: list[str] = field(default_factory=list)
+    unfinished: list[int] = field(default_factory=list)
+    """The attempts that were reported before they ended."""
+    mended_at: float | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.receivers) and self.mended_at is None
+
+
+@dataclass(slots=True)
+class Thread:
+    """What one receiver has been sent of one alert."""
+
+    message_id: str
+    mailed_at: float
+    said_recovered: bool = False
+    recoveries: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Owed:
+    notice: Notice
+    finding: Finding
+
+
+def says_recovered(owed: Sequence[Owed]) -> bool:
+    """Whether the last word of these notices, which are in the order made, is a recovery."""
+    roles = [o.notice.role for o in owed if o.notice.role != Role.CONSEQUENCE]
+    return roles[-1:] == [Role.RECOVERY]

@@ -1,0 +1,1 @@
+"""`replay` and `preview`: the watcher on history, with a clock that jumps."""

@@ -1,0 +1,83 @@
+"""The mail that one session would bring, were it news. Nothing is sent or stored."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from math import ceil
+
+from monitor.common.clock import DAY
+from monitor.common.codes import status_word
+from monitor.common.errors import LoadwatchError, UsageError, require_known
+from monitor.watcher.backtest.history_source import Player
+from monitor.watcher.backtest.replay import naming, with_history
+from monitor.watcher.backtest.simulation import Collected, rehearsing
+from monitor.watcher.config import WatcherConfig
+from monitor.watcher.records import SESSION, Attempt
+from monitor.watcher.rules.deadline import DeadlineRule
+from monitor.watcher.sources.odi.past import past_attempt
+from monitor.watcher.sources.odi.reader import Reader
+from monitor.watcher.sources.odi.rows import wall_clock
+from monitor.watcher.sources.odi.sweep import LONGEST_SWEEP
+
+
+@dataclass(frozen=True)
+class Preview:
+    repository: str
+    name: str
+    number: int
+    status: str
+    mails: list[Collected]
+    problems: list[str]
+
+
+def preview(
+    config: WatcherConfig, kind: str, number: int, repository: str | None, now: float
+) -> Preview:
+    if repository:
+        require_known("repository", repository, config.repositories)
+    names = [repository] if repository else with_history(config)
+    found = {name: a for name in names if (a := _find(config, name, kind, number, now))}
+    noun = "session" if kind == SESSION else "plan instance"
+    if not found:
+        raise LoadwatchError(
+            f"There is no {noun} {number} in {', '.join(names or config.repositories)}."
+        )
+    if len(found) > 1:
+        raise UsageError(f"{' and '.join(found)} each have a {noun} {number}. Add --repository.")
+    [(name, attempt)] = found.items()
+    start = attempt.at if attempt.finished else now
+    mails: list[Collected] = []
+    with (
+        rehearsing(_without_waiting(config), start, mails.append) as rehearsal,
+        closing(Reader(config.repositories[name], LONGEST_SWEEP)) as reader,
+        naming(name),
+    ):
+        earlier = _earlier(reader, attempt, start - config.state.keep, start)
+        player = Player(name, reader, rehearsal.watcher.around, [*earlier, attempt])
+        rehearsal.play([player], ceil(start))
+    about_it = [mail for mail in mails if mail.letter.report.lead.noun]
+    status = status_word(attempt.status)
+    return Preview(name, attempt.name, number, status, about_it, rehearsal.problems)
+
+
+def _find(config: WatcherConfig, name: str, kind: str, number: int, now: float) -> Attempt | None:
+    with closing(Reader(config.repositories[name])) as reader, naming(name):
+        rows = reader.rows_for(f"{kind}s_by_number", [number])
+        attempts = [past_attempt(reader, kind, row, now) for row in rows]
+    return max(attempts, key=lambda attempt: attempt.run, default=None)
+
+
+def _earlier(reader: Reader, attempt: Attempt, since: float, until: float) -> list[Attempt]:
+    """Its job's history, for the last success and for the rules that compare."""
+    if attempt.kind != SESSION:
+        return []
+    first, last = (wall_clock(max(at, DAY), reader.settings.timezone) for at in (since, until))
+    rows = reader.rows("sessions_named", job=attempt.name, since=first, until=last)
+    others = (past_attempt(reader, SESSION, row, until) for row in rows)
+    return [a for a in others if a.finished and a.at < until and a.number != attempt.number]
+
+
+def _without_waiting(config: WatcherConfig) -> WatcherConfig:
+    """Leaves out what would hold the mail back, and what is not about this one attempt."""
+    rules = (r for r in config.rules if not isinstance(r, DeadlineRule))
+    at_once = tuple(rule.model_copy(update={"after": 1}) for rule in rules)
+    return config.model_copy(update={"rules": at_once, "maintenance": (), "summary": None})

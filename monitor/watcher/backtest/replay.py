@@ -1,0 +1,114 @@
+"""Which mails the rules would have sent. Nothing is sent or stored."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+
+from monitor.common.clock import local_time
+from monitor.watcher.backtest.history_source import Player
+from monitor.watcher.backtest.simulation import Collected, rehearsing
+from monitor.watcher.config import WatcherConfig
+from monitor.watcher.sources.odi.past import read_past
+from monitor.watcher.sources.odi.reader import NoRepository, Reader, Unreadable
+from monitor.watcher.sources.odi.sweep import LONGEST_SWEEP
+
+
+@dataclass(frozen=True)
+class ReplayedMail:
+    time: str
+    receiver: str
+    kind: str
+    """alert, reminder, recovery, digest or summary."""
+    subject: str
+    numbers: list[int]
+    """The sessions and plan instances that it names."""
+
+
+@dataclass(frozen=True)
+class NoisyJob:
+    repository: str
+    name: str
+    context: str
+    entity: str
+    mails: int
+    rules: list[str]
+
+
+@dataclass
+class Replay:
+    since: str
+    until: str
+    sessions: int = 0
+    mails: list[ReplayedMail] = field(default_factory=list)
+    noisiest: list[NoisyJob] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """Rules and templates that broke on the way."""
+
+
+def replay(config: WatcherConfig, since: float, now: float) -> Replay:
+    """As if a watcher with today's configuration had first started `since` seconds ago."""
+    start, zone = max(int(now - since), 0), config.zone_of("")
+    tally = _Tally(config)
+    result = Replay(local_time(start, zone), local_time(now, zone), mails=tally.mails)
+    with rehearsing(config, start, tally.add) as rehearsal, ExitStack() as readers:
+        players = []
+        for name in with_history(config):
+            reader = Reader(config.repositories[name], LONGEST_SWEEP)
+            readers.callback(reader.close)
+            past = read_past(reader, min(start, now - config.state.keep), now)
+            with naming(name):
+                players.append(Player(name, reader, rehearsal.watcher.around, past))
+        rehearsal.play(players, now + 1)
+    result.sessions = sum(player.sessions for player in players)
+    result.noisiest = tally.noisiest()
+    result.problems = rehearsal.problems
+    return result
+
+
+def with_history(config: WatcherConfig) -> list[str]:
+    """The repositories, but for the runner's if its first run has yet to create it."""
+    names = list(config.repositories)
+    if runner := config.runner:
+        name = runner.repository
+        with closing(Reader(config.repositories[name])) as reader, naming(name):
+            try:
+                reader.can_run("sessions_from")
+            except NoRepository:
+                names.remove(name)
+    return names
+
+
+@contextmanager
+def naming(repository: str) -> Iterator[None]:
+    """Has an error say which repository could not be read."""
+    try:
+        yield
+    except Unreadable as error:
+        raise Unreadable(f"Cannot read {repository}: {error}") from None
+
+
+class _Tally:
+    """Keeps a line for each mail, as a month's whole letters could fill the memory."""
+
+    def __init__(self, config: WatcherConfig) -> None:
+        self.mails: list[ReplayedMail] = []
+        self._zone = config.zone_of("")
+        self._counts: Counter[tuple[str, str, str, str]] = Counter()
+        self._rules: dict[tuple[str, str, str, str], set[str]] = defaultdict(set)
+
+    def add(self, mail: Collected) -> None:
+        letter, report = mail.letter, mail.letter.report
+        items = [item for item in (*report.items, *report.recoveries) if item.noun]
+        numbers = sorted({item.number for item in items if item.number is not None})
+        kind = "reminder" if report.reminder else report.template
+        time = local_time(mail.at, self._zone)
+        self.mails.append(ReplayedMail(time, mail.receiver, kind, letter.subject, numbers))
+        jobs = [(item.repository, item.job, item.context, item.entity) for item in items]
+        self._counts.update(dict.fromkeys(jobs, 1))
+        for job, item in zip(jobs, items, strict=True):
+            self._rules[job].add(item.rule)
+
+    def noisiest(self) -> list[NoisyJob]:
+        ranked = self._counts.most_common()
+        return [NoisyJob(*job, mails, sorted(self._rules[job])) for job, mails in ranked]

@@ -1,0 +1,1 @@
+"""Keeps the watcher running: threads, lease, reload and heartbeat."""

@@ -1,0 +1,207 @@
+"""Runs the watcher until it is told to stop: leads or stands by, and reloads."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
+
+from monitor.common.clock import MINUTE, Clock, spoken
+from monitor.common.database import explain
+from monitor.watcher.config import WatcherConfig
+from monitor.watcher.daemon import systemd
+from monitor.watcher.daemon.emergency import Alarm
+from monitor.watcher.daemon.reloading import Reloader
+from monitor.watcher.daemon.supervisor import Crew
+from monitor.watcher.daemon.watcher import Watcher, in_use
+from monitor.watcher.state.health import Health
+from monitor.watcher.state.lease import LeaseLost
+from monitor.watcher.state.store import Store
+
+log = logging.getLogger(__name__)
+
+TICK = 1.0
+# A thread is stuck when it has made no progress for longer than any deadline can explain.
+STUCK_AFTER_TIMEOUTS = 10
+
+_TIME_TO_FINISH = 3
+_TIME_TO_RELEASE = 0.7
+
+
+class Daemon:
+    """A leading thread does all that can block, so that `run` can always report and return."""
+
+    def __init__(self, path: Path, since: float | None = None, clock: Clock = time.time) -> None:
+        self.health = Health()
+        self.clock = clock
+        self.other_troubles: Callable[[], Mapping[str, str]] = dict
+        """Gives, by title, the troubles of whatever else runs in this process, to be told too."""
+        self._reloader = Reloader(path, self.health)
+        self.store = Store(self.config.state, self.config.state.timeout, prepare=False)
+        self._since = since
+        # A first start may have to wait for its state, and what fails meanwhile is not history.
+        self._began_at: float | None = clock()
+        self._stands_by = False
+        self._crew: Crew | None = None
+        self._last_crew: Crew | None = None
+        self._stopping = threading.Event()
+        self._clock_offset = clock() - time.monotonic()
+        self._ticked_at = time.monotonic()
+        self._own_fault: str | None = None
+        try:
+            # Only PostgreSQL's lease allows for a standby.
+            if self.config.state.file and not self.store.lease.acquire():
+                raise in_use(self.store)
+            # A full disk or a server that is down is to be told of and waited out.
+            with suppress(OperationalError):
+                self.store.prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def config(self) -> WatcherConfig:
+        return self._reloader.config
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def reload(self) -> None:
+        self._reloader.wanted = True
+
+    def run(self) -> None:
+        leader = threading.Thread(target=self._lead, name="lead", daemon=True)
+        leader.start()
+        alarm = Alarm()
+        systemd.notify("READY=1")
+        try:
+            while not self._stopping.wait(TICK):
+                self._report(alarm)
+        finally:
+            systemd.notify("STOPPING=1")
+            self.stop()
+            if crew := self._crew:
+                crew.stop()
+            leader.join(_TIME_TO_FINISH + _TIME_TO_RELEASE)
+            self.close()
+
+    def close(self) -> None:
+        """Let go of the state, whether or not it has run."""
+        if self.config.state.file:
+            self.store.lease.release()
+        self.store.engine.dispose()
+
+    def _report(self, alarm: Alarm) -> None:
+        crew, now, config = self._crew, time.monotonic(), self.config
+        timeouts = [config.state.timeout, *(r.timeout for r in config.repositories.values())]
+        timeouts += [config.smtp.timeout] if config.smtp else []
+        pulses = {"lead": self._ticked_at} | (crew.pulses() if crew else {})
+        patience = STUCK_AFTER_TIMEOUTS * max(timeouts)
+        stuck = [
+            f"The thread '{name}' has been stuck for over {spoken(patience)}"
+            for name, at in pulses.items()
+            if now - at > patience
+        ]
+        if stuck and stuck[0] != self.health.fault:
+            log.error("%s", stuck[0])
+        failing = [f"Could not {n}: {e}" for n, e in [*crew.faults.items()]] if crew else []
+        fault = self.health.fault = next(filter(None, [*stuck, self._own_fault, *failing]), None)
+        alarm.observe(fault, config, now)
+        status = f"STATUS={fault or ('Watching' if self.health.leading else 'Standing by')}"
+        # A restart frees a stuck thread, and mends no other fault.
+        systemd.notify(status, *([] if stuck else ["WATCHDOG=1"]))
+
+    def _lead(self) -> None:
+        while not self._stopping.is_set():
+            self._tick()
+            self._ticked_at = time.monotonic()
+            self._stopping.wait(TICK)
+        self._step_down(_TIME_TO_FINISH)
+        with suppress(SQLAlchemyError):
+            self.store.lease.release()
+
+    def _tick(self) -> None:
+        fault = None
+        try:
+            if self._reloader.reload():
+                self.store.settings = self.config.state
+                self._dismiss_crew(TICK)
+            if self._crew is None:
+                self._lead_if_free()
+            else:
+                self._supervise(self._crew)
+        except LeaseLost:
+            log.warning("Another watcher has taken over")
+            self._step_down(0)
+        except SQLAlchemyError as error:
+            fault = f"The state database cannot be used: {explain(error)}"
+        except Exception as error:
+            fault = f"Could not lead: {explain(error)}"
+            log.debug("It came from here", exc_info=True)
+        if fault and fault != self._own_fault:
+            log.error("%s", fault)
+        self._own_fault = fault
+
+    def _lead_if_free(self) -> None:
+        self.store.prepare()
+        if not self.store.lease.acquire():
+            if not self._stands_by:
+                log.info("Standing by, as another watcher holds the state database")
+            self.health.leading, self._stands_by, self._began_at = False, True, None
+            return
+        watcher = Watcher(
+            self.config,
+            self.store,
+            clock=self.clock,
+            health=self.health,
+            since=self._since,
+            began_at=self._began_at,
+        )
+        self._crew = self._last_crew = Crew(watcher, self._last_crew)
+        self._since = self._began_at = None
+        self.health.leading, self._stands_by = True, False
+        log.info("Watching %s", ", ".join(self.config.repositories))
+
+    def _supervise(self, crew: Crew) -> None:
+        if crew.lost_lease:
+            raise LeaseLost
+        with self.store.writing():
+            pass  # Renews the lease.
+        if rejection := self._reloader.rejection:
+            title = "The edited configuration was not loaded"
+            text = f"The old one stays in force.\n{rejection}"
+            crew.watcher.troubles.report("configuration", title, text)
+        others = self.other_troubles()
+        for title, text in others.items():
+            crew.watcher.troubles.report(f"other:{title}", title, text)
+        crew.watcher.troubles.clear_all_but("other:", others)
+        offset = self.clock() - time.monotonic()
+        if abs(offset - self._clock_offset) > MINUTE:
+            log.warning("The clock has jumped by %+d s", offset - self._clock_offset)
+            crew.watcher.retry_everything()
+            crew.reschedule()
+        self._clock_offset = offset
+
+    def _step_down(self, patience: float) -> None:
+        self.health.leading = False
+        self._dismiss_crew(patience)
+
+    def _dismiss_crew(self, patience: float) -> None:
+        crew, self._crew = self._crew, None
+        if crew:
+            crew.stop()
+            crew.join(patience)
+
+
+@contextmanager
+def in_background(daemon: Daemon) -> Iterator[None]:
+    thread = threading.Thread(target=daemon.run, name="watcher")
+    thread.start()
+    try:
+        yield
+    finally:
+        daemon.stop()
+        thread.join()

@@ -1,0 +1,79 @@
+"""Tells of a fault that keeps the watcher from working, past the outbox, which may be the fault."""
+
+import logging
+import socket
+import threading
+import time
+
+from monitor.common.clock import HOUR, MINUTE
+from monitor.common.database import explain
+from monitor.watcher.alerts.findings import own_finding
+from monitor.watcher.alerts.records import Facts
+from monitor.watcher.notify.channels.registry import Outlet, outlets
+from monitor.watcher.notify.rendering import Letter
+from monitor.watcher.notify.template_data import Report
+from monitor.watcher.notify.views import Item
+from monitor.watcher.settings.watching import WatchSettings
+
+log = logging.getLogger(__name__)
+
+# On a full disk, a turn that writes fails and one that only reads does not.
+_OVER_AFTER = 5
+_RETRY_AFTER = MINUTE
+_CONSEQUENCE = (
+    "Failures may go unreported until this is mended. The watcher keeps trying, and will then "
+    "catch up. This message is repeated every hour while the fault lasts."
+)
+
+
+class Alarm:
+    """Its times are monotonic: they are nowhere stored, and a jump of the clock means nothing."""
+
+    def __init__(self) -> None:
+        self._began_at = self._seen_at = -float("inf")
+        self._next_at: dict[str, float] = {}
+        self._senders: dict[str, threading.Thread] = {}
+
+    def observe(self, fault: str | None, settings: WatchSettings, now: float) -> None:
+        """To be called every second."""
+        if fault is None:
+            return
+        if now - self._seen_at > _OVER_AFTER:
+            self._began_at = now
+        self._seen_at = now
+        if now - self._began_at < settings.alerts.outage_after:
+            return
+        for name in settings.trouble_receivers:
+            is_busy = name in self._senders and self._senders[name].is_alive()
+            if now >= self._next_at.get(name, now) and not is_busy:
+                self._next_at[name] = now + _RETRY_AFTER
+                self._senders[name] = threading.Thread(
+                    target=self._tell, args=(name, fault, settings, now), name="alarm", daemon=True
+                )
+                self._senders[name].start()
+
+    def _tell(self, name: str, fault: str, settings: WatchSettings, now: float) -> None:
+        try:
+            outlet = next(outlet for outlet in outlets(settings) if name in outlet.receivers)
+            _send(outlet, name, _letter(fault, settings, name))
+        except Exception as error:
+            log.error("Could not tell %s of the fault: %s", name, explain(error))
+        else:
+            log.info("Told %s of the fault", name)
+            self._next_at[name] = now + HOUR
+
+
+def _send(outlet: Outlet, name: str, letter: Letter) -> None:
+    refusals = list(outlet.send_once(name, letter).values())
+    if None not in refusals:
+        raise ConnectionError(refusals[0])
+
+
+def _letter(fault: str, settings: WatchSettings, name: str) -> Letter:
+    title, now = f"Loadwatch on {socket.gethostname()} cannot work", time.time()
+    text = f"{fault.rstrip('.')}.\n\n{_CONSEQUENCE}\n"
+    facts = Facts("Watcher trouble:", "", title, title, text)
+    finding = own_finding("fault", "critical", facts, now)
+    item = Item(finding, settings.zone_of(""), settings.receivers[name].error_text)
+    report = Report("alert", "loadwatch", [item], [], item)
+    return Letter(report, f"[loadwatch] Watcher trouble: {title}", text)

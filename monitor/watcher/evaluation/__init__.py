@@ -1,0 +1,1 @@
+"""Runs the rules on what has changed, and commits the result."""

@@ -1,0 +1,45 @@
+"""Notices a wrong `timezone` or clock, which would shift every time in mails and deadlines."""
+
+from collections.abc import Sequence
+
+from monitor.common.clock import HOUR, MINUTE, spoken
+from monitor.watcher.evaluation.self_alerts import Troubles
+from monitor.watcher.records import Attempt
+from monitor.watcher.sources.odi.rows import CLOCK_TOLERANCE
+
+_SIGHTINGS_BEHIND = 3
+
+
+class ClockCheck:
+    def __init__(self, repository: str, troubles: Troubles) -> None:
+        self._repository = repository
+        self._troubles = troubles
+        self._behind = 0
+        self._last_end = 0.0
+
+    def observe(self, finished: Sequence[Attempt]) -> None:
+        self._last_end = max([self._last_end, *(attempt.ended_at or 0 for attempt in finished)])
+
+    def conclude(self, now: float, *, live: bool) -> None:
+        """After each poll. `live` says that the one before was a moment ago."""
+        if not self._last_end:
+            return
+        skew, self._last_end = self._last_end - now, 0
+        if skew > CLOCK_TOLERANCE:
+            self._report(f"{spoken(skew)} in the future")
+        elif abs(skew) < CLOCK_TOLERANCE:
+            self._behind = 0
+            self._troubles.clear(f"clock:{self._repository}")
+        elif live:
+            # An old date may be honest; one that is off by whole half hours, each time, is not.
+            like_a_zone = -skew < 15 * HOUR and (MINUTE - skew) % (30 * MINUTE) < 2 * MINUTE
+            self._behind = self._behind + 1 if like_a_zone else 0
+            if self._behind >= _SIGHTINGS_BEHIND:
+                self._report(f"{spoken(round(-skew / MINUTE) * MINUTE)} in the past")
+
+    def _report(self, how: str) -> None:
+        name = self._repository
+        text = (
+            f"Sessions that have just ended are dated {how}. Check its `timezone` and the clocks."
+        )
+        self._troubles.report(f"clock:{name}", f"The clock of {name} is off", text, repository=name)

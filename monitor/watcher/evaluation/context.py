@@ -1,0 +1,150 @@
+"""A repository as the rules about time see it. They look every second, so it remembers much."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from math import inf
+from typing import NamedTuple
+
+from monitor.watcher.evaluation.history import JobHistory
+from monitor.watcher.records import RUN, Attempt, Job, JobKey, Past
+from monitor.watcher.rules.base import Rule, Streak
+from monitor.watcher.rules.registry import Routing
+from monitor.watcher.settings.match import Traits, fits
+
+
+class _Standing(NamedTuple):
+    as_of: object
+    applies: bool
+    last_success: float | None
+
+
+class Scene:
+    """What all of them share."""
+
+    has_died: Callable[[Attempt], bool]
+
+    def __init__(
+        self,
+        history: JobHistory,
+        routing: Routing,
+        repositories: Sequence[str],
+        jobs: Collection[Job],
+    ) -> None:
+        self.history = history
+        self.routing = routing
+        self.repositories = repositories
+        self.standings: dict[tuple[str, int], _Standing] = {}
+        self.unfinished: dict[str, list[Attempt]] = {}
+        self._jobs = jobs
+        self._known_jobs: list[Job] = []
+        self._named: dict[tuple[str, ...], list[Job]] = {}
+        self._elsewhere: list[tuple[str, str]] | None = None
+
+    def refresh(self, unfinished: Iterable[Attempt], has_died: Callable[[Attempt], bool]) -> None:
+        self.has_died, self._elsewhere = has_died, None
+        self.unfinished = defaultdict(list)
+        for attempt in unfinished:
+            for rule in self.routing.rules_for(Traits.of(self.history.ledger.repository, attempt)):
+                self.unfinished[rule.name].append(attempt)
+        if (jobs := list(self._jobs)) != self._known_jobs:
+            self._known_jobs, self._named = jobs, {}
+            ids = {job.id for job in jobs}
+            self.standings = {key: its for key, its in self.standings.items() if key[1] in ids}
+
+    def jobs_named(self, globs: tuple[str, ...]) -> list[Job]:
+        if globs not in self._named:
+            self._named[globs] = [job for job in self._known_jobs if fits(globs, job.name)]
+        return self._named[globs]
+
+    def names_elsewhere(self) -> list[tuple[str, str]]:
+        if self._elsewhere is None:
+            self._elsewhere = self.history.ledger.job_names_elsewhere(self.history.connection)
+        return self._elsewhere
+
+
+@dataclass
+class RuleMoment:
+    scene: Scene
+    rule: Rule
+    repository: str
+    started: float
+    since: float
+    until: float
+    is_first_look: bool
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.scene.history.zone
+
+    def before(self, attempt: Attempt) -> Sequence[Past]:
+        return self.scene.history.before(attempt)
+
+    def streak(self, attempt: Attempt, rule: str) -> Streak | None:
+        return self.scene.history.streak(attempt, rule)
+
+    def has_died(self, attempt: Attempt) -> bool:
+        return self.scene.has_died(attempt)
+
+    def unfinished(self) -> Iterable[Attempt]:
+        name = self.rule.name
+        return (a for a in self.scene.unfinished.get(name, ()) if not a.is_flagged_by(name))
+
+    def jobs(self, name: str) -> Sequence[Job]:
+        subjects = self.rule.subjects
+        return [
+            job
+            for job in self.scene.jobs_named((name,))
+            if job.kind in subjects and not job.placeholder and self._standing(job).applies
+        ]
+
+    def last_success(self, job: Job) -> float | None:
+        return self._standing(job).last_success
+
+    def successes(self, job: Job | JobKey, start: float, end: float) -> Sequence[float]:
+        history = self.scene.history
+        if isinstance(job, Job):
+            attempts = self._attempts(job, start, end)
+        else:
+            renamed = history.ledger.renamed(history.connection, start, end)
+            attempts = [attempt for attempt in renamed if fits((job.name,), attempt.name)]
+        return sorted(a.at for a in attempts if a.succeeded and self._applies(a))
+
+    def is_expected_here(self, name: str) -> bool:
+        # A job runs in one repository or another, and if in none the first is the one to say so.
+        wanted = [r for r in self.scene.repositories if fits(self.rule.match.repository, r)]
+        return wanted[:1] == [self.repository] and not any(
+            repository in wanted and fits((name,), job)
+            for repository, job in self.scene.names_elsewhere()
+        )
+
+    def _standing(self, job: Job) -> _Standing:
+        """Whether the rule applies to any of the job's attempts, and the last such success."""
+        key, as_of = (self.rule.name, job.id), (job.last_at, job.last_number, job.last_success_at)
+        standing = self.scene.standings.get(key)
+        if standing is None or standing.as_of != as_of:
+            standing = self.scene.standings[key] = _Standing(as_of, *self._look_up(job))
+        return standing
+
+    def _look_up(self, job: Job) -> tuple[bool, float | None]:
+        # Most rules choose by what a job is, and then its own record, which outlasts the ledger's,
+        # says it all.
+        asks_of_attempts = any(
+            match.agent or match.keyword or match.process or (match.plan and job.kind != RUN)
+            for match in (self.rule.match, self.rule.exclude)
+        )
+        if not asks_of_attempts:
+            return self._applies_to(Traits.of_job(job)), job.last_success_at
+        matching = list(filter(self._applies, self._attempts(job, -inf, inf)))
+        return bool(matching), next((a.at for a in matching if a.succeeded), None)
+
+    def _attempts(self, job: Job, start: float, end: float) -> list[Attempt]:
+        history = self.scene.history
+        return history.ledger.of_job(history.connection, job.id, start, end)
+
+    def _applies(self, attempt: Attempt) -> bool:
+        return self._applies_to(Traits.of(self.repository, attempt))
+
+    def _applies_to(self, traits: Traits) -> bool:
+        return any(rule is self.rule for rule in self.scene.routing.rules_for(traits))

@@ -1,0 +1,69 @@
+"""What rules may ask about the past, answered from the ledger and remembered for a while."""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import tzinfo
+from operator import attrgetter
+
+from sqlalchemy import Connection
+
+from monitor.watcher.alerts.engine import Concerns
+from monitor.watcher.records import Attempt, Past
+from monitor.watcher.rules.base import HISTORY_DEPTH, Streak
+from monitor.watcher.state.ledger import Ledger
+
+_as_past = attrgetter(*Past._fields)
+# About 300 MB. Past that, a catch-up reads a job's past again each time that the job has run.
+MOST_REMEMBERED = 1_000_000
+
+
+class JobHistory:
+    """Loads a job's past when a rule first asks for it."""
+
+    connection: Connection
+    concerns: Concerns
+
+    def __init__(self, ledger: Ledger, zone: tzinfo) -> None:
+        self.ledger = ledger
+        self.zone = zone
+        self._pasts: dict[int, list[Past]] = {}
+        self._remembered = 0
+        self._unjudged: dict[int, set[int]] = {}
+
+    def before(self, attempt: Attempt) -> Sequence[Past]:
+        past = self._pasts.get(attempt.job_id)
+        if past is None:
+            unjudged = self._unjudged.get(attempt.job_id, ())
+            stored = self.ledger.past(
+                self.connection, attempt.job_id, HISTORY_DEPTH + len(unjudged)
+            )
+            past = [earlier for earlier in stored if earlier.id not in unjudged][-HISTORY_DEPTH:]
+            self._pasts[attempt.job_id] = past
+            self._remembered += len(past)
+        # Nearly always it is the latest, and a copy would cost more than the rule.
+        is_latest = not (attempt.finished and past and past[-1] > attempt.order)
+        return past if is_latest else past[: bisect_left(past, attempt.order)]
+
+    def streak(self, attempt: Attempt, rule: str) -> Streak | None:
+        concern = self.concerns.get((attempt.job_id, rule))
+        return Streak(concern.streak, concern.order[0]) if concern and concern.streak else None
+
+    def expect(self, finished: Iterable[Attempt]) -> None:
+        """These have been saved, and each becomes history once it has been judged."""
+        self._unjudged = defaultdict(set)
+        for attempt in finished:
+            self._unjudged[attempt.job_id].add(attempt.id)
+
+    def add(self, judged: Attempt) -> None:
+        self._unjudged[judged.job_id].discard(judged.id)
+        if (past := self._pasts.get(judged.job_id)) is not None:
+            self._remembered += len(past) < HISTORY_DEPTH
+            insort(past, Past._make(_as_past(judged)))
+            del past[:-HISTORY_DEPTH]
+            if self._remembered > MOST_REMEMBERED:
+                self._remembered -= len(self._pasts.pop(judged.job_id))
+
+    def keep_only(self, job_ids: Collection[int]) -> None:
+        self._pasts = {job: past for job, past in self._pasts.items() if job in job_ids}
+        self._remembered = sum(map(len, self._pasts.values()))

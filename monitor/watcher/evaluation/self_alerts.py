@@ -1,0 +1,72 @@
+"""The watcher's own trouble, as alerts like any other."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from monitor.common.clock import Clock
+from monitor.common.masking import mask
+from monitor.watcher.alerts.engine import Engine
+from monitor.watcher.alerts.findings import NO_JOB, RECOVERY, own_finding
+from monitor.watcher.alerts.records import Facts, Finding
+from monitor.watcher.state.decisions import load_concerns, store_decisions
+from monitor.watcher.state.store import Ids, Store
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Route:
+    notify: tuple[str, ...]
+    after: int = 1
+
+
+class Troubles:
+    """Each trouble has a key, which stands where a finding has its rule's name."""
+
+    def __init__(
+        self, store: Store, receivers: tuple[str, ...], clock: Clock, wake: Callable[[], None]
+    ) -> None:
+        self._store = store
+        self._route = _Route(receivers)
+        self._clock = clock
+        self._wake = wake
+        with store.reading() as connection:
+            concerns = load_concerns(connection, "")
+        self._open = {key for (_, key), concern in concerns.items() if concern.mended_at is None}
+
+    def report(self, key: str, title: str, text: str, *, repository: str = "") -> None:
+        if key not in self._open:
+            log.error("%s. %s", title, text)
+            facts = Facts("Watcher trouble:", "", title, title, mask(text), repository)
+            with self._deciding() as engine:
+                if self._route.notify:
+                    engine.flawed(self._finding(key, "trouble", facts), self._route)
+            self._open.add(key)
+
+    def clear(self, key: str, title: str | None = None, *, repository: str = "") -> None:
+        if key in self._open:
+            facts = Facts("Recovered:", "", title or "", title or "", repository=repository)
+            with self._deciding() as engine:
+                if engine.has_concern((NO_JOB, key)):
+                    recovery = self._finding(key, RECOVERY, facts) if title else None
+                    engine.mend((NO_JOB, key), recovery)
+            self._open.discard(key)
+
+    def clear_all_but(self, prefix: str, kept: Collection[str]) -> None:
+        for key in list(self._open):
+            if key.startswith(prefix) and key.removeprefix(prefix) not in kept:
+                self.clear(key)
+
+    def _finding(self, rule: str, key: str, facts: Facts) -> Finding:
+        return own_finding(rule, "critical", facts, self._clock(), key)
+
+    @contextmanager
+    def _deciding(self) -> Iterator[Engine]:
+        with self._store.writing() as connection:
+            concerns, now = load_concerns(connection, ""), self._clock()
+            engine = Engine(concerns, {}, Ids(connection), now)
+            yield engine
+            store_decisions(connection, "", engine.decisions, concerns, now)
+        self._wake()

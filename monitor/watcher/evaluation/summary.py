@@ -1,0 +1,91 @@
+"""The morning summary: what ran, what failed and what is still open."""
+
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from monitor.common.clock import DAY, local_time
+from monitor.watcher.alerts.engine import Concerns, Engine
+from monitor.watcher.alerts.findings import own_finding
+from monitor.watcher.alerts.records import Facts
+from monitor.watcher.config import WatcherConfig
+from monitor.watcher.notify.views import Item
+from monitor.watcher.records import SESSION
+from monitor.watcher.state.alerts import alerts_since
+from monitor.watcher.state.decisions import store_decisions
+from monitor.watcher.state.health import Health
+from monitor.watcher.state.store import Ids, Store, read_mark, write_mark
+from monitor.watcher.state.tables import UNRESOLVED, attempts
+
+_MOST_ALERTS = 50
+
+
+def make_summary(store: Store, config: WatcherConfig, health: Health, now: float) -> bool:
+    """Owe the summary if its time has come. Those missed during a stop become one."""
+    settings = config.summary
+    if settings is None or not all(r.ready or r.error for r in health.repositories.values()):
+        return False
+    zone = settings.timezone or config.zone_of("")
+    with store.writing() as connection:
+        mark = read_mark(connection, "", "summary")
+        if mark is None or mark["after"] > now:
+            write_mark(connection, "", "summary", {"after": now, "covers": now - DAY})
+            return False
+        if settings.at.after(mark["after"], zone) > now:
+            return False
+        figures = _figures(connection, config, health, mark["covers"])
+        figures["since"] = local_time(mark["covers"], zone)
+        failed = sum(repository["failed"] for repository in figures["repositories"])
+        title = f"{failed:,} failed, {figures['open']:,} open"
+        facts = Facts("Summary:", "", title, title, summary=figures)
+        finding = own_finding("summary", "info", facts, now)
+        engine = Engine(Concerns(()), {}, Ids(connection), now)
+        engine.announce(finding, settings.notify)
+        store_decisions(connection, "", engine.decisions, Concerns(()), now)
+        write_mark(connection, "", "summary", {"after": now, "covers": now})
+    return True
+
+
+def _figures(
+    connection: Connection, config: WatcherConfig, health: Health, since: float
+) -> dict[str, Any]:
+    a = attempts.c
+    repositories = []
+    for name, its_health in health.repositories.items():
+        ours = a.repository == name, a.kind == SESSION
+        ran = select(a.status, func.count(), func.sum(a.inserts + a.updates)).group_by(a.status)
+        rows = connection.execute(ran.where(*ours, a.at >= since)).all()
+        counts = {status: count for status, count, _ in rows}
+        unfinished = select(func.count()).where(*ours, UNRESOLVED, a.status != "E")
+        repositories.append(
+            {
+                "name": name,
+                "readable": its_health.up,
+                "succeeded": counts.get("D", 0) + counts.get("M", 0),
+                "failed": counts.get("E", 0),
+                "unfinished": connection.scalar(unfinished),
+                "rows": sum(int(total) for status, _, total in rows if status in ("D", "M")),
+            }
+        )
+    alerts = [alert for alert in alerts_since(connection, since) if not alert.lead.facts.summary]
+    alerts.sort(key=lambda alert: alert.closed_at is not None)
+    listed = []
+    for alert in alerts[:_MOST_ALERTS]:
+        # No error text, so that the one summary suits every receiver.
+        item = Item(alert.lead, config.zone_of(alert.lead.facts.repository), "none")
+        listed.append(
+            {
+                "id": alert.id,
+                "state": alert.state,
+                "headline": item.headline,
+                "time": item.time,
+                "number": item.number,
+                "findings": alert.findings,
+            }
+        )
+    return {
+        "repositories": repositories,
+        "alerts": listed,
+        "unlisted": len(alerts) - len(listed),
+        "open": sum(alert.closed_at is None for alert in alerts),
+    }

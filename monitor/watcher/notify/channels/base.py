@@ -1,0 +1,26 @@
+"""What a channel does."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from monitor.common.mail.refusals import Refusal
+from monitor.watcher.notify.rendering import Letter
+from monitor.watcher.settings.receivers import Receiver
+
+Send = Callable[[bytes, Sequence[str]], Mapping[str, Refusal]]
+"""Takes frozen content and recipients, and gives those that refused. Raises ServerUnavailable."""
+
+
+class Channel(Protocol):
+    def recipients(self, receiver: Receiver) -> Sequence[str]:
+        """Each is delivered to and retried by itself. They are stored and shown: no secrets."""
+
+    def new_message_id(self) -> str: ...
+
+    def encode(
+        self, letter: Letter, receiver: Receiver, message_id: str, thread: str | None, now: float
+    ) -> bytes: ...
+
+    def connect(self) -> AbstractContextManager[Send]:
+        """Raises ServerUnavailable."""

@@ -1,0 +1,83 @@
+"""JSON over HTTP. The payload is documented, and only ever gains fields."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from monitor.common.http import CallFailed, call
+from monitor.common.mail.refusals import Refusal, ServerUnavailable
+from monitor.common.masking import mask
+from monitor.watcher.notify.channels.direct import Direct
+from monitor.watcher.notify.rendering import Letter
+from monitor.watcher.notify.views import Item
+from monitor.watcher.settings import receivers
+
+_VERSION = 1
+_FIELDS = (
+    "alert", "rule", "severity", "repository", "context", "entity", "name", "number", "at",
+    "headline", "reason", "cause", "codes", "excerpt", "plan", "step", "task", "mended",
+    "note", "runbook",
+)  # fmt: skip
+_KINDS = {"session": "session", "load plan": "plan", "": "watcher"}
+_BAD_BODY = (400, 413, 422)
+# It may be this one message that breaks the server, so it must not hold up the others.
+_SERVER_BROKE = 500
+
+
+class Webhook(Direct):
+    def __init__(self, name: str, settings: receivers.Webhook) -> None:
+        super().__init__(name)
+        self._settings = settings
+
+    def encode(
+        self,
+        letter: Letter,
+        receiver: receivers.Receiver,
+        message_id: str,
+        thread: str | None,
+        now: float,
+    ) -> bytes:
+        report = letter.report
+        payload = {
+            "version": _VERSION,
+            "id": message_id,
+            "thread": thread or message_id,
+            "event": "reminder" if report.reminder else report.template,
+            "created_at": datetime.fromtimestamp(now, UTC).isoformat(timespec="seconds"),
+            "receiver": self.name,
+            "subject": letter.subject,
+            # Not "text", which chat services would take for their own markup.
+            "body": letter.text,
+            "link": report.link,
+            "minimal": letter.is_minimal,
+            "findings": [] if letter.is_minimal or report.summary else _fields(report.items),
+            "recoveries": [] if letter.is_minimal else _fields(report.recoveries),
+            "summary": report.summary,
+        }
+        return json.dumps(payload).encode()
+
+    def post(self, content: bytes) -> Refusal | None:
+        settings = self._settings
+        headers = {
+            "content-type": "application/json",
+            "user-agent": "Loadwatch",
+            "idempotency-key": json.loads(content)["id"],
+            **{name.lower(): value.get_secret_value() for name, value in settings.headers.items()},
+        }
+        url = settings.url.get_secret_value()
+        try:
+            answer = call(
+                "POST", url, settings.timeout, settings.ca_file, content=content, headers=headers
+            )
+        except CallFailed as error:
+            raise ServerUnavailable(f"Webhook {self.name}: {error}.") from None
+        if answer.is_success:
+            return None
+        words = f"HTTP {answer.status} {mask(answer.text)[:200]}".strip()
+        if answer.status in (*_BAD_BODY, _SERVER_BROKE):
+            return Refusal("body", words, temporary=answer.status == _SERVER_BROKE)
+        raise ServerUnavailable(f"Webhook {self.name}: {words}.")
+
+
+def _fields(items: list[Item]) -> list[dict[str, Any]]:
+    return [{"kind": _KINDS[i.noun]} | {name: getattr(i, name) for name in _FIELDS} for i in items]

@@ -1,0 +1,159 @@
+"""Renders a report with the templates, ours or the user's, and never fails to."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from traceback import extract_tb
+
+from jinja2 import (
+    ChoiceLoader,
+    FileSystemLoader,
+    PackageLoader,
+    StrictUndefined,
+    TemplateSyntaxError,
+    meta,
+    select_autoescape,
+)
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from monitor.common.errors import Problem, suggest
+from monitor.common.mail.message import Attachment, header_text
+from monitor.watcher.notify.template_data import MOST_LISTED, Report
+from monitor.watcher.notify.views import Item
+
+_NAMES = [*(f.name for f in fields(Report)), "others"]
+_PARTS = ("subject.txt", "txt", "html")
+_COLUMNS = (
+    "number", "name", "noun", "predicate", "repository", "context", "entity", "plan", "step",
+    "time", "why", "mended", "rule", "alert",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Letter:
+    """A report in words, for any channel."""
+
+    report: Report
+    subject: str
+    text: str
+    html: str | None = None
+    attachments: list[Attachment] = field(default_factory=list)
+    template_error: str | None = None
+    is_minimal: bool = False
+
+
+class Templates:
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._ours = PackageLoader("monitor.templates", "mail")
+        theirs = [FileSystemLoader(folder, encoding="utf-8-sig")] if folder else []
+        self._environment = ImmutableSandboxedEnvironment(
+            loader=ChoiceLoader([*theirs, self._ours]),
+            autoescape=select_autoescape(["html"]),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self._environment.globals["most_listed"] = MOST_LISTED
+
+    def warm(self) -> None:
+        """Compile ahead of the first failure, which should not have to wait for that."""
+        for name in self._ours.list_templates():
+            self._environment.get_template(name)
+
+    def render(self, report: Report) -> Letter:
+        values = {name: getattr(report, name) for name in _NAMES}
+        attachments = list(_attachments(report))
+        parts = []
+        for suffix in _PARTS:
+            name = f"{report.template}.{suffix}"
+            try:
+                parts.append(self._environment.get_template(name).render(values))
+            except Exception as error:
+                plain = minimal_letter(report, with_causes=True)
+                problem = f"{name}: {type(error).__name__}: {error}"
+                return Letter(report, plain.subject, plain.text, None, attachments, problem)
+        subject, text, html = parts
+        return Letter(report, header_text(subject), text.strip() + "\n", html, attachments)
+
+    def problems(self) -> Iterator[Problem]:
+        """What is wrong with the user's templates, as far as can be told without a report."""
+        if self._folder is None:
+            return
+        ours = self._ours.list_templates()
+        for path in sorted(self._folder.glob("[!.]*")):
+            if path.name not in ours and not path.name.startswith("_") and path.is_file():
+                yield Problem(path, None, f"replaces no template. {suggest(path.name, ours)}")
+            elif path.is_file():
+                yield from self._problems_in(path)
+
+    def try_out(self, report: Report) -> Iterator[Problem]:
+        """Where the user's templates break on this report."""
+        values = {name: getattr(report, name) for name in _NAMES}
+        for suffix in _PARTS:
+            try:
+                self._environment.get_template(f"{report.template}.{suffix}").render(values)
+            except Exception as error:
+                places = [(Path(f.filename), f.lineno) for f in extract_tb(error.__traceback__)]
+                if theirs := [place for place in places if place[0].parent == self._folder]:
+                    yield Problem(*theirs[-1], _worded(error))
+
+    def _problems_in(self, path: Path) -> Iterator[Problem]:
+        try:
+            source = path.read_text("utf-8-sig")
+            used = meta.find_undeclared_variables(self._environment.parse(source))
+        except TemplateSyntaxError as error:
+            yield Problem(path, error.lineno, f"not a valid template: {error.message}")
+        except UnicodeDecodeError:
+            yield Problem(path, None, "is not UTF-8 text. Save it as UTF-8.")
+        else:
+            if not source.strip():
+                yield Problem(path, None, "is empty. Write in it, or remove it to use ours.")
+            for name in used - {*_NAMES}:
+                line = source.count("\n", 0, source.find(name)) + 1
+                yield Problem(path, line, f"unknown name '{name}'. {suggest(name, _NAMES)}")
+
+
+def _worded(error: Exception) -> str:
+    if found := re.search(r"Item object' has no attribute '(\w+)'", str(error)):
+        known = [name for name in vars(Item) if not name.startswith("_")]
+        return f"an item has no '{found[1]}'. {suggest(found[1], known)}"
+    return f"fails on a sample alert: {type(error).__name__}: {error}"
+
+
+def minimal_letter(report: Report, *, with_causes: bool = False) -> Letter:
+    """Plain and small, for when a template breaks or a server refuses the whole mail."""
+    lines = []
+    for item in (*report.items, *report.recoveries):
+        why = item.why if with_causes else ", ".join(item.codes[:1]) or item.reason
+        number = "" if item.number is None else f", {item.noun} {item.number}"
+        lines.append(f"{item.headline}{number}. {why}".strip())
+    count = len(report.items) + len(report.recoveries)
+    is_many = report.template == "digest" and count > 1
+    subject = f"{count:,} alerts" if is_many else report.lead.subject
+    text = "\n".join(lines) + "\n"
+    return Letter(report, header_text(f"[{report.tag}] {subject}"), text, is_minimal=True)
+
+
+def _attachments(report: Report) -> Iterator[Attachment]:
+    if report.needs_list:
+        sheet = io.StringIO()
+        writer = csv.writer(sheet)
+        writer.writerow(_COLUMNS)
+        for item in (*report.items, *report.recoveries):
+            writer.writerow(_cell(getattr(item, column)) for column in _COLUMNS)
+        # Excel needs the byte order mark to read UTF-8.
+        yield Attachment("alerts.csv", "\ufeff" + sheet.getvalue(), "text/csv")
+    for item in report.items:
+        if message := item.message:
+            name = f"{item.noun.replace(' ', '-')}-{item.number}.txt"
+            yield Attachment(name, message, "text/plain")
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    starts_formula = isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@")
+    return f"'{value}" if starts_formula else value

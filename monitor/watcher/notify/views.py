@@ -1,0 +1,184 @@
+"""A finding as one receiver may see it. Templates get nothing else, so they cannot leak."""
+
+import zlib
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+from monitor.common.clock import local_time, spoken
+from monitor.watcher.alerts.findings import RECOVERY
+from monitor.watcher.alerts.records import Finding
+from monitor.watcher.records import RUN, SESSION
+from monitor.watcher.settings.receivers import ErrorText
+from monitor.watcher.sources.odi.causes import without_stack
+
+LONGEST_EXCERPT = 3000
+
+_NOUNS = {SESSION: "session", RUN: "load plan"}
+
+
+@dataclass(slots=True, repr=False)
+class Item:
+    _finding: Finding
+    _zone: tzinfo
+    _error_text: ErrorText
+
+    def __repr__(self) -> str:
+        return self.title
+
+    @property
+    def alert(self) -> int | None:
+        return self._finding.alert_id
+
+    @property
+    def rule(self) -> str:
+        return self._finding.rule
+
+    @property
+    def severity(self) -> str:
+        return self._finding.severity
+
+    @property
+    def repository(self) -> str:
+        return self._finding.facts.repository
+
+    @property
+    def context(self) -> str:
+        return self._finding.facts.context
+
+    @property
+    def entity(self) -> str:
+        return self._finding.facts.entity
+
+    @property
+    def noun(self) -> str:
+        """Either "session" or "load plan"; empty for the watcher's own trouble."""
+        return _NOUNS.get(self._finding.kind, "")
+
+    @property
+    def name(self) -> str:
+        return self._finding.facts.name
+
+    @property
+    def job(self) -> str:
+        """The scenario or plan; a session may have a name of its own."""
+        return self._finding.facts.job
+
+    @property
+    def number(self) -> int | None:
+        return self._finding.number
+
+    @property
+    def title(self) -> str:
+        return self.name if self.number is None else f"{self.name}({self.number})"
+
+    @property
+    def subject(self) -> str:
+        label = self._finding.facts.label
+        if label.endswith(":"):
+            return f"{label} {self.title}"
+        return f"{label} {self.noun} : {self.title}"
+
+    @property
+    def predicate(self) -> str:
+        return self._finding.facts.predicate
+
+    @property
+    def headline(self) -> str:
+        """Which job, what happened and where."""
+        if not self.noun:
+            return self.name
+        within = ", ".join(
+            f"{word} {value}"
+            for word, value in (("context", self.context), ("entity", self.entity))
+            if value
+        )
+        who = f"Load plan {self.name}" if self._finding.kind == RUN else self.name
+        return f"{who} {self.predicate} in {self.repository}" + (f" ({within})" if within else "")
+
+    @property
+    def reason(self) -> str:
+        return self._finding.facts.reason
+
+    @property
+    def cause(self) -> str:
+        facts = self._finding.facts
+        return {"full": facts.cause, "codes": ", ".join(self.codes), "none": ""}[self._error_text]
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return () if self._error_text == "none" else tuple(self._finding.facts.codes)
+
+    @property
+    def why(self) -> str:
+        return self.cause or self.reason
+
+    @property
+    def message(self) -> str:
+        packed = self._finding.message if self._error_text == "full" else b""
+        return zlib.decompress(packed).decode() if packed else ""
+
+    @property
+    def excerpt(self) -> str:
+        """The start of the message, without its Java stack."""
+        text = without_stack(self.message[: 20 * LONGEST_EXCERPT]).strip()
+        return text if len(text) <= LONGEST_EXCERPT else text[: LONGEST_EXCERPT - 1] + "…"
+
+    @property
+    def note(self) -> str:
+        return self._finding.facts.note or ""
+
+    @property
+    def runbook(self) -> str:
+        return self._finding.facts.runbook or ""
+
+    @property
+    def mended(self) -> bool:
+        return self._finding.mended_at is not None
+
+    @property
+    def time(self) -> str:
+        return local_time(self._finding.at, self._zone)
+
+    @property
+    def at(self) -> str:
+        """The same time, for programs."""
+        moment = datetime.fromtimestamp(max(self._finding.at, 0), self._zone)
+        return moment.isoformat(timespec="seconds")
+
+    @property
+    def plan(self) -> str:
+        return self._finding.facts.plan or ""
+
+    @property
+    def step(self) -> str:
+        return self._finding.facts.step or ""
+
+    @property
+    def task(self) -> str:
+        return self._finding.facts.task or ""
+
+    @property
+    def details(self) -> list[tuple[str, str]]:
+        """Headings with their values, for those that are known."""
+        f, is_session = self._finding.facts, self._finding.kind == SESSION
+        if not self.noun:
+            return [("Since", self.time)]
+        run = "" if f.instance is None else f"instance {f.instance}, run {f.plan_run}"
+        words = ("inserted", "updated", "deleted", "rejected")
+        last_success = local_time(f.last_success_at, self._zone) or "none on record"
+        details = [
+            ("Session", self.number if is_session else f.cause_session),
+            ("Called by", f.ancestors and f"session {f.ancestors[0]}"),
+            ("Plan", ", ".join(filter(None, (f.plan, run)))),
+            ("Process", f.process),
+            ("Step", f.step),
+            ("Task", f.task),
+            ("Started", local_time(f.began_at, self._zone)),
+            ("Ended", local_time(f.ended_at, self._zone)),
+            ("Took", f.ended_at and f.duration is not None and spoken(f.duration)),
+            ("Rows", ", ".join(f"{n:,} {word}" for n, word in zip(f.counts, words, strict=False))),
+            ("Agent", f.agent),
+            ("In a row", f.in_a_row > 1 and f"{f.in_a_row} times"),
+            ("Last success", self._finding.key != RECOVERY and last_success),
+        ]
+        return [(heading, " ".join(str(value).split())) for heading, value in details if value]

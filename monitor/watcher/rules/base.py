@@ -1,0 +1,172 @@
+"""What every kind of rule has in common."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from enum import Enum
+from statistics import median
+from typing import Final, Literal, Protocol
+
+from pydantic import Field
+
+from monitor.common.codes import SUCCEEDED
+from monitor.common.settings.values import Duration, Model
+from monitor.watcher.records import SESSION, Attempt, ErrorDetail, Job, JobKey, Past, Step
+from monitor.watcher.settings.match import Match, Traits
+from monitor.watcher.settings.receivers import ReceiverNames
+
+Counter = Literal["rows", "inserts", "updates", "deletes", "errors"]
+
+HISTORY_DEPTH = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Flaw:
+    """What a rule found wrong, in words for the mail."""
+
+    label: str
+    """Starts the subject, before "session" or "load plan": "Error occurred on"."""
+    predicate: str
+    """Follows the job's name: "failed"."""
+    reason: str = ""
+    """A sentence with the figures. It must hold no error text, as every receiver sees it."""
+    error: ErrorDetail | None = None
+    key: str = ""
+    """The same key makes a repeat of one job's flaws, and a duplicate of two rules' of one kind."""
+    once: bool = False
+    """It is told once, together with its like, and has no recovery."""
+
+
+class Passed(Enum):
+    PASSED = 1
+    SETTLED = 2
+
+
+PASSED: Final = Passed.PASSED
+SETTLED: Final = Passed.SETTLED
+"""What was a flaw is the new normal: its alert closes, and no mail calls that a recovery."""
+Verdict = Flaw | Passed | None
+"""None when the attempt says nothing either way: that never recovers an alert."""
+
+
+@dataclass(frozen=True, slots=True)
+class Streak:
+    """The flaws that a rule has found in a job since it last passed."""
+
+    length: int
+    last_at: float
+
+
+class History(Protocol):
+    @property
+    def zone(self) -> tzinfo: ...
+
+    def before(self, attempt: Attempt) -> Sequence[Past]:
+        """Up to HISTORY_DEPTH earlier finished attempts of the same job, the oldest first."""
+
+    def streak(self, attempt: Attempt, rule: str) -> Streak | None: ...
+
+
+class Moment(History, Protocol):
+    """A repository as one rule about time sees it. All up to `until` has been read."""
+
+    repository: str
+    since: float
+    """Up to when this rule has judged before."""
+    until: float
+    started: float
+    """When this rule first looked."""
+    is_first_look: bool
+
+    def unfinished(self) -> Iterable[Attempt]:
+        """Those that the rule applies to and has not reported."""
+
+    def jobs(self, name: str) -> Sequence[Job]:
+        """Those that fit this glob and have an attempt that the rule applies to."""
+
+    def last_success(self, job: Job) -> float | None: ...
+
+    def successes(self, job: Job | JobKey, start: float, end: float) -> Sequence[float]:
+        """Their times, in order. A name that no job has may still be that of some sessions."""
+
+    def is_expected_here(self, name: str) -> bool:
+        """Whether a job by this glob, which this repository has never run, is this one's to run."""
+
+    def has_died(self, attempt: Attempt) -> bool: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Overdue:
+    """A flaw that the passing of time brought about."""
+
+    subject: Attempt | JobKey
+    at: float
+    flaw: Flaw
+
+
+class Rule(Model):
+    """Keys that every rule takes."""
+
+    name: str = Field(min_length=1, pattern=r"^[^\n]*$", description="Unique; shown in mails.")
+    kind: str = Field(description="Which kind of rule it is.")
+    notify: ReceiverNames = Field(min_length=1, description="One receiver or a list.")
+    match: Match = Field(default_factory=Match, description="The jobs. By default all.")
+    exclude: Match = Field(default_factory=Match, description="Jobs to leave out.")
+    severity: Literal["info", "warning", "critical"] = Field(
+        "warning", description="Shown in mails and metrics, and passed to other channels."
+    )
+    note: str | None = Field(None, description="Shown in the mail: what to do, or whom to call.")
+    runbook: str | None = Field(None, pattern=r"^https?://\S+$", description="A link for the mail.")
+    after: int = Field(1, ge=1, description="Alert only after this many in a row.")
+    final: bool = Field(
+        False, description="Keep later rules of the same kind off the jobs that this one matches."
+    )
+    remind_every: Duration | None = Field(
+        None, ge=60, description="Mail again this often until recovery or `ack`."
+    )
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """Whether it looks at sessions, plan runs or both."""
+        return (SESSION,)
+
+    @property
+    def needs_steps(self) -> bool:
+        return False
+
+    def applies_to(self, traits: Traits) -> bool:
+        return (
+            traits.kind in self.subjects
+            and self.match.fits(traits)
+            and (self.exclude.is_empty or not self.exclude.fits(traits))
+        )
+
+    def judge(self, attempt: Attempt, history: History) -> Verdict:
+        """Judge an attempt that has finished."""
+        raise NotImplementedError
+
+    def watch(self, moment: Moment) -> Iterable[Overdue]:
+        """Judge what has not happened."""
+        return ()
+
+    def outlasts(self, attempt: Attempt, elapsed: float, history: History) -> bool:
+        """Whether `watch` reports an attempt that has been unfinished for this long."""
+        return False
+
+
+def count(source: Attempt | Past | Step, counter: Counter) -> int:
+    return source.inserts + source.updates if counter == "rows" else int(getattr(source, counter))
+
+
+def counted(counter: Counter) -> str:
+    return {"rows": "rows inserted or updated", "errors": "rejected rows"}.get(counter, counter)
+
+
+def recent_successes(past: Sequence[Past], most: int = 30) -> list[Past]:
+    return [attempt for attempt in past[-3 * most :] if attempt.status in SUCCEEDED][-most:]
+
+
+def usual_duration(past: Sequence[Past], least: int = 1) -> float | None:
+    """The median of the last 30 successes, if there are `least` of them."""
+    durations = [p.duration for p in recent_successes(past) if p.duration is not None]
+    return median(durations) if len(durations) >= least else None

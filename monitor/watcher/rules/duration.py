@@ -1,0 +1,88 @@
+"""Something runs, waits or is queued for too long."""
+
+from collections.abc import Iterator
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from monitor.common.clock import DAY, MINUTE, spoken
+from monitor.common.codes import Status, status_word
+from monitor.common.settings.values import Duration
+from monitor.watcher.records import RUN, SESSION, Attempt
+from monitor.watcher.rules.base import (
+    PASSED,
+    Flaw,
+    History,
+    Moment,
+    Overdue,
+    Rule,
+    Verdict,
+    usual_duration,
+)
+
+_LEAST_HISTORY = 5
+# Three times two seconds is not worth a mail.
+_SHORTEST_LIMIT = MINUTE
+_ABANDONED_AFTER = 7 * DAY
+
+
+class DurationRule(Rule):
+    """A session or plan run is running, waiting or queued for too long."""
+
+    kind: Literal["duration"]
+    longer_than: Duration | None = Field(None, gt=0, description="A fixed limit.")
+    times_usual: float | None = Field(
+        None,
+        gt=1,
+        description="A multiple of the median of the job's last 30 successes, once it has five. "
+        "At least a minute. With both limits, the shorter holds.",
+    )
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.longer_than is None and self.times_usual is None:
+            raise ValueError("needs `longer_than`, `times_usual` or both.")
+        return self
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return (RUN,) if self.match.plan and not self.match.name else (SESSION, RUN)
+
+    @property
+    def _limits(self) -> str:
+        return f"{self.longer_than} {self.times_usual}"
+
+    def judge(self, attempt: Attempt, history: History) -> Verdict:
+        if attempt.is_flagged_by(self.name):
+            return PASSED if attempt.succeeded else None
+        if not attempt.succeeded or attempt.duration is None:
+            return None
+        if excess := self._excess(attempt, attempt.duration, history):
+            reason = f"It took {spoken(attempt.duration)}; {excess}."
+            return Flaw("Took too long:", "took too long", reason, key=self._limits)
+        return PASSED
+
+    def watch(self, moment: Moment) -> Iterator[Overdue]:
+        for attempt in moment.unfinished():
+            elapsed = moment.until - attempt.at
+            if excess := self._excess(attempt, elapsed, moment):
+                state = status_word(attempt.status or Status.WAITING)
+                reason = f"It has been {state} for {spoken(elapsed)}; {excess}."
+                if attempt.at + (self.longer_than or 0) < moment.started - _ABANDONED_AFTER:
+                    reason += " Its agent has probably died; clean stale sessions in ODI."
+                    flaw = Flaw("Abandoned:", "was left unfinished", reason, once=True)
+                else:
+                    flaw = Flaw(f"Still {state}:", f"is still {state}", reason, key=self._limits)
+                yield Overdue(attempt, moment.until, flaw)
+
+    def outlasts(self, attempt: Attempt, elapsed: float, history: History) -> bool:
+        return self._excess(attempt, elapsed, history) is not None
+
+    def _excess(self, attempt: Attempt, elapsed: float, history: History) -> str | None:
+        if self.longer_than and elapsed > self.longer_than:
+            return f"the limit is {spoken(self.longer_than)}"
+        if self.times_usual and elapsed > _SHORTEST_LIMIT:
+            usual = usual_duration(history.before(attempt), _LEAST_HISTORY)
+            if usual is not None and elapsed > usual * self.times_usual:
+                return f"it usually takes {spoken(usual)}"
+        return None

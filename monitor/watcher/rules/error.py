@@ -1,0 +1,42 @@
+"""A session or plan run ended in error, or the runner's process died under it."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from monitor.common.codes import WORKER_DIED
+from monitor.watcher.records import RUN, SESSION, Attempt, ErrorDetail
+from monitor.watcher.rules.base import PASSED, Flaw, History, Moment, Overdue, Rule, Verdict
+from monitor.watcher.sources.odi.causes import cause_of
+
+_DIED = ErrorDetail(cause_of(WORKER_DIED), b"")
+_UNEXPLAINED = ErrorDetail(cause_of(""), b"")
+
+
+class ErrorRule(Rule):
+    """A session or plan run ended in error."""
+
+    kind: Literal["error"]
+    severity: Literal["info", "warning", "critical"] = Field("critical", description="As above.")
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return SESSION, RUN
+
+    def judge(self, attempt: Attempt, history: History) -> Verdict:
+        if attempt.succeeded:
+            return PASSED
+        error = attempt.error or _UNEXPLAINED
+        if error.cause.text.startswith(WORKER_DIED) and attempt.is_flagged_by(self.name):
+            return None  # The runner has only now written down what was reported at the time.
+        return _failure(error)
+
+    def watch(self, moment: Moment) -> Iterator[Overdue]:
+        for attempt in moment.unfinished():
+            if moment.has_died(attempt):
+                yield Overdue(attempt, moment.until, _failure(_DIED))
+
+
+def _failure(error: ErrorDetail) -> Flaw:
+    return Flaw("Error occurred on", "failed", error=error, key=error.cause.key)

@@ -1,0 +1,113 @@
+"""The user's own condition."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+from statistics import median
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from monitor.common.codes import SUCCEEDED
+from monitor.common.expressions import Expression
+from monitor.common.settings.values import Formula
+from monitor.watcher.records import Attempt
+from monitor.watcher.rules.base import (
+    PASSED,
+    Flaw,
+    History,
+    Rule,
+    Verdict,
+    count,
+    recent_successes,
+    usual_duration,
+)
+
+
+@dataclass(slots=True)
+class SessionFacts:
+    no: int
+    name: str
+    status: str
+    context: str
+    agent: str
+    plan: str
+    entity: str
+    duration: float
+    rows: int
+    inserts: int
+    updates: int
+    deletes: int
+    errors: int
+    hour: int
+    weekday: int
+
+
+@dataclass(slots=True)
+class HistoryFacts:
+    runs: int
+    failures_in_a_row: int
+    last_rows: int
+    usual_rows: float
+    usual_duration: float
+
+
+_NAMES = {
+    "session": [field.name for field in fields(SessionFacts)],
+    "history": [field.name for field in fields(HistoryFacts)],
+}
+
+
+class ExpressionRule(Rule):
+    """A condition holds for a finished session. Null counts are zero.
+
+    `session` has no, name, status (D, M or E), context, agent, plan, entity, duration (seconds),
+    rows, inserts, updates, deletes, errors, and the hour and weekday (Monday is 1) of its end.
+    `history` has runs, failures_in_a_row, last_rows, usual_rows and usual_duration, all from the
+    job's earlier sessions; "usual" is the median of the last 30 successes.
+    """
+
+    kind: Literal["expression"]
+    when: Formula = Field(description="The condition, in Jinja's expression syntax.")
+
+    @field_validator("when")
+    @classmethod
+    def _names_are_known(cls, when: Expression) -> Expression:
+        when.check(_NAMES)
+        return when
+
+    def judge(self, attempt: Attempt, history: History) -> Verdict:
+        values: dict[str, Any] = {"session": _session(attempt, history)}
+        if "history" in self.when.names:
+            values["history"] = _history(attempt, history)
+        if self.when.evaluate(values):
+            reason = f"It meets: {self.when}"
+            return Flaw("Condition met by", f"meets rule {self.name}", reason, key=reason)
+        return PASSED if attempt.succeeded else None
+
+
+def _session(a: Attempt, history: History) -> SessionFacts:
+    end = datetime.fromtimestamp(a.at, history.zone)
+    return SessionFacts(
+        a.number,
+        a.name,
+        a.status,
+        a.context,
+        a.agent or "",
+        a.plan or "",
+        a.entity,
+        a.duration or 0,
+        a.rows,
+        a.inserts,
+        a.updates,
+        a.deletes,
+        a.errors,
+        end.hour,
+        end.isoweekday(),
+    )
+
+
+def _history(attempt: Attempt, history: History) -> HistoryFacts:
+    past = history.before(attempt)
+    rows = [count(success, "rows") for success in recent_successes(past)] or [0]
+    failures = next((i for i, p in enumerate(reversed(past)) if p.status in SUCCEEDED), len(past))
+    return HistoryFacts(len(past), failures, rows[-1], median(rows), usual_duration(past) or 0)

@@ -1,0 +1,38 @@
+"""A failure under a green status."""
+
+from typing import Literal
+
+from monitor.common.codes import Status
+from monitor.watcher.records import RUN, SESSION, Attempt
+from monitor.watcher.rules.base import PASSED, Flaw, History, Rule, Verdict
+
+
+class HiddenErrorRule(Rule):
+    """A session succeeded with a failed step or rejected rows, or a plan run with a step that
+    failed before it had a session. Ignored task errors and steps mended by a retry do not count.
+    """
+
+    kind: Literal["hidden_error"]
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return SESSION, RUN
+
+    @property
+    def needs_steps(self) -> bool:
+        return True
+
+    def judge(self, attempt: Attempt, history: History) -> Verdict:
+        if not attempt.succeeded:
+            return None
+        # A plan step that has a session is that session's failure, and an `error` rule's business.
+        steps = attempt.steps or ()
+        failed = [s.name for s in steps if s.status == Status.ERROR and s.session is None]
+        if failed:
+            reason = f"It succeeded, although this step failed: {', '.join(failed[:10])}."
+            key = attempt.error.cause.key if attempt.error else "step"
+            return Flaw("Hidden error in", "hides a failed step", reason, attempt.error, key)
+        if attempt.kind == SESSION and attempt.errors > 0:
+            reason = f"It succeeded, but rejected {attempt.errors:,} of its rows."
+            return Flaw("Rows rejected in", "rejected rows", reason, key="rejects")
+        return PASSED

@@ -1,0 +1,21 @@
+"""A load succeeded and loaded nothing."""
+
+from typing import Literal
+
+from monitor.watcher.records import Attempt
+from monitor.watcher.rules.base import PASSED, Flaw, History, Rule, Verdict
+
+_EMPTY = Flaw(
+    "No rows loaded by", "loaded nothing", "It succeeded, but inserted and updated no rows."
+)
+
+
+class NoRowsRule(Rule):
+    """A session ended in Done or Warning with no inserts and no updates. Null counts as zero."""
+
+    kind: Literal["no_rows"]
+
+    def judge(self, attempt: Attempt, history: History) -> Verdict:
+        if not attempt.succeeded:
+            return None
+        return _EMPTY if attempt.rows == 0 else PASSED

@@ -1,0 +1,49 @@
+"""The kinds of rule, and which rules apply to what."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Annotated
+
+from pydantic import Field
+
+from monitor.watcher.rules.base import Rule
+from monitor.watcher.rules.deadline import DeadlineRule
+from monitor.watcher.rules.duration import DurationRule
+from monitor.watcher.rules.error import ErrorRule
+from monitor.watcher.rules.expression import ExpressionRule
+from monitor.watcher.rules.hidden_error import HiddenErrorRule
+from monitor.watcher.rules.no_rows import NoRowsRule
+from monitor.watcher.rules.rows import RowsRule
+from monitor.watcher.rules.volume import VolumeRule
+from monitor.watcher.settings.match import Traits
+
+AnyRule = Annotated[
+    ErrorRule
+    | NoRowsRule
+    | RowsRule
+    | DurationRule
+    | DeadlineRule
+    | VolumeRule
+    | HiddenErrorRule
+    | ExpressionRule,
+    Field(discriminator="kind"),
+]
+
+
+class Routing:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = rules
+        self.about_time = [rule for rule in rules if type(rule).watch is not Rule.watch]
+        self.needs_plans = any(rule.match.plan or rule.exclude.plan for rule in rules)
+        self.needs_steps = any(rule.needs_steps for rule in rules)
+        self.rules_for = lru_cache(maxsize=20_000)(self._rules_for)
+
+    def _rules_for(self, traits: Traits) -> Sequence[Rule]:
+        chosen = []
+        closed_kinds = set()
+        for rule in self.rules:
+            if rule.kind not in closed_kinds and rule.applies_to(traits):
+                chosen.append(rule)
+                if rule.final:
+                    closed_kinds.add(rule.kind)
+        return chosen

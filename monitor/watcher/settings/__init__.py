@@ -1,0 +1,1 @@
+"""The watcher's sections of the configuration."""

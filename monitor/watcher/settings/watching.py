@@ -1,0 +1,89 @@
+"""The watcher's sections of the configuration, but for its rules."""
+
+from zoneinfo import ZoneInfo
+
+from pydantic import Field
+
+from monitor.common.clock import DAY, HOUR
+from monitor.common.settings.config import Config
+from monitor.common.settings.databases import Database
+from monitor.common.settings.network import SecretWebAddress
+from monitor.common.settings.values import CronTime, Duration, ExistingFolder, Model, Zone
+from monitor.watcher.settings.http import Http
+from monitor.watcher.settings.match import Match
+from monitor.watcher.settings.receivers import Receiver, ReceiverNames
+
+
+class State(Database):
+    """The watcher's own database: SQLite, or PostgreSQL for a standby pair."""
+
+    keep: Duration = Field(
+        90 * DAY, ge=7 * DAY, description="How long history, closed alerts and sent mail are kept."
+    )
+    timeout: Duration = Field(30, ge=1, description="The longest wait for PostgreSQL's answer.")
+
+
+class Alerts(Model):
+    """How alerts are timed."""
+
+    remind_after: Duration = Field(
+        HOUR, description="The wait before a job that fails again for one cause is mailed again."
+    )
+    outage_after: Duration = Field(
+        15, description="How long a repository may be unreadable before that is an alert."
+    )
+    trouble: ReceiverNames = Field(
+        (), description="Who hears of the watcher's own trouble. By default every receiver."
+    )
+
+
+class Window(Model):
+    """A recurring silence."""
+
+    name: str = Field(description="Shown as the reason for holding a mail back.")
+    starts: CronTime = Field(description="When it begins, as a cron time.")
+    lasts: Duration = Field(gt=0, description="How long it lasts.")
+    match: Match = Field(default_factory=Match, description="The jobs. By default all.")
+
+
+class Summary(Model):
+    """A regular mail on what ran, what failed and what is still open."""
+
+    at: CronTime = Field(description="When it is sent, as a cron time.")
+    notify: ReceiverNames = Field(min_length=1, description="Who gets it.")
+    timezone: Zone | None = Field(None, description="By default the first repository's.")
+
+
+class Heartbeat(Model):
+    """An outside check, such as Healthchecks, that notices when the watcher falls silent."""
+
+    url: SecretWebAddress = Field(
+        description="Fetched while every repository is read and mail is going out."
+    )
+    every: Duration = Field(60, ge=1, description="The time between two calls.")
+
+
+class WatchSettings(Config):
+    state: State = Field(
+        "sqlite:///state.db",
+        validate_default=True,
+        description="The watcher's own database.",
+    )
+    http: Http = Field(default_factory=Http, description="Metrics, health and the console.")
+    receivers: dict[str, Receiver] = Field({}, description="Who can be told, by name.")
+    alerts: Alerts = Field(default_factory=Alerts, description="How alerts are timed.")
+    maintenance: tuple[Window, ...] = Field((), description="Recurring silences.")
+    summary: Summary | None = Field(None, description="The morning summary.")
+    heartbeat: Heartbeat | None = Field(None, description="An outside check on the watcher.")
+    templates: ExistingFolder | None = Field(
+        None, description="A folder of mail templates, each replacing ours of the same name."
+    )
+
+    @property
+    def trouble_receivers(self) -> tuple[str, ...]:
+        return self.alerts.trouble or tuple(self.receivers)
+
+    def zone_of(self, repository: str) -> ZoneInfo:
+        """The first repository's zone stands in for what belongs to none."""
+        first = next(iter(self.repositories.values()))
+        return self.repositories.get(repository, first).timezone

@@ -1,0 +1,1 @@
+"""Where changed sessions and plan runs come from."""

@@ -1,0 +1,142 @@
+"""Fetches the error text and the failed step of new failures, and masks it at once."""
+
+import re
+import zlib
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Row
+
+from monitor.common.masking import mask
+from monitor.watcher.records import RUN, SESSION, Attempt, ErrorDetail
+from monitor.watcher.sources.odi.causes import cause_of, step_and_task
+from monitor.watcher.sources.odi.reader import Reader
+from monitor.watcher.sources.odi.rows import text, whole
+
+LONGEST_MESSAGE = 1_000_000
+_AT_ONCE = 100  # Each row may hold a large text.
+
+
+class Failures:
+    def __init__(self, reader: Reader, patterns: Sequence[re.Pattern[str]]) -> None:
+        self._reader = reader
+        self._patterns = patterns
+
+    def explain(self, attempts: Collection[Attempt]) -> None:
+        """Fill in `error`."""
+        sessions = [a for a in attempts if a.kind == SESSION and a.current]
+        details = self._of_sessions({session.number for session in sessions})
+        for session in sessions:
+            session.error = details.get(session.number)
+        # Plan runs, and sessions that have been deleted, are explained by the plan's step log.
+        others = [a for a in attempts if a.error is None and a.instance is not None]
+        steps = self._failed_plan_steps({a.instance for a in others if a.instance is not None})
+        runs = {a.number for a in others if a.kind == RUN}
+        own = {
+            (int(row.row_no), int(row.run_no)): self._detail(self._message(row))
+            for row in self._reader.rows_for("run_errors", runs, _AT_ONCE)
+        }
+        for attempt in others:
+            failed = steps.get((attempt.instance, attempt.plan_run), [])
+            if attempt.kind == RUN:
+                attempt.error = _deepest([*failed, own.get((attempt.number, attempt.run))])
+            else:
+                attempt.error = _deepest([d for d in failed if d.session == attempt.number])
+
+    def _of_sessions(self, numbers: Collection[int]) -> dict[int, ErrorDetail]:
+        if not numbers:
+            return {}
+        details = {}
+        ordered = sorted(numbers)
+        for start in range(0, len(ordered), _AT_ONCE):
+            chunk = ordered[start : start + _AT_ONCE]
+            steps = sorted(
+                self._reader.rows_for("failed_steps", chunk),
+                key=lambda row: (row.turn or 0, row.run_no, row.step_no),
+            )
+            last_step = {row.row_no: row for row in steps}
+            tasks = sorted(
+                self._reader.rows_for("failed_tasks", chunk), key=lambda r: (r.run_no, r.task_no)
+            )
+            last_task = {
+                row.row_no: row
+                for row in tasks
+                if row.step_no == last_step.get(row.row_no, row).step_no
+            }
+            for row in self._reader.rows_for("session_errors", chunk):
+                step, task = last_step.get(row.row_no), last_task.get(row.row_no)
+                details[int(row.row_no)] = self._of_session(row, step, task)
+        return details | self._from_children(details)
+
+    def _from_children(self, details: dict[int, ErrorDetail]) -> dict[int, ErrorDetail]:
+        """A parent that only blames a child takes on the child's cause."""
+        parents = [number for number, d in details.items() if d.cause.vague and d.cause.text]
+        rows = self._reader.rows_for("failed_children", parents, lowest=min(parents, default=0))
+        parent_of = {int(r.row_no): int(r.parent_no) for r in rows if r.row_no > r.parent_no}
+        found: dict[int, ErrorDetail] = {}
+        for child, its in sorted(self._of_sessions(parent_of).items()):
+            if not (its.cause.vague or its.cause.stopped):
+                own = details[parent_of[child]]
+                both = b"\n\n".join(zlib.decompress(d.packed_message) for d in (own, its))
+                packed, session = zlib.compress(both, 1), its.session or child
+                found[parent_of[child]] = ErrorDetail(
+                    its.cause, packed, own.step, own.task, session
+                )
+        return found
+
+    def _of_session(
+        self, session: Row[Any], step: Row[Any] | None, task: Row[Any] | None
+    ) -> ErrorDetail:
+        detail = self._detail(self._message(session))
+        for deeper in (step, task):
+            if detail.cause.vague and deeper and (message := self._message(deeper)):
+                detail = self._detail(f"{self._message(session)}\n{message}".strip())
+        return replace(
+            detail,
+            step=(step and text(step.step_name or step.older_name)) or detail.step,
+            task=(task and mask(_task_name(task), self._patterns)) or detail.task,
+        )
+
+    def _failed_plan_steps(self, instances: Collection[int]) -> dict[Any, list[ErrorDetail]]:
+        rows = list(self._reader.rows_for("plan_errors", instances, _AT_ONCE))
+        containers = {(row.instance_no, row.run_no, row.parent_no) for row in rows}
+        sessions = self._of_sessions({int(row.row_no) for row in rows if row.row_no})
+        found: dict[Any, list[ErrorDetail]] = {}
+        # The last to fail first: an earlier failure was ignored, or the plan would have ended.
+        for row in sorted(rows, key=lambda row: (str(row.ended or ""), row.step_no), reverse=True):
+            if (row.instance_no, row.run_no, row.step_no) not in containers:
+                number = whole(row.row_no)
+                logged = self._detail(self._message(row))
+                detail = _deepest([sessions.get(number or 0), logged]) or logged
+                detail = replace(detail, step=text(row.step_name) or detail.step, session=number)
+                found.setdefault((int(row.instance_no), int(row.run_no)), []).append(detail)
+        return found
+
+    def _message(self, row: Row[Any]) -> str:
+        message = text(row.message)
+        if not message and row.text_no:
+            number = [int(row.text_no)]
+            message = "".join(r.message or "" for r in self._reader.rows_for("text_whole", number))
+            if not message:
+                pieces = sorted(self._reader.rows_for("text_pieces", number), key=lambda r: r[0])
+                message = "".join(piece.message or "" for piece in pieces)
+        return text(message or row.short_message) or ""
+
+    def _detail(self, message: str) -> ErrorDetail:
+        return error_detail(mask(message[:LONGEST_MESSAGE], self._patterns))
+
+
+def error_detail(message: str) -> ErrorDetail:
+    step, task = step_and_task(message)
+    return ErrorDetail(cause_of(message), zlib.compress(message.encode(), 1), step, task)
+
+
+def _deepest(details: Sequence[ErrorDetail | None]) -> ErrorDetail | None:
+    """The first that names a cause, before one that was only stopped or says nothing."""
+    return min(filter(None, details), key=lambda d: (d.cause.vague, d.cause.stopped), default=None)
+
+
+def _task_name(row: Row[Any]) -> str:
+    parts = (row.name1, row.name2, row.name3, row.older1, row.older2, row.older3)
+    return " - ".join(dict.fromkeys(filter(None, map(text, parts))))

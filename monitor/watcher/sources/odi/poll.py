@@ -1,0 +1,176 @@
+"""The frequent read, which uses indexes only: its cost follows the change, not the history."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from heapq import nlargest
+from typing import Any
+
+from sqlalchemy import Row
+
+from monitor.common.clock import DAY
+from monitor.common.codes import Status
+from monitor.watcher.records import RUN, SESSION, Attempt
+from monitor.watcher.sources.odi.reader import Reader
+from monitor.watcher.sources.odi.rows import wall_clock
+from monitor.watcher.state.ledger import Changes
+
+PAGE = 5000
+TABLES = {SESSION: "SNP_SESSION", RUN: "SNP_LPI_RUN"}
+
+# A lower number may commit after a higher one, so the mark trails the newest numbers a little.
+_TRAIL_SECONDS = 10
+_TRAIL_NUMBERS = 100
+# The newest unfinished rows are read in every poll. The others, and the last day's failures,
+# which may be restarted, take turns.
+_MOST_URGENT = 500
+_TURN = 100
+_TURN_EVERY = 2
+_TOUCH_MARGIN = 3
+
+
+@dataclass
+class Reading:
+    """Rows that may have changed, and the numbers asked for: one without rows has gone."""
+
+    rows: Sequence[Row[Any]]
+    numbers: Collection[int]
+    highest: int | None = None
+    """The highest number read so far, to be stored with these rows."""
+
+
+class Poll:
+    """Follows the sessions, or the plan runs, of one repository."""
+
+    def __init__(
+        self, kind: str, reader: Reader, highest: int, watched: Iterable[Attempt], now: float
+    ) -> None:
+        self.kind = kind
+        self.mark = self.highest = highest
+        self.unfinished: dict[tuple[int, int], Attempt] = {}
+        self.wants_sweep = False
+        self._reader = reader
+        self._trail: deque[tuple[float, int]] = deque()
+        self._failed: dict[int, float] = {}
+        self._waiting_turn: list[int] = []
+        self._turn_size = _TURN
+        self._turn_at = now - _TURN_EVERY
+        self._seen: dict[int, list[Any]] = {}
+        self.follow(Changes(new=list(watched)), now)
+
+    def read(self, now: float) -> Iterator[Reading]:
+        """Each reading must be committed before the next is asked for."""
+        numbers = self._urgent(now)
+        if not 0 <= now - self._turn_at < _TURN_EVERY:
+            numbers |= self._next_turn(now, numbers) | self._touched(now)
+            self._turn_at = now
+        # Known rows come first, so that a parent is never seen to fail before its child.
+        rows = self._grouped(self._reader.rows_for(f"{self.kind}s_by_number", numbers))
+        for number in numbers:
+            rows.setdefault(number, [])
+        lowest = self.mark
+        while True:
+            page = self._reader.rows(f"{self.kind}s_from", PAGE, lowest=lowest)
+            above = self._grouped(page)
+            if len(page) == PAGE:
+                # The limit may have cut the last instance's runs short; the next page has them.
+                lowest = above.popitem()[0]
+            elif (
+                self.highest
+                and self.highest not in above
+                and lowest == self.mark
+                and not (above and max(above) > self.highest)
+            ):
+                self._fall_back()
+            yield from self._changed(rows | above, max([self.highest, *above]))
+            self._advance(above, now)
+            if len(page) < PAGE:
+                return
+            rows = {}
+            self._seen.clear()
+
+    def reread(self, numbers: Sequence[int]) -> Iterator[Reading]:
+        for start in range(0, len(numbers), PAGE):
+            asked = set(numbers[start : start + PAGE])
+            for number in asked:
+                self._seen.pop(number, None)
+            yield Reading(list(self._reader.rows_for(f"{self.kind}s_by_number", asked)), asked)
+
+    def follow(self, changes: Changes, now: float) -> None:
+        """Take note of what has been committed."""
+        self.wants_sweep |= changes.renumbered
+        for attempt in changes.retired:
+            self.unfinished.pop((attempt.number, attempt.run), None)
+            self._failed.pop(attempt.number, None)
+        for attempt in (*changes.advanced, *changes.new):
+            if not attempt.finished:
+                self.unfinished[attempt.number, attempt.run] = attempt
+            elif attempt.current:
+                self.unfinished.pop((attempt.number, attempt.run), None)
+                if attempt.status == Status.ERROR and attempt.at > now - DAY:
+                    self._failed[attempt.number] = attempt.at
+
+    def _changed(self, rows: dict[int, list[Row[Any]]], highest: int) -> Iterator[Reading]:
+        changed = {number: its for number, its in rows.items() if self._seen.get(number) != its}
+        if changed:
+            yield Reading([row for its in changed.values() for row in its], changed.keys(), highest)
+            if len(self._seen) > 2 * (len(self.unfinished) + len(self._failed) + _TRAIL_NUMBERS):
+                self._seen.clear()
+            self._seen |= changed
+
+    def _advance(self, above: Iterable[int], now: float) -> None:
+        for number in above:
+            if number > self.highest:
+                self.highest = number
+                self._trail.append((now, number))
+        while self._trail and (
+            len(self._trail) > _TRAIL_NUMBERS or abs(now - self._trail[0][0]) > _TRAIL_SECONDS
+        ):
+            self.mark = self._trail.popleft()[1]
+
+    def _fall_back(self) -> None:
+        """The newest rows have gone: a purge, or a counter reset that only a sweep can follow."""
+        self.highest = highest_number(self._reader, self.kind, at_most=self.highest)
+        self.mark = min(self.mark, self.highest)
+        self._trail = deque(entry for entry in self._trail if entry[1] <= self.highest)
+        self._seen.clear()
+        self.wants_sweep = True
+
+    def _urgent(self, now: float) -> set[int]:
+        since = now - 2 * DAY
+        return set(
+            sorted(a.number for a in self.unfinished.values() if a.at > since)[-_MOST_URGENT:]
+        )
+
+    def _next_turn(self, now: float, urgent: set[int]) -> set[int]:
+        if not self._waiting_turn:
+            self._failed = {number: at for number, at in self._failed.items() if at > now - DAY}
+            others = {number for number, _ in self.unfinished} - urgent
+            self._waiting_turn = sorted(others | self._failed.keys())
+            self._turn_size = max(_TURN, len(others) // 10)
+        turn = self._waiting_turn[-self._turn_size :]
+        del self._waiting_turn[-self._turn_size :]
+        return set(turn)
+
+    def _touched(self, now: float) -> set[int]:
+        if not self._reader.has_last_date_index(TABLES[self.kind]):
+            return set()
+        zone = self._reader.settings.timezone
+        rows = self._reader.rows(
+            f"{self.kind}s_touched",
+            since=wall_clock(max(self._turn_at, now - 60) - _TOUCH_MARGIN, zone),
+            until=wall_clock(now + _TOUCH_MARGIN, zone),
+        )
+        return set(nlargest(_MOST_URGENT, (int(n) for (n,) in rows if n < self.mark)))
+
+    @staticmethod
+    def _grouped(rows: Iterable[Row[Any]]) -> dict[int, list[Row[Any]]]:
+        grouped = defaultdict(list)
+        for row in rows:
+            grouped[int(row[0])].append(row)
+        return grouped
+
+
+def highest_number(reader: Reader, kind: str, at_most: int | None = None) -> int:
+    highest = int(reader.rows(f"{kind}s_highest")[0].row_no or 0)
+    return highest if at_most is None else min(highest, at_most)

@@ -1,0 +1,139 @@
+"""Turns a repository's rows into attempts, whatever types its driver gives."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta, tzinfo
+from typing import Any, NamedTuple
+
+from monitor.common.clock import HOUR, MINUTE
+from monitor.common.codes import FINISHED
+from monitor.watcher.records import RUN, Attempt
+
+Fingerprint = tuple[int, int, str, str | None, str | None, str, int | None, str | None]
+"""Number, run, status, global id, creation, name, restarts and end: an attempt's first fields."""
+
+CLOCK_TOLERANCE = 10 * MINUTE
+
+# Exact as a float, and far enough from 64 bits for totals.
+_LARGEST = 10**15
+_EPOCH = datetime(1970, 1, 1)
+
+
+class SessionRow(NamedTuple):
+    """The columns of queries/_sessions.sql, in the order that `attempt_from` expects."""
+
+    row_no: Any
+    run_no: Any = 0
+    status: Any = None
+    global_id: Any = None
+    created: Any = None
+    row_name: Any = None
+    restarts: Any = None
+    ended: Any = None
+    job_name: Any = None
+    context_code: Any = None
+    entity: Any = None
+    process_name: Any = None
+    agent: Any = None
+    keywords: Any = None
+    began: Any = None
+    seconds: Any = None
+    inserts: Any = None
+    updates: Any = None
+    deletes: Any = None
+    rejects: Any = None
+    parent_no: Any = None
+    worker: Any = None
+
+
+def fingerprint(row: Sequence[Any]) -> Fingerprint:
+    row_no, run, status, global_id, created, name, restarts, ended = row[:8]
+    return (
+        int(row_no),
+        int(run),
+        str(status or "").strip(),
+        global_id and str(global_id),
+        str(created) if created else None,
+        text(name) or "",
+        whole(restarts),
+        str(ended) if ended else None,
+    )
+
+
+def attempt_from(kind: str, row: Sequence[Any], zone: tzinfo, now: float) -> Attempt:
+    job, context, entity, process, agent, keywords, began, seconds = row[8:16]
+    inserts, updates, deletes, errors, parent, worker = row[16:]
+    identity = fingerprint(row)
+    began_at = instant(began, zone, now)
+    ended_at = instant(row[7], zone, now) if identity[2] in FINISHED else None
+    at = ended_at or began_at or instant(row[4], zone, now) or now
+    duration = number(seconds)
+    if not duration and began_at and ended_at:
+        duration = max(0, ended_at - began_at)
+    attempt = Attempt(
+        kind,
+        *identity,
+        text(job) or identity[5] or f"{kind} without a name",
+        text(context) or "",
+        text(entity) or "",
+        text(process),
+        text(agent),
+        text(keywords),
+        began_at,
+        ended_at,
+        duration,
+        count(inserts),
+        count(updates),
+        count(deletes),
+        count(errors),
+        whole(parent),
+        worker,
+        # What is dated ahead has happened by now, but keeps its order.
+        min(at, now + (at - now) / 1e7),
+    )
+    if kind == RUN:
+        attempt.plan, attempt.instance, attempt.plan_run = attempt.job_name, *identity[:2]
+    return attempt
+
+
+def text(value: Any) -> str | None:
+    """Blank is null, as on Oracle. PostgreSQL could not store a NUL character."""
+    return (str(value).replace("\0", "").strip() or None) if value else None
+
+
+def number(value: Any) -> float | None:
+    """What is no number costs that detail: one odd value must not stop a repository being read."""
+    try:
+        return found if abs(found := float(value)) <= _LARGEST else None
+    except (TypeError, ValueError):
+        return None
+
+
+def whole(value: Any) -> int | None:
+    found = None if value is None else number(value)
+    return None if found is None else int(found)
+
+
+def count(value: Any) -> int:
+    return (whole(value) or 0) if value else 0
+
+
+def instant(value: datetime | str | None, zone: tzinfo, now: float) -> float | None:
+    """A wall-clock time as an instant. An unreadable date costs that detail, not the row."""
+    try:
+        moment = datetime.fromisoformat(value) if isinstance(value, str) else value
+        if not isinstance(moment, datetime):
+            return None
+        if moment.tzinfo:
+            return moment.timestamp()
+        first = (moment - _EPOCH - (zone.utcoffset(moment) or timedelta())).total_seconds()
+    except (ValueError, OverflowError):
+        return None
+    if now - first > 2 * HOUR:
+        return first
+    # When clocks go back an hour comes twice: a fresh row is from the second, if that has begun.
+    second = moment.replace(tzinfo=zone, fold=1).timestamp()
+    return second if first < second < now + MINUTE else first
+
+
+def wall_clock(at: float, zone: tzinfo) -> datetime:
+    return datetime.fromtimestamp(at, zone).replace(tzinfo=None, microsecond=0)

@@ -1,0 +1,72 @@
+"""The occasional read, which may scan: it finds whatever the poll cannot.
+
+A sweep only names the rows that differ from the ledger. The poll reads those again, so a slow
+sweep can never overwrite newer knowledge with older.
+"""
+
+from array import array
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from monitor.common.clock import HOUR, MINUTE, Clock
+from monitor.common.codes import SUCCEEDED
+from monitor.watcher.sources.odi.reader import Reader
+from monitor.watcher.sources.odi.rows import fingerprint, wall_clock
+from monitor.watcher.state.ledger import Ledger
+
+LONGEST_SWEEP = 15 * MINUTE
+# Covers an hour that comes twice, a slow commit and a clock that is somewhat off.
+OVERLAP = 2 * HOUR
+
+_SHORTEST_PAUSE = 15
+_LONGEST_PAUSE = 15 * MINUTE
+
+
+@dataclass(frozen=True)
+class Scope:
+    since: float
+    """Successes that ended earlier are left alone."""
+    highest: int
+    """Higher numbers are the poll's business."""
+
+
+@dataclass(frozen=True)
+class Swept:
+    began_at: float
+    seconds: float
+    suspects: Mapping[str, Sequence[int]]
+
+    @property
+    def pause(self) -> float:
+        """The wait that keeps sweeps to 0.1% of the time, within limits."""
+        return min(max(self.seconds * 1000, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+
+
+def sweep(
+    reader: Reader, ledger: Ledger, scopes: Mapping[str, Scope], now: float, clock: Clock
+) -> Swept:
+    started = clock()
+    suspects = {kind: _suspects(reader, ledger, kind, scope) for kind, scope in scopes.items()}
+    return Swept(now, max(0, clock() - started), suspects)
+
+
+def _suspects(reader: Reader, ledger: Ledger, kind: str, scope: Scope) -> Sequence[int]:
+    # Hashes keep this small where a repository holds years of failures.
+    unmatched: dict[int, int] = {}
+    successes: set[int] = set()
+    for known in ledger.fingerprints(kind, scope.since - HOUR):
+        if known[2] in SUCCEEDED:
+            successes.add(hash(known))
+        else:
+            unmatched[hash(known)] = known[0]
+    suspects = array("q")
+    since = wall_clock(scope.since, reader.settings.timezone)
+    for rows in reader.stream(f"{kind}s_sweep", since=since):
+        for row in rows:
+            found = fingerprint(row)
+            mark = hash(found)
+            is_known = mark in successes or unmatched.pop(mark, None) is not None
+            if not is_known and found[0] <= scope.highest:
+                suspects.append(found[0])
+    suspects.extend(unmatched.values())
+    return array("q", sorted(suspects))

@@ -1,0 +1,147 @@
+"""Stores what the alert engine decides, and gives it what it decided before."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import Connection, Executable, bindparam, delete, select, update
+
+from monitor.common.clock import DAY
+from monitor.watcher.alerts.engine import Concerns, Decisions
+from monitor.watcher.alerts.grouping import Family
+from monitor.watcher.alerts.records import Concern, Facts, Finding, Notice, Role
+from monitor.watcher.state.store import chunks, save
+from monitor.watcher.state.tables import UNCOMPOSED, alerts, concerns, findings, notices
+
+FINDING_COLUMNS = [column for column in findings.columns if column.name != "message"]
+
+_f, _n = findings.c, notices.c
+_KIN = (
+    select(*FINDING_COLUMNS)
+    .where(_f.family.in_(bindparam("families", expanding=True)), _f.alert_id.is_not(None))
+    .order_by(_f.id)
+)
+_ROLES = select(_n.finding_id, _n.receiver, _n.role, _n.derived).where(
+    _n.finding_id.in_(bindparam("ids", expanding=True))
+)
+_MEND = (
+    update(findings)
+    .where(_f.job_id == bindparam("job"), _f.rule == bindparam("name"), _f.mended_at.is_(None))
+    .values(mended_at=bindparam("at_time"))
+)
+_FORGET = delete(concerns).where(
+    concerns.c.job_id == bindparam("job"), concerns.c.rule == bindparam("name")
+)
+_OVERTAKE = (
+    update(notices)
+    .where(_n.alert_id == bindparam("alert"), _n.role == Role.RECOVERY.value, UNCOMPOSED)
+    .values(waived="the job had failed again")
+)
+_ALERT = update(alerts).where(alerts.c.id == bindparam("alert"))
+_UNACKNOWLEDGED = {"acknowledged_at": None, "acknowledged_by": None}
+_LEAD = _ALERT.values(lead_id=bindparam("lead"), **_UNACKNOWLEDGED)
+_CLOSE = _ALERT.values(closed_at=bindparam("now"), **_UNACKNOWLEDGED)
+_REOPEN = _ALERT.values(closed_at=None)
+_before_facts = attrgetter(*findings.columns.keys()[:11])
+_FACTS = [(field.name, field.default) for field in fields(Facts)]
+
+
+def finding_from(row: Sequence[Any]) -> Finding:
+    """From the values of FINDING_COLUMNS."""
+    finding = Finding(*row)
+    finding.facts = Facts(**row[11])
+    return finding
+
+
+def load_concerns(connection: Connection, repository: str) -> Concerns:
+    values = connection.scalars(select(concerns.c.value).where(concerns.c.repository == repository))
+    return Concerns(Concern(**value | {"order": tuple(value["order"])}) for value in values)
+
+
+def load_families(
+    connection: Connection, repository: str, names: Collection[str], now: float
+) -> dict[str, Family]:
+    # Numbers come again after a counter reset, so kin must be recent.
+    kin = [
+        finding_from(row)
+        for chunk in chunks(names)
+        for row in connection.execute(_KIN, {"families": chunk})
+        if row.repository == repository and row.found_at > now - 2 * DAY
+    ]
+    roles = defaultdict(list)
+    for chunk in chunks([finding.id for finding in kin]):
+        for finding_id, receiver, role, derived in connection.execute(_ROLES, {"ids": chunk}):
+            roles[finding_id].append((receiver, Role(role), derived))
+    families: dict[str, Family] = defaultdict(Family)
+    for finding in kin:
+        families[str(finding.family)].add(finding, roles[finding.id])
+    return families
+
+
+def store_decisions(
+    connection: Connection, repository: str, decisions: Decisions, live: Concerns, now: float
+) -> None:
+    def for_each(statement: Executable, values: list[dict[str, Any]]) -> None:
+        if values:
+            connection.execute(statement, values)
+
+    mended = decisions.mended.items()
+    for_each(_MEND, [{"job": job, "name": rule, "at_time": at} for (job, rule), at in mended])
+    save(connection, findings, list(map(_finding_values, decisions.findings)))
+    save_notices(connection, decisions.notices)
+    for_each(_OVERTAKE, [{"alert": alert} for alert in decisions.overtaken])
+
+    opened, leads = decisions.opened, decisions.leads
+    new_alerts = [
+        (
+            id_,
+            repository,
+            leads.get(id_, f.id),
+            now,  # opened_at
+            None if id_ in live.open_in else now,  # closed_at
+            None,  # acknowledged_at
+            None,  # acknowledged_by
+        )
+        for id_, f in opened.items()
+    ]
+    save(connection, alerts, new_alerts)
+    older = decisions.alerts - opened.keys()
+    for_each(_LEAD, [{"alert": a, "lead": lead} for a, lead in leads.items() if a not in opened])
+    for_each(_CLOSE, [{"alert": alert, "now": now} for alert in older - live.open_in.keys()])
+    for_each(_REOPEN, [{"alert": alert} for alert in older if alert in live.open_in])
+
+    kept = [live[key] for key in decisions.concerns if key in live]
+    save(connection, concerns, [(c.job_id, c.rule, repository, _as_dict(c)) for c in kept])
+    gone = [key for key in decisions.concerns if key not in live]
+    for_each(_FORGET, [{"job": job, "name": rule} for job, rule in gone])
+
+
+def save_notices(connection: Connection, new: Sequence[Notice]) -> None:
+    rows = [
+        (
+            n.alert_id,
+            n.finding_id,
+            n.receiver,
+            n.role.value,
+            n.derived,
+            n.id,
+            None if n.role == Role.CONSEQUENCE else 0,  # due_at
+            None,  # held_for
+            None,  # waived
+            None,  # mail_id
+            False,  # passed_to_fallback
+        )
+        for n in new
+    ]
+    save(connection, notices, rows)
+
+
+def _finding_values(f: Finding) -> tuple[Any, ...]:
+    facts = {name: v for name, default in _FACTS if (v := getattr(f.facts, name)) != default}
+    return *_before_facts(f), facts, f.id, f.alert_id, f.mended_at, f.waived, f.message
+
+
+def _as_dict(concern: Concern) -> dict[str, Any]:
+    return {name: getattr(concern, name) for name in Concern.__slots__}

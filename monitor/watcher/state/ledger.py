@@ -1,0 +1,129 @@
+"""Every attempt that has been seen in one repository, and its jobs."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import Connection, Executable, bindparam, delete, select
+
+from monitor.common.codes import FINISHED, SUCCEEDED
+from monitor.watcher.records import SESSION, Attempt, Job, Past
+from monitor.watcher.state.store import Store, chunks, save
+from monitor.watcher.state.tables import UNRESOLVED, attempts, jobs
+
+_a = attempts.c
+_STORED = [column for column in attempts.columns if column.name != "repository"]
+_attempt_values = attrgetter(*(f.name for f in fields(Attempt)[: len(_STORED)]))
+_job_values = attrgetter(*jobs.columns.keys())
+
+ATTEMPTS = select(*_STORED)
+"""Each row makes an `Attempt(*row)`."""
+
+_OURS = (_a.repository == bindparam("repository"), _a.kind == bindparam("kind"))
+_BY_NUMBER = ATTEMPTS.where(*_OURS, _a.number.in_(bindparam("numbers", expanding=True)))
+_IS_FINISHED = _a.status.in_(sorted(FINISHED))
+_PAST = (
+    select(*(_a[name] for name in Past._fields))
+    .where(_a.job_id == bindparam("job_id"), _IS_FINISHED)
+    .order_by(_a.at.desc())
+    .limit(bindparam("most"))
+)
+_OF_JOB = ATTEMPTS.where(
+    _a.job_id == bindparam("job_id"), _a.at.between(bindparam("start"), bindparam("end"))
+)
+_FINGERPRINTS = select(*_STORED[1:9]).where(*_OURS)
+_MOST_SEARCHED = 500
+
+
+@dataclass
+class Changes:
+    """What a reading means for the ledger."""
+
+    new: list[Attempt] = field(default_factory=list)
+    advanced: list[Attempt] = field(default_factory=list)
+    """They were unfinished, and have changed."""
+    amended: list[Attempt] = field(default_factory=list)
+    """They had finished, and a detail has filled in."""
+    retired: list[Attempt] = field(default_factory=list)
+    """Their rows have gone, or hold a later attempt."""
+    unknown: list[Attempt] = field(default_factory=list)
+    """Not in the ledger: new, unless they are successes older than its history."""
+    renumbered: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.new or self.advanced or self.amended or self.retired)
+
+    @property
+    def finished(self) -> list[Attempt]:
+        return [attempt for attempt in (*self.advanced, *self.new) if attempt.finished]
+
+
+class Ledger:
+    def __init__(self, store: Store, repository: str) -> None:
+        self.store = store
+        self.repository = repository
+
+    def entries(self, kind: str, numbers: Collection[int]) -> list[Attempt]:
+        """Every attempt of these numbers, current or not."""
+        with self.store.reading() as connection:
+            return [
+                attempt
+                for chunk in chunks(numbers)
+                for attempt in self._read(connection, _BY_NUMBER, kind=kind, numbers=chunk)
+            ]
+
+    def watched(self, kind: str, failed_since: float) -> list[Attempt]:
+        """What is unfinished or has lately failed."""
+        wanted = (_a.status != "E") | (_a.at >= failed_since)
+        with self.store.reading() as connection:
+            return self._read(connection, ATTEMPTS.where(*_OURS, UNRESOLVED, wanted), kind=kind)
+
+    def fingerprints(self, kind: str, succeeded_since: float) -> Iterator[tuple[Any, ...]]:
+        recent = _a.is_current, _a.status.in_(sorted(SUCCEEDED)), _a.at >= succeeded_since
+        binds = {"repository": self.repository, "kind": kind}
+        with self.store.reading() as connection:
+            for query in (_FINGERPRINTS.where(UNRESOLVED), _FINGERPRINTS.where(*recent)):
+                for rows in connection.execute(query, binds).partitions(2000):
+                    yield from map(tuple, rows)
+
+    def jobs(self, connection: Connection) -> list[Job]:
+        query = select(jobs).where(jobs.c.repository == self.repository)
+        return [Job(*row) for row in connection.execute(query)]
+
+    def job_names_elsewhere(self, connection: Connection) -> list[tuple[str, str]]:
+        query = select(jobs.c.repository, jobs.c.name).distinct()
+        query = query.where(jobs.c.repository != self.repository, ~jobs.c.placeholder)
+        return [(repository, name) for repository, name in connection.execute(query)]
+
+    def past(self, connection: Connection, job_id: int, most: int) -> list[Past]:
+        """The job's latest finished attempts, the oldest first."""
+        return sorted(map(Past._make, connection.execute(_PAST, {"job_id": job_id, "most": most})))
+
+    def of_job(
+        self, connection: Connection, job_id: int, start: float, end: float
+    ) -> list[Attempt]:
+        """The latest attempts of a period, the latest first."""
+        query = _OF_JOB.order_by(_a.at.desc()).limit(_MOST_SEARCHED)
+        found = self._read(connection, query, job_id=job_id, start=start, end=end)
+        return sorted(found, key=attrgetter("order"), reverse=True)
+
+    def renamed(self, connection: Connection, start: float, end: float) -> list[Attempt]:
+        """The attempts of a period that have a name of their own, and not their job's."""
+        wanted = _a.at.between(start, end), _a.name != _a.job_name
+        return self._read(connection, ATTEMPTS.where(*_OURS, *wanted), kind=SESSION)
+
+    def save(self, connection: Connection, changed: Iterable[Attempt]) -> None:
+        save(connection, attempts, [(*_attempt_values(a), self.repository) for a in changed])
+
+    def save_jobs(self, connection: Connection, changed: Iterable[Job]) -> None:
+        save(connection, jobs, list(map(_job_values, changed)))
+
+    def forget_silent(self, connection: Connection, since: float) -> None:
+        """Have history that a first start passed over in silence read again, as news."""
+        ours = _a.repository == self.repository
+        connection.execute(delete(attempts).where(ours, _a.silent, _a.is_current, _a.at >= since))
+
+    def _read(self, connection: Connection, query: Executable, **binds: Any) -> list[Attempt]:
+        rows = connection.execute(query, {"repository": self.repository, **binds})
+        return [Attempt(*row) for row in rows]

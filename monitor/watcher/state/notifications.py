@@ -1,0 +1,138 @@
+"""The first half of the outbox: what receivers are owed, until a mail is made of it."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import BigInteger, Connection, Executable, bindparam, exists, func, select, update
+
+from monitor.common.clock import DAY
+from monitor.watcher.alerts.records import Notice, Owed, Role, Thread
+from monitor.watcher.alerts.timing import Pace
+from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from, save_notices
+from monitor.watcher.state.store import Ids, chunks, read_mark, save, write_mark
+from monitor.watcher.state.tables import (
+    UNCOMPOSED,
+    alerts,
+    deliveries,
+    findings,
+    mails,
+    notices,
+    threads,
+)
+
+MOST_IN_ONE_MAIL = 20_000
+
+_n = notices.c
+_NOTICE_COLUMNS = _n.alert_id, _n.finding_id, _n.receiver, _n.role, _n.derived, _n.id
+_ALERT_IDS = bindparam("alerts", type_=BigInteger, expanding=True)
+_OWED = (
+    select(*_NOTICE_COLUMNS, *FINDING_COLUMNS)
+    .join_from(notices, findings, findings.c.id == _n.finding_id)
+    .where(_n.receiver == bindparam("name"), _n.mail_id.is_(None))
+    .where(_n.waived.is_(None))
+)
+_DUE = _OWED.where(_n.due_at <= bindparam("now")).order_by(_n.due_at).limit(MOST_IN_ONE_MAIL)
+_WAITING = _OWED.where(
+    _n.alert_id.in_(_ALERT_IDS), _n.due_at.is_(None) | (_n.due_at + 0 > bindparam("now"))
+).limit(MOST_IN_ONE_MAIL)
+_NEXT_DUE = select(func.min(_n.due_at)).where(_n.receiver == bindparam("name"), UNCOMPOSED)
+_THREADS = select(threads).where(
+    threads.c.receiver == bindparam("name"), threads.c.alert_id.in_(_ALERT_IDS)
+)
+_ACKNOWLEDGED = select(alerts.c.id).where(
+    alerts.c.id.in_(_ALERT_IDS), alerts.c.acknowledged_at.is_not(None)
+)
+
+
+class Notices:
+    """One receiver's, within one transaction."""
+
+    def __init__(self, connection: Connection, receiver: str) -> None:
+        self._connection = connection
+        self._receiver = receiver
+
+    def next_due(self) -> float | None:
+        due: float | None = self._connection.scalar(_NEXT_DUE, {"name": self._receiver})
+        return due
+
+    def due(self, now: float) -> list[Owed]:
+        return self._owed(_DUE, now=now)
+
+    def waiting(self, alert_ids: Collection[int], now: float) -> list[Owed]:
+        """Those of these alerts that are not due, and go along if a mail is made."""
+        return [
+            o for chunk in chunks(alert_ids) for o in self._owed(_WAITING, alerts=chunk, now=now)
+        ]
+
+    def threads(self, alert_ids: Collection[int]) -> dict[int, Thread]:
+        return {row[0]: Thread(*row[2:]) for row in self._for_alerts(_THREADS, alert_ids)}
+
+    def acknowledged(self, alert_ids: Collection[int]) -> set[int]:
+        return {row[0] for row in self._for_alerts(_ACKNOWLEDGED, alert_ids)}
+
+    def messages(self, finding_ids: Collection[int]) -> dict[int, bytes]:
+        query = select(findings.c.id, findings.c.message).where(findings.c.id.in_(finding_ids))
+        return dict(self._connection.execute(query).all())
+
+    def pace(self) -> Pace:
+        return Pace(**read_mark(self._connection, "", f"pace:{self._receiver}") or {})
+
+    def save_pace(self, pace: Pace) -> None:
+        write_mark(self._connection, "", f"pace:{self._receiver}", asdict(pace))
+
+    def save_threads(self, changed: Mapping[int, Thread]) -> None:
+        rows = [
+            (alert_id, self._receiver, t.message_id, t.mailed_at, t.said_recovered, t.recoveries)
+            for alert_id, t in changed.items()
+        ]
+        save(self._connection, threads, rows)
+
+    def set(self, owed: Iterable[Owed], **values: Any) -> None:
+        for chunk in chunks([o.notice.id for o in owed]):
+            self._connection.execute(update(notices).where(_n.id.in_(chunk)).values(values))
+
+    def pass_to(self, fallback: str, now: float) -> bool:
+        """Copy what is stuck to the fallback, once. The receiver is still owed it."""
+        received = exists().where(deliveries.c.mail_id == mails.c.id, deliveries.c.state == "sent")
+        unreceived = select(mails.c.id).where(mails.c.made_at > now - DAY, ~received)
+        conditions = [
+            _n.mail_id.in_(unreceived),
+            _n.mail_id.is_(None) & _n.waived.is_(None) & (_n.due_at <= now),
+        ]
+        ours = _n.receiver == self._receiver, ~_n.passed_to_fallback
+        theirs = notices.alias()
+        is_theirs = exists().where(
+            theirs.c.finding_id == _n.finding_id,
+            theirs.c.receiver == fallback,
+            theirs.c.role == _n.role,
+        )
+        ids, copies = Ids(self._connection), []
+        for stuck in conditions:
+            query = select(*_NOTICE_COLUMNS).where(*ours, stuck, ~is_theirs).order_by(_n.id)
+            copies += [
+                Notice(r.alert_id, r.finding_id, fallback, Role(r.role), r.derived, ids("notices"))
+                for r in self._connection.execute(query).all()
+            ]
+            passed = update(notices).where(*ours, stuck).values(passed_to_fallback=True)
+            self._connection.execute(passed)
+        save_notices(self._connection, copies)
+        return bool(copies)
+
+    def _owed(self, query: Executable, **binds: Any) -> list[Owed]:
+        rows = self._connection.execute(query, {"name": self._receiver, **binds})
+        return [
+            Owed(
+                Notice(row[0], row[1], row[2], Role(row[3]), row[4], row[5]), finding_from(row[6:])
+            )
+            for row in rows
+        ]
+
+    def _for_alerts(self, query: Executable, alert_ids: Collection[int]) -> Iterable[Any]:
+        for chunk in chunks(alert_ids):
+            yield from self._connection.execute(query, {"name": self._receiver, "alerts": chunk})
+
+
+def reconsider(connection: Connection) -> None:
+    """Have every held notice looked at again, as what held it may have changed."""
+    connection.execute(update(notices).where(UNCOMPOSED, _n.due_at > 0).values(due_at=0))

@@ -1,0 +1,44 @@
+"""Stored silences."""
+
+from dataclasses import replace
+
+from sqlalchemy import Connection, select, update
+
+from monitor.common.errors import UsageError
+from monitor.watcher.alerts.silences import Silence
+from monitor.watcher.settings.match import Match
+from monitor.watcher.state.alerts import require_alert
+from monitor.watcher.state.notifications import reconsider
+from monitor.watcher.state.store import Ids, Store
+from monitor.watcher.state.tables import silences
+
+_s = silences.c
+
+
+def load_silences(connection: Connection, ending_after: float) -> list[Silence]:
+    rows = connection.execute(select(silences).where(_s.ends_at > ending_after).order_by(_s.id))
+    return [
+        Silence(r.starts_at, r.ends_at, Match(**r.match), r.rule, r.alert_id, r.comment, r.id)
+        for r in rows
+    ]
+
+
+def add_silence(store: Store, silence: Silence) -> Silence:
+    with store.editing() as connection:
+        if silence.alert_id is not None:
+            require_alert(connection, silence.alert_id)
+        s = replace(silence, id=Ids(connection)("silences"))
+        match = s.match.model_dump(exclude_defaults=True)
+        row = s.id, s.starts_at, s.ends_at, match, s.rule, s.alert_id, s.comment
+        connection.execute(silences.insert().values(row))
+    return s
+
+
+def end_silence(store: Store, silence_id: int, now: float) -> None:
+    with store.editing() as connection:
+        active = update(silences).where(_s.id == silence_id, _s.ends_at > now)
+        if not connection.execute(active.values(ends_at=now)).rowcount:
+            raise UsageError(
+                f"No silence {silence_id} is in force. `loadwatch silence` lists them."
+            )
+        reconsider(connection)

@@ -1,0 +1,48 @@
+import email
+import email.policy
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitor.common.mail.message import Attachment, Mail, header_text, new_message_id
+from monitor.common.settings.addresses import parse_address
+
+ME = parse_address("Zoë <lw@a-rather-long-department.of-a-rather-long-company.example.com>")
+PIECES = [
+    "\r",
+    "\n",
+    "\u2028",
+    "\x00",
+    "\x85",
+    "=?utf-8?q?a=0AX:_1?=",
+    "Bcc: x",
+    " ",
+    "ü",
+    "x" * 999,
+]
+awkward = st.lists(st.sampled_from(PIECES) | st.text(max_size=5), max_size=8).map("".join)
+
+
+@given(awkward)
+def test_any_text_makes_a_mail_that_every_server_takes(text):
+    first = new_message_id(ME)
+    files = [Attachment(f"a{text}"[:60], text, "text/plain")]
+    mail = Mail(ME, [ME], f"[p] {text}", text, html=text, attachments=files, in_reply_to=first)
+    raw = mail.encode(new_message_id(ME), 0)
+    message = email.message_from_bytes(raw, policy=email.policy.default)
+    assert raw.isascii()
+    assert b"\x00" not in raw
+    assert max(map(len, raw.split(b"\r\n"))) <= 998
+    assert sorted(message) == [
+        *("Auto-Submitted", "Content-Type", "Date", "From", "In-Reply-To", "MIME-Version"),
+        *("Message-ID", "References", "Subject", "To"),
+    ]
+    assert message["Subject"] == header_text(f"[p] {text}")
+    assert raw.count(first.encode()) == 2
+
+
+def test_a_subject_of_any_length_reads_back_as_written():
+    for name in [letter * length for letter in "Aä" for length in range(1, 120)]:
+        subject = f"[prod] Error occurred on session : {name}(101)"
+        raw = Mail(ME, [ME], subject, "").encode(new_message_id(ME), 0)
+        assert email.message_from_bytes(raw, policy=email.policy.default)["Subject"] == subject

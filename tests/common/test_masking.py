@@ -1,0 +1,125 @@
+import csv
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitor.common import masking
+from monitor.common.masking import mask, remember_secret
+from tests.support.odi import chain
+
+
+@pytest.fixture(autouse=True)
+def no_known_secrets(monkeypatch):
+    monkeypatch.setattr(masking, "_secrets", ())
+
+
+SHAPES = [
+    "password=§ next",
+    "Server=db;UID=etl;PWD=§;Database=dw",
+    "jdbc:postgresql://db/dw?user=etl&password=§&ssl=true",
+    "jdbc:oracle:thin:etl/§@db:1521:ODI",
+    "sftp://etl:§@files/in",
+    "PGPASSWORD=§ psql",
+    "DB_PASS: § next",
+    "Kennwort = § next",
+    "v_pwd := § next",
+    "OdiSftpGet -HOST=files -PASSWORD=§ -USER=etl",
+    "tool --password § --verbose",
+    "create user etl identified by § default tablespace users",
+    "alter user etl identified with caching_sha2_password by § ",
+    "sqlplus -s etl/§@ODI @load.sql",
+    "sqlplus.exe etl/§",
+    "sqlldr control=a.ctl userid=etl/§@ODI",
+    "connect etl/§@ODI",
+    "mysql -h db -u etl -p§ dw",
+    "sqlcmd -S db -U etl -P § -i load.sql",
+    "bcp dw.sales in a.csv -U etl -P§",
+    "curl -s -u etl:§ https://example.com",
+    "Authorization: Bearer §",
+    "x-api-key: §",
+    "https://example.com/a.csv?sv=2024&sig=§&sp=r",
+    "<db:password>§</db:password>",
+]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("secret", ["tiger123", "T!g#e$r%(1)", "ti;ger&1"])
+def test_a_password_is_hidden_and_the_rest_kept(shape, secret):
+    assert mask(shape.replace("§", secret)) == shape.replace("§", "***")
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ('{"password": "a \\"b\\" c", "user": "etl"}', '{"password": ***, "user": "etl"}'),
+        ("create role etl password 'it''s me' login", "create role etl password *** login"),
+        ("PWD={a;b=c d};UID=etl", "PWD=***;UID=etl"),
+        ('ds.setPassword("a b")', "ds.setPassword(***)"),
+        ("alter user etl identified by new1 replace old1;", "alter user etl identified by ***;"),
+        ("postgresql://etl:p@ss@db/dw", "postgresql://etl:***@db/dw"),
+        ('sqlplus etl/"a b@c"@ODI', "sqlplus etl/***@ODI"),
+        ('password="never closed', "password=*** closed"),
+    ],
+)
+def test_quoted_and_awkward_passwords_are_hidden_whole(text, masked):
+    assert mask(text) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        chain("LOAD_SALES", 101),
+        "ORA-01017: invalid username/password; logon denied",
+        "ORA-28001: the password has expired",
+        'ORA-00904: "PASSWORD": invalid identifier',
+        'FATAL: password authentication failed for user "etl"',
+        "Access denied for user 'etl'@'10.0.0.1' (using password: YES)",
+        "java.sql.SQLSyntaxErrorException: unexpected token: FROM",
+        "Rows must be uniquely identified by a key",
+        "Duplicate key: (id)=(5); bypass=true; compass: north",
+        "jdbc:oracle:thin:@//db:1521/ODI and jdbc:oracle:thin:@db:1521:ODI",
+        "Could not reach https://example.com:8443/a@b or mail etl@example.com",
+        "Cannot connect to db/ODI; see /var/log/sqlplus/load.log and mysql -P3306",
+    ],
+)
+def test_ordinary_messages_are_left_alone(text):
+    assert mask(text) == text
+
+
+def test_real_odi_messages_are_left_alone(odi_sample):
+    with (odi_sample / "snp_session.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = [{name.lower(): v for name, v in row.items()} for row in csv.DictReader(file)]
+    messages = [row["error_message"] for row in rows if row["error_message"]]
+    assert messages
+    assert list(map(mask, messages)) == messages
+
+
+def test_one_secret_cannot_disguise_another():
+    remember_secret("oracle")
+    remember_secret("password")
+    assert mask("jdbc:oracle:thin:a/b@c password=d") == "jdbc:***:thin:a/***@c ***=***"
+
+
+def test_a_pattern_that_can_match_nothing_hides_only_what_it_finds():
+    assert mask("row 123 of table", [re.compile(r"\d*")]) == "row *** of table"
+
+
+@given(st.text("ab =;\n", min_size=4, max_size=12), st.lists(st.sampled_from(SHAPES), max_size=3))
+def test_a_known_secret_is_hidden_wherever_it_stands(secret, shapes):
+    masking._secrets = ()
+    remember_secret(secret)
+    assert secret not in mask(" ".join([secret, *shapes]).replace("§", secret))
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        *(" ", ";", "'", "password", "password ", 'pwd="', "pwd={", "password '", "password>"),
+        *("identified by ", "://a:", "jdbc:oracle:thin:a/", "sqlplus -a ", "mysql ", "curl -u "),
+    ],
+)
+def test_hostile_text_cannot_hang_it(piece):
+    """Quadratic work on this much would outlast the suite's time limit."""
+    assert "tiger" not in mask("password" + piece * (300_000 // len(piece)) + "\npwd=tiger")

@@ -1,0 +1,391 @@
+"""Webhooks, Apprise, fallbacks and the heartbeat, against loopback servers."""
+
+import json
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from monitor.common.clock import DAY, HOUR, MINUTE
+from monitor.watcher.daemon.heartbeat import beat
+from tests.support.hook import DRIP, Hook
+from tests.support.servers import free_port
+from tests.support.site import named_numbers
+from tests.support.tls import private_tls
+
+KEY = "T0KEN-abcdefghijklmnop"
+MAIL = {"to": "etl@example.com"}
+
+
+def failing(site, receiver, **session):
+    site.configure(receivers={"admins": receiver})
+    site.start()
+    site.odi.session(session.pop("name", "LOAD_SALES"), "E", **session)
+    site.run()
+
+
+def numbers(requests):
+    return sorted(found["number"] for request in requests for found in request.json["findings"])
+
+
+def test_the_webhook_payload_is_as_documented(site, hook):
+    site.clock.set("2027-03-01T02:00+01:00")
+    del site.settings["smtp"]
+    failing(site, {"webhook": {"url": f"{hook.url}/in?a=1", "headers": {"X-Key": KEY}}})
+    [request] = hook.accepted
+    payload = request.json
+    assert (request.path, request.headers["x-key"]) == ("/in?a=1", KEY)
+    assert request.headers["content-type"] == "application/json"
+    assert payload.pop("id") == payload.pop("thread") == request.headers["idempotency-key"]
+    assert payload.pop("body").startswith("LOAD_SALES failed in prod")
+    assert payload["findings"][0].pop("excerpt").startswith("ODI-1217: Session LOAD_SALES")
+    assert payload == {
+        "version": 1,
+        "event": "alert",
+        "created_at": "2027-03-01T01:00:01+00:00",
+        "receiver": "admins",
+        "subject": "[prod] Error occurred on session : LOAD_SALES(101)",
+        "link": "",
+        "minimal": False,
+        "findings": [
+            {
+                "kind": "session",
+                "alert": 1,
+                "rule": "failures",
+                "severity": "critical",
+                "repository": "prod",
+                "context": "PROD",
+                "entity": "",
+                "name": "LOAD_SALES",
+                "number": 101,
+                "at": "2027-03-01T02:00:00+01:00",
+                "headline": "LOAD_SALES failed in prod (context PROD)",
+                "reason": "",
+                "cause": "ORA-00942: table or view does not exist",
+                "codes": ["ORA-00942", "ODI-1217", "ODI-1226", "ODI-1228"],
+                "plan": "",
+                "step": "MAP_LOAD_SALES",
+                "task": "Insert new rows",
+                "mended": False,
+                "note": "",
+                "runbook": "",
+            }
+        ],
+        "recoveries": [],
+        "summary": None,
+    }
+
+
+def test_a_webhook_hears_of_recoveries_digests_and_summaries(site, hook):
+    site.configure(summary={"at": "0 7 * * *", "notify": "admins"})
+    site.clock.set("2027-03-01T02:00+01:00")
+    failing(site, {"webhook": hook.url})
+    site.odi.session("LOAD_SALES", "D")
+    site.run()
+    storm = site.odi.sessions([f"L{n}" for n in range(50)], "E")
+    site.run()
+    site.run(6 * HOUR)
+    alert, recovery, digest, summary = (request.json for request in hook.accepted)
+    assert [p["event"] for p in (recovery, digest, summary)] == ["recovery", "digest", "summary"]
+    assert recovery["thread"] == alert["id"] != recovery["id"]
+    assert recovery["recoveries"][0]["alert"] == alert["findings"][0]["alert"]
+    assert numbers(hook.accepted[2:]) == storm
+    assert summary["summary"]["open"] == 50
+
+
+@pytest.mark.parametrize("status", [301, 401, 404, 429, 500, 503])
+def test_a_webhook_is_sent_the_very_same_until_it_accepts(site, hook, status):
+    hook.replies = [(status, "no")] * 5
+    failing(site, {"webhook": hook.url})
+    site.run(10 * MINUTE, step=30)
+    assert (len(hook.offered), len(hook.accepted)) == (6, 1)
+    assert len({(request.path, request.body) for request in hook.offered}) == 1
+
+
+def test_a_payload_that_is_too_large_goes_in_minimal_form(site, hook):
+    hook.replies = [(413, "")]
+    failing(site, {"webhook": hook.url})
+    whole, minimal = (request.json for request in hook.offered)
+    assert (minimal["id"], minimal["minimal"], minimal["findings"]) == (whole["id"], True, [])
+    assert "session 101" in minimal["body"]
+
+
+def test_a_webhook_that_is_away_for_a_day_gets_the_first_alert_and_one_digest(site, hook):
+    hook.usual = 503, ""
+    failing(site, {"webhook": hook.url})
+    for n in range(12):
+        site.odi.session(f"L{n}", "E")
+        site.run(DAY / 12)
+    hook.usual = 200, ""
+    site.run(MINUTE)
+    assert [request.json["event"] for request in hook.accepted] == ["alert", "digest"]
+    assert numbers(hook.accepted) == list(range(101, 114))
+
+
+def test_an_answer_that_never_ends_meets_the_deadline(site, hook):
+    hook.replies = [DRIP]
+    failing(site, {"webhook": {"url": hook.url, "timeout": "1s"}})
+    assert "no answer within 1 s" in site.watcher.health.outlet_errors["webhook admins"]
+    site.run(5)
+    assert numbers(hook.accepted) == [101]
+
+
+def test_a_webhook_needs_a_trusted_certificate(site):
+    with Hook(private_tls(site.folder)) as hook:
+        failing(site, {"webhook": hook.url})
+        assert "CERTIFICATE_VERIFY_FAILED" in site.watcher.health.outlet_errors["webhook admins"]
+        site.configure(receivers={"admins": {"webhook": {"url": hook.url, "ca_file": "ca.pem"}}})
+        site.start()
+        assert numbers(hook.offered) == [101]
+
+
+@pytest.mark.parametrize(("channel", "scheme"), [("webhook", "http"), ("apprise", "json")])
+@pytest.mark.parametrize("is_listening", [True, False])
+def test_an_address_is_never_shown_or_stored(site, hook, cli, channel, scheme, is_listening):
+    hook.usual = 404, f"Cannot POST /hooks/{KEY}"
+    place = hook.place if is_listening else f"127.0.0.1:{free_port()}"
+    (site.folder / "address").write_text(f"{scheme}://{place}/hooks/{KEY}\n")
+    site.configure(receivers={"admins": {channel: "${file:address}"}})
+    site.once()
+    site.odi.session("LOAD_SALES", "E")
+    outcome = cli("watch", "--once")
+    assert (outcome.status, len(hook.offered)) == (1, is_listening)
+    assert f"{channel} admins" in outcome.err.lower()
+    stored = b"".join(file.read_bytes() for file in site.folder.glob("state.db*"))
+    assert KEY not in outcome.out + outcome.err + cli(
+        "alerts", "--undelivered"
+    ).out + stored.decode("latin-1")
+
+
+@pytest.mark.parametrize(("channel", "scheme"), [("webhook", "http"), ("apprise", "json")])
+@pytest.mark.parametrize("level", ["full", "codes", "none"])
+def test_every_channel_honours_error_text(site, hook, channel, scheme, level):
+    cause = "ORA-01722: no number for Smith"
+    failing(site, {channel: f"{scheme}://{hook.place}/", "error_text": level}, cause=cause)
+    site.odi.sessions([f"L{n}" for n in range(9)], "E", cause=cause)
+    site.run()
+    assert len(hook.accepted) == 2
+    for request in hook.accepted:
+        assert ("ORA-01722" in request.body) == (level != "none")
+        assert ("Smith" in request.body) == (level == "full")
+
+
+def test_chat_gets_a_short_message_and_its_recovery(site, hook):
+    site.rules({"kind": "error", "severity": "critical", "runbook": "https://wiki.example.com/a"})
+    site.clock.set("2027-03-01T02:00+01:00")
+    failing(site, {"apprise": f"json://{hook.place}/"})
+    site.odi.session("LOAD_SALES", "D")
+    site.run()
+    alert, recovery = (request.json for request in hook.accepted)
+    assert alert["title"] == "[prod] Error occurred on session : LOAD_SALES(101)"
+    assert alert["message"].splitlines() == [
+        "LOAD_SALES failed in prod (context PROD).",
+        "ORA-00942: table or view does not exist",
+        "Session: 101",
+        "Step: MAP_LOAD_SALES",
+        "Ended: 2027-03-01 02:00:00 CET",
+        "Runbook: https://wiki.example.com/a",
+    ]
+    assert (alert["type"], recovery["type"]) == ("failure", "success")
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "json://{}/",
+        "json://{}/?format=markdown",
+        "json://{}/?format=html",
+        "mmost://{}/3ccdd113474722377935511fc85d3dd4",
+    ],
+)
+def test_error_text_mentions_and_links_nobody_in_chat(site, hook, address):
+    live = ["@channel", "<!here>", "<@U123>", "<at>Ann</at>", "[click](https://example.com)"]
+    cause = "ORA-20001: " + " ".join(live)
+    failing(site, {"apprise": address.format(hook.place)}, name="@channel", cause=cause)
+    [request] = hook.accepted
+    sent = json.dumps(request.json, ensure_ascii=False)
+    assert "click" in sent
+    assert [markup for markup in live if markup in sent] == []
+
+
+def test_chat_is_tried_again(site, hook):
+    hook.replies = [(500, "")] * 2
+    failing(site, {"apprise": f"json://{hook.place}/"})
+    site.run(MINUTE, step=10)
+    assert (len(hook.offered), len(hook.accepted)) == (3, 1)
+
+
+def test_a_recovery_resolves_the_incident_at_pagerduty(site, monkeypatch):
+    events = []
+
+    def request(_session, method, url, data, **_):
+        events.append(json.loads(data))
+        return SimpleNamespace(status_code=202, content=b"{}")
+
+    # Its host cannot be changed, so the call is caught before it leaves.
+    monkeypatch.setattr("requests.Session.request", request)
+    monkeypatch.setattr("socket.getaddrinfo", None)
+    failing(site, {"apprise": "pagerduty://integration@apikey"})
+    site.odi.session("LOAD_SALES", "D")
+    site.run()
+    assert [(event["event_action"], event["dedup_key"]) for event in events] == [
+        ("trigger", "loadwatch-prod-1"),
+        ("resolve", "loadwatch-prod-1"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("receiver", "said"),
+    [
+        ({"webhook": f"127.0.0.1/{KEY}"}, "not a web address"),
+        ({"webhook": f"http://127.0.0.1:port/{KEY}"}, "not a web address"),
+        ({"webhook": {"url": "http://127.0.0.1", "headers": {"A": f"{KEY}\nB: 1"}}}, "one line"),
+        ({"apprise": f"nosuch://127.0.0.1/{KEY}"}, "Apprise does not accept"),
+        ({"webhook": "http://127.0.0.1", **MAIL}, "Make a receiver of each"),
+        ({"error_text": "none"}, "has nobody to tell"),
+        ({**MAIL, "fallback": "admins"}, "its own fallback"),
+        ({**MAIL, "fallback": "othr"}, "Did you mean 'other'"),
+        ({**MAIL, "fallback": "other", "error_text": "codes"}, "its fallback would see more"),
+    ],
+)
+def test_a_mistake_in_a_receiver_is_named_at_load(site, cli, receiver, said):
+    site.configure(receivers={"admins": receiver, "other": MAIL})
+    outcome = cli("watch", "--once")
+    assert outcome.status == 2
+    assert said in outcome.err
+    assert KEY not in outcome.err
+
+
+def test_the_missing_extra_is_named(site, cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    site.configure(receivers={"admins": {"apprise": "json://127.0.0.1/"}})
+    assert 'Install Loadwatch with its "chat" extra' in cli("watch", "--once").err
+
+
+@pytest.fixture
+def backed(site, hook):
+    """Mail, with a webhook as its fallback."""
+    site.configure(receivers={"admins": MAIL | {"fallback": "chat"}, "chat": {"webhook": hook.url}})
+    site.configure(alerts={"trouble": "admins"})
+    return site
+
+
+def test_the_fallback_hears_nothing_while_mail_works(backed, hook):
+    backed.start()
+    backed.odi.session("LOAD_SALES", "E")
+    assert (len(backed.run(HOUR)), hook.offered) == (1, [])
+
+
+@pytest.mark.parametrize("fault", ["down", "sender", "451", "554"])
+def test_the_fallback_is_told_once_and_the_mail_still_follows(backed, smtp, hook, fault):
+    backed.start()
+    if fault == "down":
+        smtp.stop()
+    else:
+        replies = smtp.sender_replies if fault == "sender" else smtp.body_replies
+        replies += ["554 No" if fault == "554" else "451 Later"] * 999
+    told = []
+    for name in ("LOAD_SALES", "LOAD_STOCK", "LOAD_STAFF"):
+        told.append(backed.odi.session(name, "E"))
+        backed.run()
+        sessions = [f for r in hook.accepted for f in r.json["findings"] if f["number"]]
+        assert [found["number"] for found in sessions] == told
+        backed.run(10 * MINUTE, step=5 * MINUTE)
+    if fault == "down":
+        smtp.start()
+    smtp.sender_replies, smtp.body_replies = [], []
+    calls = len(hook.offered)
+    mails = backed.run(2 * HOUR, step=20 * MINUTE)
+    assert sorted(number for mail in mails for number in named_numbers(mail)) == told
+    backed.odi.session("LATER", "E")
+    assert (len(backed.run()), len(hook.offered)) == (1, calls)
+
+
+def test_the_fallback_works_in_a_single_pass(backed, smtp, hook, cli):
+    backed.once()
+    smtp.stop()
+    backed.odi.session("LOAD_SALES", "E")
+    assert [cli("watch", "--once").status for _ in range(2)] == [1, 1]
+    assert numbers(hook.accepted) == [101]
+
+
+def test_a_receiver_that_is_its_fallbacks_fallback_makes_no_loop(backed, smtp, hook):
+    backed.settings["receivers"]["chat"]["fallback"] = "admins"
+    backed.configure()
+    backed.start()
+    smtp.stop()
+    hook.usual = 503, ""
+    backed.odi.session("LOAD_SALES", "E")
+    backed.run(5 * MINUTE, step=30)
+    smtp.start()
+    hook.usual = 200, ""
+    assert (len(backed.run(MINUTE, step=30)), numbers(hook.accepted)) == (1, [101])
+
+
+def test_a_dead_webhook_holds_up_no_mail_and_is_reported_by_mail(site, hook):
+    hook.usual = 404, "gone"
+    site.configure(receivers={"chat": {"webhook": hook.url}, "admins": MAIL})
+    site.rules({"kind": "error", "notify": ["chat", "admins"]})
+    site.start()
+    site.odi.session("LOAD_SALES", "E")
+    assert len(site.run()) == 1
+    [trouble] = site.run(HOUR, step=5 * MINUTE)
+    assert "Cannot deliver by webhook chat" in trouble.subject
+    assert "HTTP 404 gone" in trouble.text
+    hook.usual = 200, ""
+    [recovery] = site.run(MINUTE)
+    assert recovery.message["In-Reply-To"] == trouble.message["Message-ID"]
+
+
+@pytest.fixture
+def beating(site, hook):
+    site.configure(heartbeat={"url": f"{hook.url}/{KEY}"})
+    site.start()
+
+    def is_heard():
+        before = len(hook.offered)
+        beat(site.watcher)
+        return len(hook.offered) > before
+
+    assert is_heard()
+    return is_heard
+
+
+def test_the_heartbeat_stops_while_mail_cannot_go(site, smtp, beating):
+    smtp.stop()
+    site.odi.session("LOAD_SALES", "E")
+    site.run()
+    assert not beating()
+    smtp.start()
+    site.run(MINUTE)
+    assert beating()
+
+
+def test_the_heartbeat_stops_when_mail_has_been_deferred_for_long(site, smtp, beating):
+    smtp.body_replies = ["451 Later"] * 99
+    site.odi.session("LOAD_SALES", "E")
+    site.run()
+    assert beating()
+    site.run(21 * MINUTE)
+    assert not beating()
+
+
+def test_the_heartbeat_stops_while_a_repository_is_unreadable(site, beating):
+    site.odi.tables["SNP_SESSION"].drop(site.odi.engine)
+    site.run(MINUTE, step=10)
+    assert not beating()
+
+
+def test_the_heartbeat_outlasts_a_long_silence(site, beating, cli):
+    site.configure(maintenance=[{"name": "always", "starts": "0 * * * *", "lasts": "2h"}])
+    site.start()
+    site.odi.session("LOAD_SALES", "E")
+    assert site.run(HOUR, step=10 * MINUTE) == []
+    assert beating()
+
+
+def test_a_failed_heartbeat_is_logged_without_its_address(hook, beating, caplog):
+    hook.usual = 404, ""
+    beating()
+    assert "The heartbeat call failed: HTTP 404" in caplog.text
+    assert KEY not in caplog.text

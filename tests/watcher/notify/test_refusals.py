@@ -1,0 +1,288 @@
+"""A mail server that refuses, defers, hangs or is away."""
+
+import socket
+import threading
+
+import pytest
+from sqlalchemy import func, select
+
+from monitor.common.clock import DAY, HOUR, MINUTE
+from monitor.watcher.daemon.daemon import Daemon
+from monitor.watcher.state.tables import attempts
+from tests.support.servers import wait_for
+from tests.support.site import named_numbers
+
+ANN, BOB, EVE = "ann@example.com", "bob@example.com", "eve@example.com"
+ETL = "etl@example.com"
+LATER, SPAM = "451 4.3.0 Try again later", "554 5.7.1 Rejected"
+
+
+def about(mails, number):
+    return [mail for mail in mails if number in named_numbers(mail)]
+
+
+def started(site, **admins):
+    if admins:
+        site.configure(receivers={"admins": admins})
+    site.start()
+    return site.odi.session("LOAD_SALES", "E")
+
+
+def test_everybody_gets_one_copy_and_blind_ones_stay_hidden(site):
+    started(site, to=f"Ann Ölund <{ANN}>; {BOB}", cc=[BOB.upper(), ETL], bcc=EVE)
+    [mail] = site.run()
+    assert sorted(map(str.lower, mail.recipients)) == [ANN, BOB, ETL, EVE]
+    assert mail.message["To"] == f"Ann Ölund <{ANN}>, {BOB}"
+    assert ETL in mail.message["Cc"]
+    assert EVE.encode() not in mail.raw
+
+
+def test_a_receiver_can_be_all_blind_copies(site):
+    started(site, bcc=[ANN])
+    [mail] = site.run()
+    assert mail.recipients == [ANN]
+    assert ANN.encode() not in mail.raw
+
+
+def test_a_recipient_refused_for_good_costs_the_other_nothing(site, smtp):
+    smtp.recipient_replies[BOB] = ["550 5.1.1 No such user"] * 9
+    number = started(site, to=[ANN, BOB])
+    alert, trouble = site.run() + site.run(2 * HOUR, step=10 * MINUTE)
+    assert (alert.recipients, named_numbers(alert)) == ([ANN], {number})
+    assert f"Cannot deliver to {BOB}" in trouble.subject
+    assert "550 5.1.1 No such user" in trouble.text
+    assert len(smtp.recipient_replies[BOB]) == 7
+
+
+def test_after_one_451_each_recipient_has_exactly_one_mail(site, smtp):
+    smtp.recipient_replies[BOB] = [LATER]
+    started(site, to=[ANN, BOB])
+    first, second = site.run() + site.run(10 * MINUTE, step=30)
+    assert (first.recipients, second.recipients) == ([ANN], [BOB])
+    assert first.raw == second.raw
+
+
+def test_a_451_after_the_body_is_not_a_delivery(site, smtp, cli):
+    site.once()
+    site.odi.session("LOAD_SALES", "E")
+    smtp.body_replies = [LATER]
+    outcome = cli("watch", "--once")
+    assert (outcome.status, smtp.mails) == (1, [])
+    assert LATER in outcome.err
+    assert [cli("watch", "--once").status for _ in range(2)] == [0, 0]
+    assert [mail.raw for mail in smtp.mails] == [smtp.offered[0].raw]
+
+
+def test_a_refused_body_goes_in_minimal_form(site, smtp):
+    smtp.body_replies = [SPAM]
+    number = started(site)
+    [mail] = site.run()
+    assert mail.subject == f"[prod] Error occurred on session : LOAD_SALES({number})"
+    assert "ORA-00942" in mail.text
+    assert not mail.html
+    assert not mail.attachments
+    assert mail.message["Message-ID"] == smtp.offered[0].message["Message-ID"]
+
+
+def test_a_554_stays_visibly_undelivered_and_is_tried_hourly_for_three_days(site, smtp, cli):
+    smtp.body_replies = [SPAM] * 1000
+    number = started(site)
+    site.run()
+    site.run(59 * MINUTE, step=MINUTE)
+    assert len(about(smtp.offered, number)) == 2
+    assert SPAM in cli("alerts", "--undelivered").out
+    site.run(4 * DAY, step=HOUR)
+    assert len(about(smtp.offered, number)) in range(2 * 70, 2 * 75)
+    assert site.watcher.health.deliveries["admins", "expired"] == 2  # And the trouble mail.
+
+
+def test_a_spent_quota_delays_a_mail_and_no_more(site, smtp):
+    smtp.body_replies = ["554 5.2.0 SubmissionQuotaExceededException"] * 6
+    number = started(site)
+    assert len(about(site.run() + site.run(3 * HOUR, step=10 * MINUTE), number)) == 1
+
+
+@pytest.mark.parametrize(
+    "answer", ["550 5.7.1 <lw@example.com>: Sender address rejected", "530 5.7.0 Log in first"]
+)
+@pytest.mark.parametrize("at_recipient", [False, True])
+def test_a_refused_sender_keeps_mail_queued(site, smtp, answer, at_recipient):
+    replies = smtp.recipient_replies.setdefault(ETL, []) if at_recipient else smtp.sender_replies
+    replies += [answer] * 3
+    number = started(site)
+    assert site.run() == []
+    assert answer in site.watcher.health.outlet_errors["mail"]
+    [mail] = site.run(5 * MINUTE, step=10)
+    assert named_numbers(mail) == {number}
+    assert site.watcher.health.outlet_errors == {}
+
+
+def test_a_list_that_wants_a_login_holds_up_nobody_else(site, smtp):
+    smtp.recipient_replies[BOB] = ["550 5.7.1 Authentication required"] * 99
+    site.configure(receivers={"admins": {"to": BOB}, "owners": {"to": [ANN, BOB]}})
+    site.rules({"kind": "error", "notify": ["admins", "owners"]})
+    started(site)
+    assert [mail.recipients for mail in site.run(MINUTE, step=1)] == [[ANN]]
+
+
+def test_a_refusal_in_another_encoding_is_recorded(site, smtp, cli):
+    smtp.recipient_replies[ETL] = ["451 Später\x00 \x1b[2J".encode("latin-1")]
+    started(site)
+    assert site.run() == []
+    assert "451 Sp ter [2J" in cli("alerts", "--undelivered").out
+    assert len(site.run(5)) == 1
+
+
+def a_bad_day(site):
+    numbers = set()
+    for hour in range(24):
+        numbers.update(site.odi.sessions([f"LOAD_{hour}_{n}" for n in range(3)], "E"))
+        assert site.run(HOUR, step=15 * MINUTE if hour < 2 else HOUR) == []
+    return numbers
+
+
+def test_a_day_without_a_server_ends_in_one_mail(site, smtp):
+    site.start()
+    smtp.stop()
+    numbers = a_bad_day(site)
+    smtp.start()
+    [mail] = site.run(30) + site.run(HOUR, step=10 * MINUTE)
+    assert named_numbers(mail) == numbers
+
+
+def test_a_day_of_a_refused_sender_ends_in_a_few_mails(site, smtp):
+    site.start()
+    smtp.sender_replies = [LATER] * 9999
+    numbers = a_bad_day(site)
+    smtp.sender_replies = []
+    mails = site.run(30) + site.run(HOUR, step=10 * MINUTE)
+    assert sorted(n for mail in mails for n in named_numbers(mail)) == sorted(numbers)
+    assert len(mails) == 4
+
+
+def test_a_day_of_451_ends_in_a_few_mails(site, smtp):
+    site.start()
+    smtp.body_replies = [LATER] * 9999
+    numbers = a_bad_day(site)
+    smtp.body_replies = []
+    mails = site.run(10 * MINUTE, step=MINUTE)
+    assert sorted(n for mail in mails for n in named_numbers(mail)) == sorted(numbers)
+    assert len(mails) == 4
+    assert all(mail.html for mail in mails)
+
+
+def test_a_body_that_is_deferred_for_ever_goes_in_minimal_form(site, smtp):
+    smtp.body_replies = [LATER] * 3
+    number = started(site)
+    assert site.run() + site.run(10 * MINUTE) == []
+    [mail] = site.run(10 * MINUTE)
+    assert (named_numbers(mail), mail.html) == ({number}, "")
+
+
+def test_one_pass_sends_all_that_waited_behind_a_deferred_mail(site, smtp):
+    site.once()
+    smtp.body_replies = [LATER] * 3
+    for name in ("LOAD_SALES", "LOAD_STOCK"):
+        site.odi.session(name, "E")
+        assert site.once() == []
+        site.clock.now += 20 * MINUTE
+    assert [named_numbers(mail) for mail in site.once()] == [{101}, {102}]
+    assert site.outcome.problems == []
+
+
+def test_a_recovery_does_not_overtake_its_deferred_alert(site, smtp):
+    smtp.body_replies = [LATER] * 3
+    started(site)
+    assert site.run() + site.run(2) + site.run(4) == []
+    site.odi.session("LOAD_SALES", "D")
+    alert, recovery = site.run() + site.run(MINUTE)
+    assert "Error occurred" in alert.subject
+    assert recovery.message["In-Reply-To"] == alert.message["Message-ID"]
+
+
+def test_polling_goes_on_while_the_server_never_greets(site, smtp):
+    site.once()
+    smtp.stop()
+    daemon = Daemon(site.path)
+    thread = threading.Thread(target=daemon.run)
+
+    def sessions_read():
+        with daemon.store.reading() as connection:
+            return connection.scalar(select(func.count()).select_from(attempts))
+
+    thread.start()
+    try:
+        with socket.create_server(("127.0.0.1", smtp.port)) as mute:
+            mute.settimeout(30)
+            first = site.odi.session("LOAD_SALES", "E")
+            held, _ = mute.accept()
+        with held:
+            second = site.odi.session("LOAD_STOCK", "E")
+            wait_for(lambda: sessions_read() == 2)
+            smtp.start()
+        wait_for(lambda: len(smtp.mails) == 2)
+    finally:
+        daemon.stop()
+        thread.join()
+    assert [named_numbers(mail) for mail in smtp.mails] == [{first}, {second}]
+
+
+def test_a_server_that_never_greets_is_given_up_on(site, smtp):
+    site.configure(smtp=smtp.settings | {"timeout": "200ms"})
+    site.once()
+    site.odi.session("LOAD_SALES", "E")
+    smtp.stop()
+    with socket.create_server(("127.0.0.1", smtp.port)):
+        site.once()
+    assert "Timed out waiting for server ready" in site.outcome.problems[0]
+
+
+def deferred_mail(site, smtp):
+    smtp.body_replies = [LATER]
+    number = started(site)
+    assert site.run() == []
+    return number
+
+
+def test_queued_mail_follows_a_changed_address(site, smtp):
+    number = deferred_mail(site, smtp)
+    site.configure(receivers={"admins": {"to": ANN, "error_text": "none"}})
+    [mail] = site.start()
+    assert (mail.recipients, mail.message["To"], named_numbers(mail)) == ([ANN], ANN, {number})
+    assert "ORA-" not in mail.everything
+
+
+def test_queued_mail_follows_a_changed_sender(site, smtp):
+    deferred_mail(site, smtp)
+    site.configure(smtp=smtp.settings | {"from": EVE})
+    assert [mail.message["From"] for mail in site.start()] == [EVE]
+
+
+def test_queued_mail_follows_a_changed_channel(site, smtp, hook):
+    number = deferred_mail(site, smtp)
+    site.configure(receivers={"admins": {"webhook": hook.url}})
+    assert site.start() == []
+    assert [request.json["findings"][0]["number"] for request in hook.accepted] == [number]
+
+
+def test_what_a_removed_receiver_was_owed_goes_to_another(site, smtp):
+    number = deferred_mail(site, smtp)
+    site.configure(receivers={"team": {"to": ANN}})
+    site.rules({"kind": "error", "name": "failures", "notify": "team"})
+    assert [(mail.recipients, named_numbers(mail)) for mail in site.start()] == [([ANN], {number})]
+
+
+def test_a_removed_address_gets_nothing_more(site, smtp):
+    smtp.recipient_replies[BOB] = [LATER]
+    started(site, to=[ANN, BOB])
+    site.run()
+    site.configure(receivers={"admins": {"to": ANN}})
+    assert site.start() + site.run(HOUR) == []
+
+
+def test_a_corrected_address_gets_the_mail_that_was_refused(site, smtp):
+    smtp.recipient_replies[ETL] = ["550 5.1.1 No such user"] * 9
+    number = started(site)
+    assert site.run() == []
+    site.configure(receivers={"admins": {"to": ANN}})
+    assert len(about(site.start(), number)) == 1

@@ -1,0 +1,163 @@
+import random
+from datetime import datetime
+
+import pytest
+
+from benchmarks.volume import SHAPES, measure
+from monitor.common.clock import DAY, HOUR
+
+MONDAY = "2027-03-15T02:00+01:00"
+
+
+def steady(when):
+    return 10_000
+
+
+def weekly(when):
+    return 1000 if when.weekday() == 6 else 10_000
+
+
+def month_end(when):
+    return 80_000 if when.day == 1 else 10_000
+
+
+def last_working_day(when):
+    return 80_000 if (when.month, when.day) in ((1, 29), (2, 26)) else 10_000
+
+
+def office_hours(when):
+    return 10_000 if 8 <= when.hour < 18 else 500
+
+
+def with_history(site, usual, *, now=MONDAY, runs=80, every=DAY, **rule):
+    site.clock.set(now)
+    site.rules({"kind": "volume", **rule})
+    rng = random.Random(1)
+    rows = []
+    for ago in range(runs * every, 0, -every):
+        count = usual(datetime.fromtimestamp(site.clock() - ago, site.odi.zone))
+        rows.append(site.odi.row("SALES", "D", ago=ago, rows=round(count * rng.gauss(1, 0.05))))
+    site.odi.insert("SNP_SESSION", *rows)
+    assert site.start() == []
+
+
+def nights(site, *counts):
+    """What is mailed after each."""
+    told = []
+    for count in counts:
+        site.odi.session("SALES", "D", rows=count)
+        mails = site.run() + site.run(DAY - 1)
+        told.append(" ".join(mail.subject.split("] ")[1].split(" in ")[0][:13] for mail in mails))
+    return told
+
+
+FEW, MANY, RECOVERED = "Unusually few", "Unusually man", "Recovered: SA"
+
+
+def test_a_drop_is_mailed_with_its_figures(site):
+    with_history(site, steady)
+    site.odi.session("SALES", "D", rows=1234)
+    [mail] = site.run()
+    assert mail.subject == "[prod] Unusually few rows in session : SALES(181)"
+    assert "1,234 rows inserted or updated, where about 10,000 are usual" in mail.text
+
+
+@pytest.mark.parametrize(
+    ("usual", "now", "count", "told"),
+    [
+        (steady, MONDAY, 7000, ""),
+        (steady, MONDAY, 0, FEW),
+        (steady, MONDAY, -1, FEW),
+        (steady, MONDAY, 100_000, MANY),
+        (weekly, MONDAY, 1000, FEW),
+        (weekly, "2027-03-14T02:00+01:00", 1000, ""),
+        (weekly, "2027-03-14T02:00+01:00", 100, FEW),
+        (weekly, "2027-03-14T02:00+01:00", 10_000, MANY),
+        (month_end, "2027-04-01T02:00+02:00", 80_000, ""),
+        (month_end, "2027-04-01T02:00+02:00", 8000, FEW),
+        (month_end, "2027-04-02T02:00+02:00", 10_000, ""),
+        (last_working_day, "2027-03-29T02:00+02:00", 10_000, ""),
+        (last_working_day, "2027-03-31T02:00+02:00", 80_000, ""),
+        (month_end, MONDAY, 80_000, MANY),
+        (lambda when: 0, MONDAY, 0, ""),
+        (lambda when: 0, MONDAY, 5000, ""),
+        (lambda when: 3, MONDAY, 1, ""),
+        (lambda when: 10_000 * (when.toordinal() % 5 > 0), MONDAY, 0, ""),
+    ],
+)
+def test_a_count_is_judged_by_its_day(site, usual, now, count, told):
+    with_history(site, usual, now=now)
+    assert nights(site, count) == [told]
+
+
+@pytest.mark.parametrize(
+    ("now", "count", "mails"),
+    [
+        ("2027-03-30T08:00+02:00", 500, 1),
+        ("2027-03-30T08:00+02:00", 10_000, 0),
+        ("2027-03-30T18:00+02:00", 500, 0),
+    ],
+)
+def test_a_count_is_judged_by_its_hour_on_the_clock(site, now, count, mails):
+    with_history(site, office_hours, now=now, runs=500, every=HOUR)
+    site.odi.session("SALES", "D", rows=count)
+    assert len(site.run()) == mails
+
+
+@pytest.mark.parametrize(("runs", "told"), [(1, ""), (9, ""), (14, FEW)])
+def test_it_waits_for_enough_history(site, runs, told):
+    with_history(site, steady, runs=runs)
+    assert nights(site, 1000) == [told]
+
+
+def test_failures_are_neither_judged_nor_learned_from(site):
+    with_history(site, steady)
+    for _ in range(14):
+        site.odi.session("SALES", "E")
+        assert site.run(DAY) == []
+    assert nights(site, 1000, 10_000) == [FEW, RECOVERED]
+
+
+def test_another_counter_can_be_watched(site):
+    with_history(site, steady, counter="inserts")
+    site.odi.session("SALES", "D", rows=1000, nb_upd=9000)
+    assert len(site.run()) == 1
+
+
+def test_a_new_level_falls_silent_and_is_then_watched_in_its_turn(site, cli):
+    with_history(site, steady)
+    assert nights(site, *[1000] * 20) == [FEW] * 5 + [""] * 15
+    site.start()
+    assert nights(site, *[1000] * 30) == [""] * 30
+    assert nights(site, 100, 1000) == [FEW, RECOVERED]
+
+
+@pytest.mark.parametrize(("broken", "length"), [(1000, 25), (0, 45)])
+def test_a_long_fault_recovers_only_when_it_is_mended(site, broken, length):
+    with_history(site, steady)
+    assert nights(site, *[broken] * length) == [FEW] * 5 + [""] * (length - 5)
+    assert nights(site, *[10_000] * 9) == [RECOVERED] + [""] * 8
+
+
+def test_the_months_closing_is_no_spike_while_an_alert_is_open(site):
+    with_history(site, month_end, now="2027-03-31T02:00+02:00")
+    assert nights(site, 1000, 80_000) == [FEW, RECOVERED]
+
+
+def test_a_low_level_that_falls_to_nothing_is_news(site):
+    with_history(site, steady)
+    assert nights(site, *[1000] * 6, 0, 0)[5:] == ["", FEW, ""]
+
+
+def test_after_holds_for_longer_runs_too(site):
+    with_history(site, steady, after=7)
+    assert nights(site, *[1000] * 7) == [""] * 6 + [FEW]
+
+
+def test_generated_histories_meet_the_targets():
+    tallies = [measure(shape, range(10))[0] for shape in SHAPES]
+    runs, false, tried, drops = (
+        sum(tally[name] for tally in tallies) for name in ("runs", "false", "tried", "drops")
+    )
+    assert false < runs / 20_000
+    assert drops >= 0.95 * tried

@@ -1,0 +1,156 @@
+"""The state database, on SQLite and on PostgreSQL."""
+
+import sqlite3
+import time
+from contextlib import closing, suppress
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from monitor.common.clock import DAY, HOUR, MINUTE
+from monitor.common.timeouts import in_thread
+from monitor.watcher.config import load_to_watch
+from monitor.watcher.state import lease, store, tables
+from monitor.watcher.state.lease import LeaseLost
+from monitor.watcher.state.store import Store, read_mark, write_mark
+from tests.support.servers import wait_for
+from tests.support.site import FAILURES, named_numbers
+from tests.support.stalling import stalled_after
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either(site, request):
+    if request.param == "postgres":
+        site.configure(state=request.getfixturevalue("postgres").new_database())
+    return site
+
+
+def open_state(site):
+    return Store(load_to_watch(site.path).state)
+
+
+def contents(engine):
+    with engine.connect() as connection:
+        return {t.name: connection.execute(t.select()).all() for t in tables.metadata.sorted_tables}
+
+
+def test_the_migration_makes_exactly_the_tables(either):
+    with open_state(either) as state, state.reading() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": "state_version"})
+        assert compare_metadata(context, tables.metadata) == []
+
+
+def test_alerts_reminders_recoveries_and_deadlines_are_kept_across_restarts(either):
+    site, odi = either, either.odi
+    site.rules(FAILURES, {"kind": "deadline", "match": {"name": "AWAITED"}, "within": "3h"})
+    site.once()
+    first = odi.session("A", "E", cause="ORA-01400: \0 Größe")
+    assert [named_numbers(mail) for mail in site.once()] == [{first}]
+    site.clock.now += MINUTE
+    second = odi.session("A", "E", cause="ORA-01400: \0 Größe")
+    assert site.once() == []
+    site.clock.now += HOUR
+    assert [second in named_numbers(mail) for mail in site.once()] == [True]
+    odi.session("A", "D")
+    assert ["Recovered" in mail.subject for mail in site.once()] == [True]
+    site.clock.now += 3 * HOUR
+    assert ["AWAITED" in mail.subject for mail in site.once()] == [True]
+
+
+def test_a_state_from_a_newer_release_is_refused_untouched(either, cli):
+    either.odi.session("A", "E")
+    either.once(since=DAY)
+    with open_state(either) as state:
+        with state.editing() as connection:
+            connection.exec_driver_sql("update state_version set version_num = '9999'")
+        before = contents(state.engine)
+        for command in (["watch", "--once"], ["alerts"]):
+            outcome = cli(*command, "-c", either.path)
+            assert outcome.status == 2
+            assert "newer release" in outcome.err
+        assert contents(state.engine) == before
+
+
+def test_old_history_and_jobs_are_forgotten_but_nothing_owed_or_awaited(either):
+    site, odi = either, either.odi
+    site.rules(FAILURES, {"kind": "deadline", "match": {"name": "YEARLY_*"}, "within": "400d"})
+    site.start()
+    odi.sessions(["ONCE", "YEARLY_CLOSE", "RETURNS", "NEWEST"], "D")
+    site.run(MINUTE)
+    site.smtp.stop()
+    owed = odi.session("PURGED", "E")
+    site.run(MINUTE)
+    odi.delete()
+    odi.session("LATER", "D", ago=-DAY)
+    site.run(200 * DAY, step=50 * DAY)
+    site.run(2 * HOUR)
+    kept = {job.name for job in contents(site.watcher.store.engine)["jobs"]}
+    assert kept == {"YEARLY_CLOSE", "PURGED", "LATER"}
+
+    site.smtp.start()
+    again = odi.session("RETURNS", "E")
+    assert set().union(*map(named_numbers, site.run(HOUR))) == {owed, again}
+
+
+def test_a_backup_taken_while_watching_goes_on_where_it_was_taken(site):
+    site.start()
+    site.odi.session("BEFORE", "E")
+    assert len(site.run(MINUTE)) == 1
+    with closing(sqlite3.connect(site.folder / "state.db")) as live:
+        live.execute("vacuum into ?", [str(site.folder / "backup.db")])
+    after = site.odi.session("AFTER", "E")
+    site.stop()
+    site.configure(state="sqlite:///backup.db")
+    assert [named_numbers(mail) for mail in site.once()] == [{after}]
+    with closing(sqlite3.connect(site.folder / "backup.db")) as restored:
+        assert restored.execute("pragma journal_mode").fetchone() == ("wal",)
+
+
+def test_a_leader_paused_inside_a_transaction_loses_it_and_the_lease(site, postgres, monkeypatch):
+    for module in (lease, store):
+        monkeypatch.setattr(module, "LEASE_SECONDS", 2)
+    site.configure(state=postgres.new_database())
+    with open_state(site) as leader, open_state(site) as standby:
+        assert leader.lease.acquire()
+        assert not standby.lease.acquire()
+        with pytest.raises(sa.exc.DBAPIError), leader.writing() as connection:
+            write_mark(connection, "", "written", time.time())
+            wait_for(standby.lease.acquire)
+        with pytest.raises(LeaseLost), leader.writing():
+            pass
+        with standby.writing() as connection:
+            assert read_mark(connection, "", "written") is None
+
+
+@pytest.mark.parametrize("successor", ["a standby", "the leader itself"])
+def test_a_connection_that_stalls_amid_statements_holds_up_nobody(
+    site, postgres, monkeypatch, successor
+):
+    def renews():
+        with suppress(sa.exc.OperationalError), leader.writing():
+            return True
+
+    monkeypatch.setattr(lease, "LEASE_SECONDS", 2)
+    site.configure(state=postgres.new_database())
+    settings = load_to_watch(site.path).state
+    with Store(settings, timeout=1) as leader, Store(settings) as standby:
+        assert leader.lease.acquire()
+        with stalled_after(leader.engine, "update lease set holder = 'uncommitted'"):
+            assert not standby.lease.acquire()
+            wait_for(standby.lease.acquire if successor == "a standby" else renews)
+
+
+def test_a_leader_whose_transaction_is_only_slow_is_left_to_commit(site, postgres, monkeypatch):
+    monkeypatch.setattr(lease, "LEASE_SECONDS", 1.2)
+    site.configure(state=postgres.new_database())
+    with open_state(site) as leader, open_state(site) as standby:
+        assert leader.lease.acquire()
+        with leader.writing() as connection:
+            write_mark(connection, "", "written", 1)
+            slow = in_thread("slow", lambda: connection.exec_driver_sql("select pg_sleep(2)"))
+            while not slow.done():
+                assert not standby.lease.acquire()
+        with standby.reading() as connection:
+            assert read_mark(connection, "", "written") == 1

@@ -1,0 +1,379 @@
+import html
+import re
+
+import httpx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitor.watcher.state.browsing import Span
+from monitor.watcher.web.console.drawing import Scale, lanes
+from tests.support.site import Site
+
+PASSWORD = "correct hörse"
+DAY = 86400
+
+
+def with_console(site, **more):
+    site.configure(http={"listen": "127.0.0.1:0", "password": PASSWORD} | more)
+
+
+def sign_in(client, password=PASSWORD, **form):
+    return client.post("/login", data={"name": "Ana", "password": password} | form)
+
+
+@pytest.fixture
+def console(site, serve):
+    with_console(site, url="https://ops.example.com/loadwatch/")
+    client = serve()
+    assert sign_in(client).status_code == 303
+    return client
+
+
+def other_site(request, tmp_path, smtp, **options):
+    (tmp_path / "other").mkdir()
+    site = Site(tmp_path / "other", smtp, **options)
+    request.addfinalizer(site.close)
+    return site
+
+
+def words(answer):
+    assert answer.status_code == 200, answer.text
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", answer.text)).split())
+
+
+def submit(client, action, **form):
+    token = re.search(r'name="token" value="(\w+)"', client.get("/").text)[1]
+    return client.post(action, data={"token": token} | form)
+
+
+def link(answer, text):
+    found = re.findall(r'<a [^>]*href="([^"]+)"[^>]*>(.*?)</a>', answer.text, re.DOTALL)
+    return "/" + next(address for address, inside in found if text in inside)
+
+
+def page_of(client, number):
+    return client.get(link(client.get(f"/jobs?q={number}"), f"({number})"))
+
+
+def fail(site, name="SALES", **options):
+    number = site.odi.session(name, "E", **options)
+    site.odi.step(number, 1, "Truncate", "D")
+    site.odi.step(number, 2, "Insert new rows", "E")
+    return number, site.run(1)
+
+
+def test_without_a_password_there_is_no_console(site, serve):
+    client = serve()
+    fail(site)
+    assert [client.get(page).status_code for page in ("/", "/alerts/1", "/jobs")] == [404] * 3
+    assert sign_in(client, "").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("setting", "text"),
+    [
+        ({"password": "short"}, "8 characters"),
+        ({"url": "loadwatch.example.com"}, "Write https://"),
+        ({"listen": "http://localhost:9877"}, "Write 127.0.0.1:9877"),
+    ],
+)
+def test_a_mistake_in_the_http_section_is_explained(site, cli, setting, text):
+    site.configure(http=setting)
+    outcome = cli("watch", "-c", site.path)
+    assert outcome.status == 2
+    assert text in outcome.err
+
+
+def test_a_stranger_sees_and_changes_nothing_but_can_scrape(site, console):
+    fail(site)
+    console.cookies.clear()
+    for cookie in ("", "loadwatch_0=9999999999.41.00.bad", "loadwatch_0=.."):
+        for page in ("/", "/alerts/1", "/attempts/1", "/jobs/1", "/jobs", "/nothing"):
+            answer = console.get(page, headers={"Cookie": cookie})
+            assert answer.status_code == 401
+            assert not re.search("SALES|ORA-|prod", answer.text)
+    assert console.post("/alerts/1/ack").status_code == 401
+    assert [console.get(page).status_code for page in ("/metrics", "/healthz")] == [200, 200]
+
+
+def test_guessing_has_to_wait(site, console):
+    assert [sign_in(console, "wrong").status_code for _ in range(6)] == [401] * 5 + [429]
+    assert sign_in(console).status_code == 429
+    site.run(61)
+    assert sign_in(console).status_code == 303
+
+
+def test_signing_in_leads_only_to_the_consoles_own_pages(console):
+    assert sign_in(console, next="alerts/7").headers["location"] == "./alerts/7"
+    assert sign_in(console, next="//example.com").headers["location"] == "./"
+
+
+def test_a_visit_outlasts_a_restart_but_not_a_new_password_or_two_weeks(site, serve, console):
+    cookies = httpx.Cookies(console.cookies)
+
+    def status_after_restart():
+        client = serve()
+        client.cookies = cookies
+        return client.get("/").status_code
+
+    assert status_after_restart() == 200
+    with_console(site, password="another password")
+    assert status_after_restart() == 401
+    with_console(site)
+    site.clock.now += 15 * DAY
+    assert status_after_restart() == 401
+
+
+def test_the_link_in_a_mail_shows_its_alert_and_changes_nothing(site, console, cli):
+    number, [mail] = fail(site)
+    path = re.search(r"https://ops.example.com/loadwatch(/alerts/\d+)", mail.text)[1]
+    page = words(console.get(path))
+    for expected in ("SALES failed in prod", "ORA-00942", f"Session {number}", "T4CTTIoer11"):
+        assert expected in page
+    assert "sent etl@example.com" in page
+    assert console.get(f"{path}/ack").status_code == 404
+    assert [alert["state"] for alert in cli("alerts", "--json").json] == ["open"]
+
+
+def test_a_form_from_another_site_is_refused(site, console, cli):
+    fail(site)
+    assert console.post("/alerts/1/ack").status_code == 403
+    assert submit(console, "/alerts/1/ack", token="guessed").status_code == 403
+    console.headers["Sec-Fetch-Site"] = "same-site"
+    assert submit(console, "/alerts/1/ack").status_code == 403
+    assert sign_in(console).status_code == 403
+    assert [alert["state"] for alert in cli("alerts", "--json").json] == ["open"]
+
+
+def test_an_acknowledged_alert_names_who_did_it_and_sends_no_reminder(site, console):
+    fail(site)
+    assert submit(console, "/alerts/1/ack").headers["location"] == "../../alerts/1"
+    assert "Acknowledged by Ana" in words(console.get("/alerts/1"))
+    fail(site)
+    assert site.run(2 * 3600) == []
+
+
+def test_a_silence_mutes_just_that_job_until_it_is_ended(site, console):
+    site.odi.session("LOAD_*, B", "D", context_code=None)
+    site.run(1)
+    assert submit(console, "/jobs/1/silence", length="4h", comment="moving").status_code == 303
+    assert "moving (Ana)" in words(console.get("/"))
+    assert fail(site, "LOAD_*, B", context_code=None)[1] == []
+    for other in ("LOAD_X, B", "B"):
+        assert len(fail(site, other, context_code=None)[1]) == 1
+    assert len(fail(site, "LOAD_*, B", context_code="TEST")[1]) == 1
+    assert "Silenced until" in words(console.get("/alerts/1"))
+    submit(console, "/silences/1/end")
+    assert len(site.run(1)) == 1
+
+
+def test_bad_addresses_and_forms_get_a_plain_answer(site, console):
+    fail(site)
+    huge = "9" * 5000
+    for page in ("/alerts/2", "/alerts/x", f"/jobs/{huge}", "/attempts/-1", "/?ago=x", "/jobs/7"):
+        assert console.get(page).status_code == 404
+    for page in ("/?ago=99999999", f"/jobs?q={huge}", "/jobs?q=%00%25%ff", "/jobs?q=²"):
+        assert console.get(page).status_code == 200
+    assert "not a duration" in submit(console, "/alerts/1/silence", length="soon").text
+    assert submit(console, "/alerts/9/silence", length="1h").status_code == 400
+    assert submit(console, "/silences/9/end").status_code == 400
+    assert submit(console, "/alerts/1/silence", comment="x" * 20_000).status_code == 413
+
+
+def test_now_shows_alerts_unfinished_sessions_and_the_last_day(site, console):
+    site.odi.session("LAST_WEEK", "D", ago=6.5 * DAY)
+    site.odi.session("TONIGHT", "D", ago=3600, took=600)
+    site.odi.session("BUSY", "R", ago=119)
+    site.odi.session("NEXT", "W")
+    fail(site)
+    page = words(console.get("/"))
+    assert "1 open alert " in page
+    assert re.search(r"running BUSY\(\d+\) prod · PROD for 2 min", page)
+    assert "waiting NEXT" in page
+    assert re.search("1 done 0 with warnings 1 failed .* SALES PROD error TONIGHT PROD done", page)
+    assert "LAST_WEEK" not in page
+    assert "LAST_WEEK" in words(console.get("/?ago=6"))
+
+
+def test_a_failure_from_before_the_first_start_is_explained_and_masked(site, serve):
+    cause = "ORA-01017: denied for card 4111-2222 with password=tiger"
+    number = site.odi.session("OLD", "E", ago=DAY, cause=cause)
+    site.odi.step(number, 1, "Connect", "E")
+    site.configure(mask=[r"\d{4}-\d{4}"])
+    with_console(site)
+    sign_in(client := serve())
+    page = words(page_of(client, number))
+    assert "ORA-01017: denied for card *** with password=***" in page
+    assert "Connect error" in page
+    assert not re.search("tiger|4111", page)
+
+
+@pytest.mark.parametrize("fate", ["purged", "down", "just gone down"])
+def test_a_session_still_has_its_page_without_the_repository(site, console, fate):
+    number, _ = fail(site)
+    assert "Truncate done" in words(page_of(console, number))
+    if fate == "purged":
+        site.odi.delete()
+    else:
+        site.odi.tables["SNP_SESSION"].drop(site.odi.engine)
+    if fate != "just gone down":
+        site.run(60, step=20)
+    page = words(page_of(console, number))
+    assert "what the watcher has on record" in page
+    assert "ORA-00942" in page
+    assert "T4CTTIoer11" in page
+
+
+def test_pages_try_a_rejected_login_only_once(request, tmp_path, smtp, serve, mariadb):
+    url = mariadb.new_database()
+    user = "'console'@'127.0.0.1'"
+    mariadb.execute(
+        f"create user {user} identified by 'old-secret'", f"grant select on *.* to {user}"
+    )
+    site = other_site(request, tmp_path, smtp, url=url)
+    site.settings["repositories"]["prod"]["url"] = url.replace("root@", "console:old-secret@")
+    with_console(site)
+    sign_in(client := serve(site))
+    number, _ = fail(site)
+    mariadb.execute(f"alter user {user} identified by 'new-secret'")
+    assert "cannot be read just now" in words(page_of(client, number))
+    mariadb.execute(f"alter user {user} identified by 'old-secret'")
+    site.clock.now += 600
+    assert "cannot be read just now" in words(page_of(client, number))
+    sign_in(client := serve(site))
+    assert "Truncate done" in words(page_of(client, number))
+
+
+def test_a_restarted_session_keeps_a_page_for_each_attempt(site, console):
+    number, _ = fail(site)
+    site.clock.now += 10
+    site.odi.change(number, "D", nb_run=2)
+    site.run(60, step=20)
+    first = page_of(console, number)
+    assert "ORA-00942" in words(first)
+    second = words(console.get(link(first, f"SALES({number})")))
+    assert "10 inserted" in second
+    assert "ORA-00942" not in second
+
+
+def a_failed_plan(site):
+    odi = site.odi
+    plan = odi.plan("NIGHTLY")
+    good, bad, told = odi.session("GOOD", "D"), odi.session("BAD", "E"), odi.session("TELL", "D")
+    steps = [(None, "root", "SE"), (1, "Both", "PA"), (2, "GOOD", "RS"), (2, "BAD", "RS")]
+    steps += [(1, "LATER", "RS"), (None, "ON_ERROR", "EX"), (6, "TELL", "RS")]
+    for step, (parent, name, kind) in enumerate(steps, 1):
+        design = {"par_i_lp_step": parent, "lp_step_name": name, "lp_step_type": kind}
+        odi.insert("SNP_LPI_STEP", {"i_lp_inst": plan, "i_lp_step": step} | design)
+    log = {"i_lp_inst": plan, "nb_run": 1, "start_date": odi.date(90), "end_date": odi.date()}
+    for step, status, session in ((1, "E", None), (2, "E", None), (3, "D", good), (4, "E", bad)):
+        odi.insert(
+            "SNP_LPI_STEP_LOG", log | {"i_lp_step": step, "status": status, "sess_no": session}
+        )
+    for step, session in ((6, None), (7, told)):
+        handler = {"i_lp_step": 1, "i_lp_step_except": step, "status": "D", "sess_no": session}
+        odi.insert("SNP_LPI_EXC_LOG", log | handler)
+    odi.end_plan(plan, "E")
+    site.run(5)
+    return plan
+
+
+def tree_of(answer):
+    lines = re.findall(
+        r'class="line (\w+) depth(\d)">\s*<span[^>]*>(?:<a[^>]*>)?(\w+)', answer.text
+    )
+    return [f"{'-' * int(depth)}{name} {status}" for status, depth, name in lines]
+
+
+@pytest.mark.parametrize("kind", ["12c", "11g", "postgres", "mariadb"])
+def test_a_plan_run_is_a_tree_whose_sessions_lead_back_to_it(request, tmp_path, smtp, serve, kind):
+    options = {"layout": kind}
+    if kind in ("postgres", "mariadb"):
+        options = {"url": request.getfixturevalue(kind).new_database()}
+    site = other_site(request, tmp_path, smtp, **options)
+    if kind == "postgres":
+        site.configure(state=request.getfixturevalue(kind).new_database())
+    with_console(site)
+    sign_in(client := serve(site))
+    run = page_of(client, a_failed_plan(site))
+    assert tree_of(run) == [
+        *("root error", "-Both error", "--GOOD done", "--BAD error", "-LATER unstarted"),
+        *("-ON_ERROR done", "--TELL done"),
+    ]
+    assert "ORA-00942" in words(run)
+    assert link(client.get(link(run, "GOOD")), "NIGHTLY") == run.url.path
+    for page in ("/", "/alerts/1", "/jobs?q=bad", link(client.get("/jobs"), "BAD")):
+        assert "BAD" in words(client.get(page))
+    assert "loadwatch_plan_runs_total{" in client.get("/metrics").text
+
+
+def test_a_purged_plan_run_still_shows_its_sessions(site, console):
+    plan = a_failed_plan(site)
+    for table in site.odi.tables:
+        site.odi.delete(table)
+    site.run(60, step=20)
+    run = page_of(console, plan)
+    assert tree_of(run) == ["GOOD done", "BAD error", "TELL done"]
+    assert "ORA-00942" in words(run)
+
+
+def test_every_page_works_on_the_eight_columns_and_for_trouble(request, tmp_path, smtp, serve):
+    site = other_site(request, tmp_path, smtp, layout="minimum")
+    site.rules({"kind": "error"}, {"kind": "deadline", "match": {"name": "X"}, "by": "0 * * * *"})
+    with_console(site)
+    sign_in(client := serve(site))
+    site.odi.session(None, "E", sess_beg=None, sess_end=None, error_message=None)
+    site.odi.session("ODD", "Z", sess_beg=None)
+    site.odi.session("MINUS", "D", rows=-1)
+    site.run(3700, step=925)
+    site.watcher.troubles.report("rule:x", "Rule x is broken", "It divides by zero.")
+    seen, waiting = {}, {"jobs", "./"}
+    while waiting:
+        seen[page] = answer = client.get("/" + (page := waiting.pop()))
+        waiting |= set(re.findall(r'href="((?:alerts|attempts|jobs)/\d+)"', answer.text)) - set(
+            seen
+        )
+    assert not [
+        page for page, answer in seen.items() if "None " in words(answer).replace("None is", "")
+    ]
+    assert len(seen) == 2 + 3 + 3 + 4
+
+
+def test_a_jobs_charts_have_a_column_for_each_session(site, console):
+    for ago, rows in ((300, 100), (200, 400), (100, 200)):
+        site.odi.session("SALES", "D", ago=ago, rows=rows, took=rows // 10)
+    site.run(1)
+    page = console.get("/jobs/1")
+    assert "Rows usually 200, at most 400" in words(page)
+    assert "Duration usually 20 s, at most 40 s" in words(page)
+    heights = re.findall(r'<rect class="done"[^>]* height="([\d.]+)%"', page.text)
+    assert list(map(float, heights)) == [25, 100, 50] * 2
+
+
+def test_text_from_the_repository_stays_text(site, console):
+    markup = '<b id="x">{{ 7 * 7 }}'
+    number = site.odi.session(markup, "E", cause=f"ORA-1: {markup}", context_code=markup)
+    site.odi.step(number, 1, markup, "E")
+    site.run(1)
+    submit(console, "/jobs/1/silence", length="1h", comment=markup)
+    for page in ("/", "/alerts/1", "/attempts/1", "/jobs/1", f"/jobs?q={markup}"):
+        answer = console.get(page)
+        assert "<b id" not in answer.text
+        assert markup in words(answer)
+
+
+@given(st.lists(st.tuples(st.sampled_from("DMER"), st.floats(-50, 150), st.floats(0, 100))))
+def test_a_timeline_stays_in_its_frame_and_hides_no_failure(sessions):
+    spans = [
+        Span(index, 1, "session", status, began, began + took)
+        for index, (status, began, took) in enumerate(sessions)
+    ]
+    scale = Scale(0, 100)
+    bars = [bar for lane in lanes(spans, scale, 1)[0] for bar in lane.bars]
+    assert all(bar.left >= 0 and bar.width > 0 and bar.left + bar.width < 100.02 for bar in bars)
+    failed = [bar for bar in bars if bar.status == "E"]
+    assert bars[len(bars) - len(failed) :] == failed
+    for span in spans:
+        if span.status == "E":
+            assert any(abs(bar.left - scale.place(span.began_at)) < 1.5 for bar in failed)
