@@ -32,8 +32,8 @@ def main() -> None:
         chunk_size=100_000,
         reflection_level="full_with_precision",
     )
-    pipeline = dlt.pipeline(job["dataset"], destination=destination, dataset_name=job["dataset"])
-    pipeline.run(
+    source = dlt.source(job["dataset"], destination=destination, dataset_name=job["dataset"])
+    source.run(
         table,
         write_disposition=job["disposition"],
         primary_key="id",

@@ -60,13 +60,13 @@ def poll_milliseconds(path: Path) -> float:
     config, now = load_to_watch(path), time.time()
     with Store(config.state) as store, holding_lease(store):
         watcher = Watcher(config, store, clock=lambda: now)
-        [follower] = watcher.followers
-        follower.read(whole=True)
+        [poller] = watcher.pollers
+        poller.read(whole=True)
         times = []
         for _ in range(220):
             now += 0.5
             started = time.perf_counter()
-            follower.read()
+            poller.read()
             times.append(time.perf_counter() - started)
         watcher.close()
     return sum(times[20:]) * 1000 / 200

@@ -22,7 +22,7 @@ from zoneinfo import ZoneInfo
 
 from monitor.common.clock import DAY
 from monitor.watcher.records import Past
-from monitor.watcher.rules.base import HISTORY_DEPTH, Flaw
+from monitor.watcher.rules.base import HISTORY_DEPTH, Violation
 from monitor.watcher.rules.volume import VolumeRule
 
 ZONE = ZoneInfo("Europe/Berlin")
@@ -103,15 +103,17 @@ def measure(shape, seeds):
         kept, rng = Kept(runs), random.Random(seed)
         for run in runs:
             kept.start = bisect_left(kept.past, (run.at - 90 * DAY,))
-            verdict = RULE.judge(run, kept)
+            verdict = RULE.evaluate(run, kept)
             started = time.perf_counter()
-            RULE.judge(run, kept)
+            RULE.evaluate(run, kept)
             costs.append(time.perf_counter() - started)
-            tally.update(runs=1, false=isinstance(verdict, Flaw))
+            tally.update(runs=1, false=isinstance(verdict, Violation))
             if run.at - runs[0].at > 28 * DAY and rng.random() < 0.1:
-                drop = RULE.judge(Run(run.at, run.inserts // 10), kept)
-                spike = RULE.judge(Run(run.at, run.inserts * 10), kept)
-                tally.update(tried=1, drops=isinstance(drop, Flaw), spikes=isinstance(spike, Flaw))
+                drop = RULE.evaluate(Run(run.at, run.inserts // 10), kept)
+                spike = RULE.evaluate(Run(run.at, run.inserts * 10), kept)
+                tally.update(
+                    tried=1, drops=isinstance(drop, Violation), spikes=isinstance(spike, Violation)
+                )
     return tally, costs
 
 

@@ -60,7 +60,7 @@ def alerts(
 ) -> None:
     """List the open alerts."""
     from monitor.common.clock import local_time
-    from monitor.watcher.notify.views import Item
+    from monitor.watcher.notify.views import FindingView
     from monitor.watcher.state import outbox
     from monitor.watcher.state.alerts import alerts_since, open_alerts
 
@@ -72,7 +72,7 @@ def alerts(
     entries = []
     for alert in found:
         zone = settings.zone_of(alert.lead.facts.repository)
-        item = Item(alert.lead, zone, "full")
+        item = FindingView(alert.lead, zone, "full")
         shown = ("severity", "rule", "repository", "name", "number", "context", "entity", "why")
         entries.append(
             {

@@ -49,10 +49,10 @@ def preview(
     mails = [
         {
             "receiver": m.receiver,
-            "subject": m.letter.subject,
-            "text": m.letter.text,
-            "html": m.letter.html,
-            "attachments": [a.name for a in m.letter.attachments],
+            "subject": m.rendered.subject,
+            "text": m.rendered.text,
+            "html": m.rendered.html,
+            "attachments": [a.name for a in m.rendered.attachments],
         }
         for m in found.mails
         if receiver in (None, m.receiver)

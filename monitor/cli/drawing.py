@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime
 
 from monitor.cli.common import say
-from monitor.common.clock import MINUTE, spoken
+from monitor.common.clock import MINUTE, format_duration
 from monitor.common.codes import status_word
 from monitor.runner.journal.outline import Item, in_hand
 from monitor.runner.journal.store import Journal
@@ -21,7 +21,7 @@ def moment(date: datetime | None) -> str:
 def length(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    return f"{seconds:.1f} s" if seconds < MINUTE else spoken(seconds)
+    return f"{seconds:.1f} s" if seconds < MINUTE else format_duration(seconds)
 
 
 def tree(item: Item, with_output: bool, first: str = "", rest: str = "") -> Iterator[str]:

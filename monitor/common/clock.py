@@ -10,7 +10,7 @@ HOUR = 3600
 DAY = 86400
 
 
-def spoken(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """A length of time in its two largest units, such as "2 h 5 min"."""
     rest = max(0, round(seconds))
     parts: list[tuple[int, str]] = []

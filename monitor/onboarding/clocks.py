@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from monitor.common.clock import MINUTE, Clock, local_time, spoken
+from monitor.common.clock import MINUTE, Clock, format_duration, local_time
 from monitor.onboarding.results import Level
 from monitor.watcher.records import SESSION
 from monitor.watcher.sources.odi.poll import highest_number
@@ -29,7 +29,9 @@ def judge_server(
     zone, at = reader.settings.timezone, utc.replace(tzinfo=UTC).timestamp()
     if abs(at - now) > MINUTE:
         side = "ahead of" if at > now else "behind"
-        text = f"Its clock is {spoken(abs(at - now))} {side} this machine's. Set both by NTP."
+        text = (
+            f"Its clock is {format_duration(abs(at - now))} {side} this machine's. Set both by NTP."
+        )
         yield "failed" if abs(at - now) > CLOCK_TOLERANCE else "warning", text
     if abs(wall.replace(tzinfo=zone).timestamp() - at) > CLOCK_TOLERANCE:
         shown = f"The server's wall clock shows {wall:%H:%M}"
@@ -51,6 +53,6 @@ def judge_dates(reader: Reader, clock: Clock) -> tuple[Level, str]:
         return "ok", f"No session yet. Dates will be read in {zone}."
     dated = f"The newest session is dated {local_time(newest, zone)}"
     if newest > now + CLOCK_TOLERANCE:
-        ahead = spoken(newest - now)
+        ahead = format_duration(newest - now)
         return "failed", f"{dated}, {ahead} in the future. Is {zone} the right `timezone`?"
-    return "ok", f"{dated}, {spoken(now - newest)} ago."
+    return "ok", f"{dated}, {format_duration(now - newest)} ago."

@@ -143,9 +143,9 @@ def try_channels(config: WatcherConfig, greeted: Collection[str]) -> Iterator[Re
 
 def _greet(config: WatcherConfig, outlet: Outlet, name: str) -> Iterator[Result]:
     subject = f"receivers.{name}"
-    letter = Templates(config.templates).render(greeting(name, config.zone_of("")))
+    rendered = Templates(config.templates).render(greeting(name, config.zone_of("")))
     try:
-        answers = outlet.send_once(name, letter)
+        answers = outlet.send_once(name, rendered)
     except LoadwatchError as error:
         yield Result(subject, "failed", str(error))
         return

@@ -11,14 +11,14 @@ from math import ceil
 from statistics import median
 from typing import Any
 
-from monitor.common.clock import DAY, HOUR, MINUTE, spoken
+from monitor.common.clock import DAY, HOUR, MINUTE, format_duration
 from monitor.common.cron import Cron
 from monitor.common.settings.values import write_duration
 from monitor.watcher.backtest.replay import naming, with_history
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.records import RUN, SESSION, Attempt
-from monitor.watcher.rules.registry import Routing
-from monitor.watcher.settings.match import Traits
+from monitor.watcher.rules.registry import RuleSet
+from monitor.watcher.settings.match import Labels
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.past import read_past
 from monitor.watcher.sources.odi.reader import Reader
@@ -58,7 +58,7 @@ def propose(config: WatcherConfig, now: float) -> list[Proposal]:
     """For jobs that no rule of that kind covers yet: plans first, then the largest loads."""
     taken = {rule.name for rule in config.rules}
     notify = next(iter(config.receivers), "admins")
-    routing, proposals = Routing(config.rules), []
+    rule_set, proposals = RuleSet(config.rules), []
     for repository in with_history(config):
         settings = config.repositories[repository]
         with closing(Reader(settings, LONGEST_SWEEP)) as reader, naming(repository):
@@ -71,8 +71,8 @@ def propose(config: WatcherConfig, now: float) -> list[Proposal]:
                 "entity": job.entity,
                 "repository": repository if len(config.repositories) > 1 else "",
             }
-            traits = Traits.of(repository, job)
-            covered = {rule.kind for rule in routing.rules_for(traits)}
+            labels = Labels.of(repository, job)
+            covered = {rule.kind for rule in rule_set.rules_for(labels)}
             for ending, keys, evidence in _habits(record, settings.timezone, now):
                 if keys["kind"] not in covered:
                     name = _free_name(f"{job.job_name}-{ending}", taken)
@@ -117,8 +117,10 @@ def _period(ends: Sequence[float], now: float) -> tuple[dict[str, str], str] | N
     period = ceil(max(longest * 1.25, longest + _MARGIN) / _ROUND_TO) * _ROUND_TO
     if now - ends[0] < 7 * DAY or len(ends) < _LEAST_SUCCESSES or now - ends[-1] > period:
         return None
-    evidence = f"{len(ends):,} successes in {spoken(now - ends[0])}"
-    return {"within": write_duration(period)}, f"{evidence}, at most {spoken(longest)} apart."
+    evidence = f"{len(ends):,} successes in {format_duration(now - ends[0])}"
+    return {
+        "within": write_duration(period)
+    }, f"{evidence}, at most {format_duration(longest)} apart."
 
 
 def _deadline(ends: Sequence[float], zone: tzinfo, now: float) -> tuple[dict[str, str], str] | None:

@@ -5,23 +5,23 @@ import zlib
 from datetime import UTC, tzinfo
 
 from monitor.watcher.alerts.findings import RECOVERY, own_finding
-from monitor.watcher.alerts.records import Facts, Finding, Notice, Owed, Role
-from monitor.watcher.notify.template_data import Report, alert_report, digest_report
-from monitor.watcher.notify.views import Item
+from monitor.watcher.alerts.records import Facts, Finding, Notification, PendingNotification, Role
+from monitor.watcher.notify.template_data import TemplateData, alert_report, digest_report
+from monitor.watcher.notify.views import FindingView
 from monitor.watcher.records import SESSION, WATCHER
 
 _CAUSE = "ORA-00942: table or view does not exist"
 
 
-def greeting(receiver: str, zone: tzinfo) -> Report:
+def greeting(receiver: str, zone: tzinfo) -> TemplateData:
     """The test message."""
     title = f"Loadwatch can reach {receiver}"
     reason = "Somebody ran `loadwatch check --send-test`. Nothing is wrong."
     owed = _owed(WATCHER, None, Facts("Test message:", "", title, title, reason), Role.NEWS)
-    return alert_report([owed], None, lambda finding: Item(finding, zone, "none"), None)
+    return alert_report([owed], None, lambda finding: FindingView(finding, zone, "none"), None)
 
 
-def sample_reports() -> list[Report]:
+def sample_reports() -> list[TemplateData]:
     """A failure, its recovery and a digest."""
     now = time.time()
     facts = Facts(
@@ -44,8 +44,8 @@ def sample_reports() -> list[Report]:
     failure = _owed(SESSION, 1, facts, Role.NEWS)
     recovery = _owed(SESSION, 2, facts, Role.RECOVERY)
 
-    def view(finding: Finding) -> Item:
-        return Item(finding, UTC, "full")
+    def view(finding: Finding) -> FindingView:
+        return FindingView(finding, UTC, "full")
 
     return [
         alert_report([failure], None, view, None),
@@ -54,10 +54,10 @@ def sample_reports() -> list[Report]:
     ]
 
 
-def _owed(kind: str, number: int | None, facts: Facts, role: Role) -> Owed:
+def _owed(kind: str, number: int | None, facts: Facts, role: Role) -> PendingNotification:
     now = time.time()
     key = RECOVERY if role == Role.RECOVERY else "test"
     finding = own_finding("test", "info", facts, now, key)
     finding.kind, finding.number, finding.attempt_id = kind, number, number
     finding.alert_id, finding.message = 0, zlib.compress(facts.cause.encode())
-    return Owed(Notice(0, 0, "", role), finding)
+    return PendingNotification(Notification(0, 0, "", role), finding)

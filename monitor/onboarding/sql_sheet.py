@@ -56,12 +56,12 @@ class Sent:
 @dataclass(frozen=True)
 class Sheet:
     repository: str
-    pace: str
+    rate_limit: str
     grants: list[str]
     statements: list[Sent]
 
     def __str__(self) -> str:
-        head = f"Repository {self.repository}\n{self.pace}\n{_PREAMBLE}"
+        head = f"Repository {self.repository}\n{self.rate_limit}\n{_PREAMBLE}"
         parts = [_comment(head), "\n".join(self.grants)]
         for sent in self.statements:
             reads = f"\nReads: {', '.join(sent.tables)}" if sent.tables else ""
@@ -100,13 +100,13 @@ def _sheet(name: str, entry: _Entry) -> Sheet:
         if entry.sweep
         else "as often as keeps it to 0.1% of the time, between every 15s and every 15m"
     )
-    pace = (
+    rate_limit = (
         f"A poll runs every {entry.poll}, on one connection. A sweep runs on a second one,\n"
         f"{sweep};\nalso at each start, before a rule about time fires, and when the highest "
         "number falls."
     )
     needed = [] if backend == "sqlite" else grants(ADDS, schema, user, backend)
-    return Sheet(name, pace, needed, [*sent, *_on_connecting(prefix, backend)])
+    return Sheet(name, rate_limit, needed, [*sent, *_on_connecting(prefix, backend)])
 
 
 def _schema_in_sql(schema: str | None, backend: str) -> str | None:

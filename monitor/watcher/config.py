@@ -12,7 +12,7 @@ from monitor.common.errors import InvalidFiles, Problem, suggest
 from monitor.common.settings.config import load_config
 from monitor.watcher.notify.rendering import Templates
 from monitor.watcher.rules.registry import AnyRule
-from monitor.watcher.settings.match import fits
+from monitor.watcher.settings.match import matches
 from monitor.watcher.settings.watching import WatchSettings
 
 NO_RULES = (
@@ -68,6 +68,6 @@ def conflicts(config: WatcherConfig) -> Iterator[Problem]:
             text = f"rules[{index}]: another rule is named '{rule.name}'. Rename one."
             yield problem(["rules", index, "name"], text)
         for glob in rule.match.repository:
-            if not fits((glob,), *config.repositories):
+            if not matches((glob,), *config.repositories):
                 text = f"no repository fits '{glob}'. {suggest(glob, config.repositories)}"
                 yield problem(["rules", index, "match", "repository"], f"rules[{index}]: {text}")

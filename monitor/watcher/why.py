@@ -11,8 +11,8 @@ from monitor.watcher.alerts.findings import RECOVERY
 from monitor.watcher.alerts.records import Finding, Role
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.records import Attempt
-from monitor.watcher.rules.registry import Routing
-from monitor.watcher.settings.match import Traits
+from monitor.watcher.rules.registry import RuleSet
+from monitor.watcher.settings.match import Labels
 from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
 from monitor.watcher.state.ledger import Ledger
 from monitor.watcher.state.store import Store
@@ -63,39 +63,42 @@ def _reasons(
             yield f"Rule {finding.rule}: {verdict}, but that is only {finding.waived}."
         for fate in _fates(connection, config, finding):
             yield f"Rule {finding.rule}: {verdict} (alert {finding.alert_id}). {fate}"
-    traits = Traits.of(repository, attempt)
-    applied = {rule.name for rule in Routing(config.rules).rules_for(traits)}
+    labels = Labels.of(repository, attempt)
+    applied = {rule.name for rule in RuleSet(config.rules).rules_for(labels)}
     for rule in config.rules:
         if any(finding.rule == rule.name for finding in found):
             continue
         if rule.name in applied:
             yield f"Rule {rule.name}: found nothing wrong{'' if attempt.finished else ' so far'}."
-        elif rule.applies_to(traits):
+        elif rule.applies_to(labels):
             yield f"Rule {rule.name}: an earlier rule with `final` keeps it off this job."
         else:
-            excluded = traits.kind in rule.subjects and rule.match.fits(traits)
+            excluded = labels.kind in rule.subjects and rule.match.matches(labels)
             yield f"Rule {rule.name}: {'excludes' if excluded else 'does not match'} it."
 
 
 def _fates(connection: Connection, config: WatcherConfig, finding: Finding) -> Iterator[str]:
     zone = config.zone_of(finding.repository)
     query = select(notices).where(notices.c.finding_id == finding.id).order_by(notices.c.id)
-    for notice in connection.execute(query).all():
-        who = notice.receiver
-        if notice.mail_id:
-            joined = select(deliveries, mails.c.subject).join(mails, mails.c.id == notice.mail_id)
-            for d in connection.execute(joined.where(deliveries.c.mail_id == notice.mail_id)):
+    for notification in connection.execute(query).all():
+        who = notification.receiver
+        if notification.mail_id:
+            joined = select(deliveries, mails.c.subject).join(
+                mails, mails.c.id == notification.mail_id
+            )
+            for d in connection.execute(joined.where(deliveries.c.mail_id == notification.mail_id)):
                 outcome = (
                     f"sent at {local_time(d.settled_at, zone)}"
                     if d.state == "sent"
                     else f"{d.state} after {d.tries} tries: {d.error or 'no answer yet'}"
                 )
                 yield f"Named in '{d.subject}' to {who} ({d.recipient}), {outcome}."
-        elif notice.waived:
-            yield f"Not mailed to {who}: {notice.waived}."
-        elif notice.role == Role.CONSEQUENCE:
+        elif notification.waived:
+            yield f"Not mailed to {who}: {notification.waived}."
+        elif notification.role == Role.CONSEQUENCE:
             yield f"Not mailed to {who}: it follows from a cause that the alert has already told."
-        elif notice.due_at:
-            yield f"Held for {who} until {local_time(notice.due_at, zone)}, by {notice.held_for}."
+        elif notification.due_at:
+            until = local_time(notification.due_at, zone)
+            yield f"Held for {who} until {until}, by {notification.held_for}."
         else:
             yield f"Queued for {who}: waiting for the server, a digest's turn or the watcher."

@@ -78,7 +78,7 @@ def test_a_connection_that_falls_silent_is_given_up_and_replaced(make_site, kind
         with reader_of(site, url=url, password=None, timeout="1s") as reader:
             reader.rows("sessions_highest")
             proxy.hang()
-            proxy.mend()
+            proxy.resolve()
             with pytest.raises(Unreadable, match=r"no answer|timed out"):
                 reader.rows("sessions_highest")
             assert reader.rows("sessions_highest")

@@ -40,7 +40,7 @@ class Proxy:
         self._is_hanging = True
         self._silenced |= self._writers
 
-    def mend(self):
+    def resolve(self):
         self._is_hanging = False
 
     def _abort_all(self):

@@ -15,7 +15,7 @@ from monitor.common.errors import UsageError
 from monitor.watcher import daemon as daemon_module
 from monitor.watcher.config import load_to_watch
 from monitor.watcher.daemon.daemon import Daemon
-from monitor.watcher.daemon.emergency import Alarm
+from monitor.watcher.daemon.emergency import EmergencyNotifier
 from monitor.watcher.state.store import FORMAT
 from tests.faults.proxy import Proxy
 from tests.support.servers import wait_for
@@ -106,12 +106,12 @@ def test_a_state_server_that_is_down_at_the_start_is_told_of_and_waited_for(site
         with running(site, until_ready=False) as daemon:
             meanwhile = site.odi.session("A", "E")
             wait_for(lambda: site.smtp.mails)
-            proxy.mend()
+            proxy.resolve()
             wait_for(lambda: daemon.health.ready and not daemon.health.fault)
             mail_of(site, meanwhile)
-    [alarm] = mails_about(site, "cannot work")
-    assert alarm.recipients == ["ops@example.com"]
-    assert "The state database cannot be used" in alarm.text
+    [emergency] = mails_about(site, "cannot work")
+    assert emergency.recipients == ["ops@example.com"]
+    assert "The state database cannot be used" in emergency.text
 
 
 def test_a_state_connection_that_falls_silent_is_replaced(site, postgres):
@@ -119,7 +119,7 @@ def test_a_state_connection_that_falls_silent_is_replaced(site, postgres):
         site.configure(state={"url": proxy.around(postgres.new_database()), "timeout": "1s"})
         with running(site):
             proxy.hang()
-            proxy.mend()
+            proxy.resolve()
             mail_of(site, site.odi.session("A", "E"))
 
 
@@ -144,16 +144,16 @@ def test_sweeps_go_on_after_all_connections_fell_silent(tmp_path, smtp, postgres
         site.odi.session("HIGHEST", "D")
         with running(site):
             proxy.hang()
-            proxy.mend()
+            proxy.resolve()
             mail_of(site, site.odi.session("LATE", "E", number=7))
 
 
 def test_a_fault_is_told_after_the_outage_time_and_then_hourly(site):
-    config, alarm = load_to_watch(site.path), Alarm()
+    config, emergency = load_to_watch(site.path), EmergencyNotifier()
 
     def last(start, end):
         for now in range(start, end):
-            alarm.observe("The disk is full" if now % 3 else None, config, now)
+            emergency.observe("The disk is full" if now % 3 else None, config, now)
             for thread in threading.enumerate():
                 if thread.name == "alarm":
                     thread.join()
@@ -209,8 +209,8 @@ def test_a_state_that_turns_newer_under_a_running_daemon_is_told_of_and_waited_o
     with running(site) as daemon:
         stamp_format(site, "9999")
         daemon.reload()
-        [alarm] = wait_for(lambda: mails_about(site, "cannot work"))
-        assert "newer release" in alarm.text
+        [emergency] = wait_for(lambda: mails_about(site, "cannot work"))
+        assert "newer release" in emergency.text
         meanwhile = site.odi.session("A", "E")
         stamp_format(site, FORMAT)
         mail_of(site, meanwhile)

@@ -116,7 +116,7 @@ class Saboteur:
     def hang_database(self):
         self.database_proxy.hang()
         self.pause(1, 3)
-        self.database_proxy.mend()
+        self.database_proxy.resolve()
 
     def stop_mail(self):
         self.smtp.stop()
@@ -126,7 +126,7 @@ class Saboteur:
     def hang_mail(self):
         self.mail_proxy.hang()
         self.pause(0.5, 2)
-        self.mail_proxy.mend()
+        self.mail_proxy.resolve()
 
     def defer_mail(self):
         self.smtp.body_replies += ["451 Try again later"] * 2

@@ -83,21 +83,21 @@ class Site:
             self.clock.now = min(end, self.clock.now + (step or seconds))
             self.read()
             self.watcher.chores()
-            for courier in self.watcher.couriers * 2:
-                courier.deliver()
+            for dispatcher in self.watcher.dispatchers * 2:
+                dispatcher.deliver()
             if self.clock.now >= end:
                 return self.new_mails()
 
     def read(self):
-        for follower in self.watcher.followers:
-            if self.clock.now >= self._next_read.get(follower.name, 0):
-                pause = follower.read()
+        for poller in self.watcher.pollers:
+            if self.clock.now >= self._next_read.get(poller.name, 0):
+                pause = poller.read()
                 # A poll may ask for a sweep, whose result the poll after it takes in.
                 for _ in range(2):
-                    wait(filter(None, [follower._sweeping]))
-                    pause = follower.read() if pause <= follower.settings.poll else pause
-                backs_off = pause > follower.settings.poll
-                self._next_read[follower.name] = self.clock.now + pause if backs_off else 0
+                    wait(filter(None, [poller._sweeping]))
+                    pause = poller.read() if pause <= poller.settings.poll else pause
+                backs_off = pause > poller.settings.poll
+                self._next_read[poller.name] = self.clock.now + pause if backs_off else 0
 
     def new_mails(self):
         mails = self.smtp.mails[self._taken :]

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from monitor.common.clock import HOUR
-from monitor.watcher.alerts.grouping import Family
-from monitor.watcher.alerts.records import Concern, Finding, Notice, Role
+from monitor.watcher.alerts.grouping import AlertGroup
+from monitor.watcher.alerts.records import Finding, Notification, Role, RuleState
 from monitor.watcher.alerts.silences import Silences
 
 # A job that fails again this soon after its recovery is flapping, and stays in its alert.
@@ -16,7 +16,7 @@ FLAP_WINDOW = HOUR
 _CAUSES_REMEMBERED = 10
 _UNFINISHED_REMEMBERED = 100
 
-ConcernKey = tuple[int, str]
+RuleStateKey = tuple[int, str]
 """A job's id and a rule's name."""
 
 
@@ -27,17 +27,17 @@ class Route(Protocol):
     def after(self) -> int: ...
 
 
-class Concerns(dict[ConcernKey, Concern]):
+class RuleStates(dict[RuleStateKey, RuleState]):
     """The concerns of one repository, and which of them keep each alert open."""
 
-    def __init__(self, concerns: Iterable[Concern]) -> None:
+    def __init__(self, concerns: Iterable[RuleState]) -> None:
         super().__init__(((c.job_id, c.rule), c) for c in concerns)
-        self.open_in: dict[int | None, set[ConcernKey]] = defaultdict(set)
-        for key, concern in self.items():
-            if concern.is_open:
-                self.open_in[concern.alert_id].add(key)
+        self.open_in: dict[int | None, set[RuleStateKey]] = defaultdict(set)
+        for key, rule_state in self.items():
+            if rule_state.is_open:
+                self.open_in[rule_state.alert_id].add(key)
 
-    def release(self, key: ConcernKey) -> None:
+    def release(self, key: RuleStateKey) -> None:
         alert_id = self[key].alert_id
         self.open_in[alert_id].discard(key)
         if not self.open_in[alert_id]:
@@ -47,15 +47,15 @@ class Concerns(dict[ConcernKey, Concern]):
 @dataclass
 class Decisions:
     findings: list[Finding] = field(default_factory=list)
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[Notification] = field(default_factory=list)
     opened: dict[int, Finding] = field(default_factory=dict)
     """New alerts, with their first findings."""
     leads: dict[int, int] = field(default_factory=dict)
     """Alerts that have news, which ends an acknowledgement, and the findings that they show."""
     alerts: set[int] = field(default_factory=set)
     """Those that may have opened or closed."""
-    concerns: set[ConcernKey] = field(default_factory=set)
-    mended: dict[ConcernKey, float] = field(default_factory=dict)
+    concerns: set[RuleStateKey] = field(default_factory=set)
+    mended: dict[RuleStateKey, float] = field(default_factory=dict)
     overtaken: set[int] = field(default_factory=set)
     """Alerts whose recovery, if it has not been mailed yet, is no longer true."""
 
@@ -63,8 +63,8 @@ class Decisions:
 class Engine:
     def __init__(
         self,
-        concerns: Concerns,
-        families: Mapping[str, Family],
+        concerns: RuleStates,
+        families: Mapping[str, AlertGroup],
         new_id: Callable[[str], int],
         now: float,
         silences: Silences | None = None,
@@ -75,27 +75,30 @@ class Engine:
         self._new_id = new_id
         self._now = now
         self._silences = silences
-        self._unmended: dict[ConcernKey, list[Finding]] = defaultdict(list)
+        self._unmended: dict[RuleStateKey, list[Finding]] = defaultdict(list)
 
-    def flawed(self, finding: Finding, route: Route, *, unfinished: bool = False) -> None:
+    def violated(self, finding: Finding, route: Route, *, unfinished: bool = False) -> None:
         key = finding.job_id, finding.rule
-        concern = self._concerns.get(key)
-        if concern is None or (concern.mended_at or self._now) < self._now - FLAP_WINDOW:
-            streak = concern.streak if concern else 0
-            concern = self._concerns[key] = Concern(*key, self._now, streak=streak)
-        concern.streak += 1
-        concern.touched_at = self._now
-        concern.order = max(concern.order, finding.order)
+        rule_state = self._concerns.get(key)
+        if rule_state is None or (rule_state.mended_at or self._now) < self._now - FLAP_WINDOW:
+            streak = rule_state.streak if rule_state else 0
+            rule_state = self._concerns[key] = RuleState(*key, self._now, streak=streak)
+        rule_state.streak += 1
+        rule_state.touched_at = self._now
+        rule_state.order = max(rule_state.order, finding.order)
         if unfinished and finding.attempt_id:
-            concern.unfinished = [*concern.unfinished[-_UNFINISHED_REMEMBERED:], finding.attempt_id]
-        finding.facts.in_a_row = concern.streak
+            rule_state.unfinished = [
+                *rule_state.unfinished[-_UNFINISHED_REMEMBERED:],
+                finding.attempt_id,
+            ]
+        finding.facts.in_a_row = rule_state.streak
         self._record(finding)
         self._unmended[key].append(finding)
         self.decisions.concerns.add(key)
-        if concern.streak < route.after:
-            finding.waived = f"{concern.streak} in a row, and the rule waits for {route.after}"
+        if rule_state.streak < route.after:
+            finding.waived = f"{rule_state.streak} in a row, and the rule waits for {route.after}"
         else:
-            self._route(finding, concern, route.notify)
+            self._route(finding, rule_state, route.notify)
 
     def announce(self, finding: Finding, receivers: Iterable[str]) -> None:
         """Tell of something that has no recovery."""
@@ -106,51 +109,51 @@ class Engine:
         for receiver in receivers:
             self._notify(alert_id, finding.id, receiver, Role.NEWS)
 
-    def mend(self, key: ConcernKey, recovery: Finding | None) -> None:
+    def resolve(self, key: RuleStateKey, recovery: Finding | None) -> None:
         """End a concern; without a `recovery` to tell of, in silence."""
-        concern = self._concerns[key]
+        rule_state = self._concerns[key]
         self.decisions.concerns.add(key)
         at = recovery.at if recovery else self._now
         self.decisions.mended.setdefault(key, at)
         for finding in self._unmended.pop(key, ()):
             finding.mended_at = at
-        concern.streak, concern.unfinished = 0, []
-        if concern.alert_id is None:
+        rule_state.streak, rule_state.unfinished = 0, []
+        if rule_state.alert_id is None:
             del self._concerns[key]
-        elif concern.is_open:
+        elif rule_state.is_open:
             self._concerns.release(key)
-            concern.mended_at = self._now
-            self.decisions.alerts.add(concern.alert_id)
+            rule_state.mended_at = self._now
+            self.decisions.alerts.add(rule_state.alert_id)
             if recovery:
-                self._tell_recovery(concern.alert_id, concern, recovery)
+                self._tell_recovery(rule_state.alert_id, rule_state, recovery)
 
-    def has_concern(self, key: ConcernKey) -> bool:
+    def has_rule_state(self, key: RuleStateKey) -> bool:
         return key in self._concerns
 
-    def forget(self, key: ConcernKey) -> None:
-        self.mend(key, None)
+    def forget(self, key: RuleStateKey) -> None:
+        self.resolve(key, None)
         self._concerns.pop(key, None)
 
-    def remind(self, key: ConcernKey) -> None:
-        concern = self._concerns[key]
-        concern.touched_at = self._now
+    def remind(self, key: RuleStateKey) -> None:
+        rule_state = self._concerns[key]
+        rule_state.touched_at = self._now
         self.decisions.concerns.add(key)
-        if concern.alert_id and concern.finding_id:
-            for receiver in concern.receivers:
-                self._notify(concern.alert_id, concern.finding_id, receiver, Role.REMINDER)
+        if rule_state.alert_id and rule_state.finding_id:
+            for receiver in rule_state.receivers:
+                self._notify(rule_state.alert_id, rule_state.finding_id, receiver, Role.REMINDER)
 
-    def _route(self, finding: Finding, concern: Concern, receivers: Iterable[str]) -> None:
+    def _route(self, finding: Finding, rule_state: RuleState, receivers: Iterable[str]) -> None:
         family = self._family(finding)
-        alert_id = family.alert_for(finding) or concern.alert_id or self._open(finding)
+        alert_id = family.alert_for(finding) or rule_state.alert_id or self._open(finding)
         finding.alert_id = alert_id
         # A relapse that folds into another fault leaves the thread that told of the recovery.
         is_known = (
-            finding.key in concern.causes or len(concern.causes) >= _CAUSES_REMEMBERED
-        ) and (concern.is_open or alert_id == concern.alert_id)
+            finding.key in rule_state.causes or len(rule_state.causes) >= _CAUSES_REMEMBERED
+        ) and (rule_state.is_open or alert_id == rule_state.alert_id)
         roles = []
         for receiver in dict.fromkeys(receivers):
             role, derived = family.role_of(finding, receiver, self._is_being_told)
-            if not derived and is_known and receiver in concern.receivers:
+            if not derived and is_known and receiver in rule_state.receivers:
                 role = Role.REPEAT
             roles.append((receiver, role, derived))
             self._notify(alert_id, finding.id, receiver, role, derived)
@@ -158,29 +161,33 @@ class Engine:
                 self.decisions.leads[alert_id] = finding.id
         family.add(finding, roles)
         if told := [receiver for receiver, _, derived in roles if not derived]:
-            self._hold_open(alert_id, concern, finding, told)
+            self._hold_open(alert_id, rule_state, finding, told)
 
     def _hold_open(
-        self, alert_id: int, concern: Concern, finding: Finding, told: list[str]
+        self, alert_id: int, rule_state: RuleState, finding: Finding, told: list[str]
     ) -> None:
-        key = concern.job_id, concern.rule
-        if concern.is_open and concern.alert_id:
+        key = rule_state.job_id, rule_state.rule
+        if rule_state.is_open and rule_state.alert_id:
             self._concerns.release(key)
-            self.decisions.alerts.add(concern.alert_id)
-        elif concern.alert_id and concern.alert_id != alert_id:
-            self.decisions.overtaken.add(concern.alert_id)
-        concern.alert_id, concern.finding_id, concern.mended_at = alert_id, finding.id, None
-        concern.receivers = list(dict.fromkeys([*concern.receivers, *told]))
-        others = [cause for cause in concern.causes if cause != finding.key]
-        concern.causes = [*others, finding.key][-_CAUSES_REMEMBERED:]
+            self.decisions.alerts.add(rule_state.alert_id)
+        elif rule_state.alert_id and rule_state.alert_id != alert_id:
+            self.decisions.overtaken.add(rule_state.alert_id)
+        rule_state.alert_id, rule_state.finding_id, rule_state.mended_at = (
+            alert_id,
+            finding.id,
+            None,
+        )
+        rule_state.receivers = list(dict.fromkeys([*rule_state.receivers, *told]))
+        others = [cause for cause in rule_state.causes if cause != finding.key]
+        rule_state.causes = [*others, finding.key][-_CAUSES_REMEMBERED:]
         self._concerns.open_in[alert_id].add(key)
         self.decisions.alerts.add(alert_id)
 
-    def _tell_recovery(self, alert_id: int, concern: Concern, recovery: Finding) -> None:
+    def _tell_recovery(self, alert_id: int, rule_state: RuleState, recovery: Finding) -> None:
         still_open = self._concerns.open_in.get(alert_id, ())
         relieved = [
             receiver
-            for receiver in concern.receivers
+            for receiver in rule_state.receivers
             if not any(receiver in self._concerns[key].receivers for key in still_open)
         ]
         if relieved:
@@ -191,12 +198,16 @@ class Engine:
 
     def _is_being_told(self, cause: Finding) -> bool:
         """A cause that has recovered, or is silenced, excuses no consequence."""
-        concern = self._concerns.get((cause.job_id, cause.rule))
-        is_hushed = self._silences and self._silences.hush(cause, self._now)
-        return concern is not None and concern.is_open and not is_hushed
+        rule_state = self._concerns.get((cause.job_id, cause.rule))
+        is_muted = self._silences and self._silences.mute(cause, self._now)
+        return rule_state is not None and rule_state.is_open and not is_muted
 
-    def _family(self, finding: Finding) -> Family:
-        return self._families.setdefault(finding.family, Family()) if finding.family else Family()
+    def _family(self, finding: Finding) -> AlertGroup:
+        return (
+            self._families.setdefault(finding.family, AlertGroup())
+            if finding.family
+            else AlertGroup()
+        )
 
     def _record(self, finding: Finding) -> None:
         finding.id = self._new_id("findings")
@@ -210,5 +221,7 @@ class Engine:
     def _notify(
         self, alert_id: int, finding_id: int, receiver: str, role: Role, derived: bool = False
     ) -> None:
-        notice = Notice(alert_id, finding_id, receiver, role, derived, self._new_id("notices"))
-        self.decisions.notices.append(notice)
+        notification = Notification(
+            alert_id, finding_id, receiver, role, derived, self._new_id("notices")
+        )
+        self.decisions.notices.append(notification)

@@ -3,23 +3,23 @@
 from monitor.common.codes import Status
 from monitor.watcher.alerts.records import Facts, Finding
 from monitor.watcher.records import SESSION, WATCHER, Attempt, Job
-from monitor.watcher.rules.base import Flaw, Rule
+from monitor.watcher.rules.base import Rule, Violation
 
 RECOVERY = "recovery"
 NO_JOB = 0
 
 
 def finding_of(
-    flaw: Flaw, rule: Rule, job: Job, attempt: Attempt | None, at: float, now: float
+    violation: Violation, rule: Rule, job: Job, attempt: Attempt | None, at: float, now: float
 ) -> Finding:
-    facts = _facts(flaw.label, flaw.predicate, job, attempt)
-    facts.reason, facts.note, facts.runbook = flaw.reason, rule.note, rule.runbook
-    if error := flaw.error:
+    facts = _facts(violation.label, violation.predicate, job, attempt)
+    facts.reason, facts.note, facts.runbook = violation.reason, rule.note, rule.runbook
+    if error := violation.error:
         cause = error.cause
         facts.cause, facts.codes = cause.text, cause.codes
         facts.stopped, facts.vague = cause.stopped, cause.vague
         facts.step, facts.task, facts.cause_session = error.step, error.task, error.session
-    family = family_of(attempt, rule.kind) if attempt else None
+    family = group_of(attempt, rule.kind) if attempt else None
     return Finding(
         repository=job.repository,
         job_id=job.id,
@@ -30,10 +30,10 @@ def finding_of(
         attempt_id=attempt.id if attempt else None,
         at=at,
         found_at=now,
-        key=f"{rule.kind}:{flaw.key}",
-        family=f"once:{rule.name}:{now}" if flaw.once else family,
+        key=f"{rule.kind}:{violation.key}",
+        family=f"once:{rule.name}:{now}" if violation.once else family,
         facts=facts,
-        message=flaw.error.packed_message if flaw.error else b"",
+        message=violation.error.packed_message if violation.error else b"",
     )
 
 
@@ -72,7 +72,7 @@ def own_finding(rule: str, severity: str, facts: Facts, now: float, key: str = "
     )
 
 
-def family_of(attempt: Attempt, kind: str = "error") -> str:
+def group_of(attempt: Attempt, kind: str = "error") -> str:
     """A failure spreads through a plan run or a call tree, and so does a hang. A count does not."""
     if attempt.succeeded and kind != "duration":
         return f"attempt:{attempt.id}"

@@ -19,10 +19,10 @@ class _Told:
     cause: Finding | None = None
     keys: dict[str, int] = field(default_factory=dict)
     sessions: set[int | None] = field(default_factory=set)
-    flaws: set[tuple[int | None, str]] = field(default_factory=set)
+    violations: set[tuple[int | None, str]] = field(default_factory=set)
 
 
-class Family:
+class AlertGroup:
     def __init__(self) -> None:
         self._latest: Finding | None = None
         self._rows: dict[Row, dict[int | None, int]] = {}
@@ -36,7 +36,7 @@ class Family:
         for receiver, role, derived in notices:
             told = self._told.setdefault(receiver, _Told())
             told.keys[finding.key] = finding.id
-            told.flaws.add((finding.attempt_id, finding.key))
+            told.violations.add((finding.attempt_id, finding.key))
             told.sessions.add(finding.number)
             if not derived:
                 told.cause = finding
@@ -54,7 +54,7 @@ class Family:
         told = self._told.get(receiver)
         if told is None:
             return Role.NEWS, False
-        if (finding.attempt_id, finding.key) in told.flaws:
+        if (finding.attempt_id, finding.key) in told.violations:
             return Role.CONSEQUENCE, True  # A second rule has found the same thing.
         start = self._restarted_after(finding)
         same_cause = told.keys.get(finding.key, 0) > start

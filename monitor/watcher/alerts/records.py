@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from monitor.watcher.records import Order
-from monitor.watcher.settings.match import Traits
+from monitor.watcher.settings.match import Labels
 
 
 class Role(StrEnum):
@@ -84,9 +84,9 @@ class Finding:
         return self.at, self.number or 0, self.attempt_id or 0
 
     @property
-    def traits(self) -> Traits:
+    def labels(self) -> Labels:
         f = self.facts
-        return Traits(
+        return Labels(
             self.kind,
             f.repository,
             f.job,
@@ -101,7 +101,7 @@ class Finding:
 
 
 @dataclass(slots=True)
-class Notice:
+class Notification:
     alert_id: int
     finding_id: int
     receiver: str
@@ -112,7 +112,7 @@ class Notice:
 
 
 @dataclass(slots=True)
-class Concern:
+class RuleState:
     """A job that has failed a rule and not passed it since, or only just."""
 
     job_id: int
@@ -145,12 +145,12 @@ class Thread:
 
 
 @dataclass(frozen=True, slots=True)
-class Owed:
-    notice: Notice
+class PendingNotification:
+    notification: Notification
     finding: Finding
 
 
-def says_recovered(owed: Sequence[Owed]) -> bool:
+def says_recovered(owed: Sequence[PendingNotification]) -> bool:
     """Whether the last word of these notices, which are in the order made, is a recovery."""
-    roles = [o.notice.role for o in owed if o.notice.role != Role.CONSEQUENCE]
+    roles = [o.notification.role for o in owed if o.notification.role != Role.CONSEQUENCE]
     return roles[-1:] == [Role.RECOVERY]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from monitor.watcher.alerts.records import Finding
 from monitor.watcher.records import RUN, SESSION
-from monitor.watcher.settings.match import Match, fits
+from monitor.watcher.settings.match import Match, matches
 from monitor.watcher.settings.watching import WatchSettings, Window
 
 
@@ -30,11 +30,11 @@ class Silence:
         if self.alert_id is not None:
             return self.alert_id == finding.alert_id
         rules = (self.rule,) if self.rule else ()
-        return fits(rules, finding.rule) and _fits(self.match, finding)
+        return matches(rules, finding.rule) and _matches(self.match, finding)
 
 
 @dataclass(frozen=True)
-class Hush:
+class Mute:
     until: float
     reason: str
 
@@ -45,25 +45,25 @@ class Silences:
         self._settings = settings
         self._window_ends: dict[tuple[int, str, float], float] = {}
 
-    def hush(self, finding: Finding, at: float) -> Hush | None:
+    def mute(self, finding: Finding, at: float) -> Mute | None:
         """The longest-lasting silence that covers the finding at that time."""
         found = [
-            Hush(silence.ends_at, f"silence {silence.id}")
+            Mute(silence.ends_at, f"silence {silence.id}")
             for silence in self._silences
             if silence.starts_at <= at < silence.ends_at and silence.covers(finding)
         ]
         for window in self._settings.maintenance:
             end = self._end(window, finding.facts.repository, at)
-            if end > at and _fits(window.match, finding):
-                found.append(Hush(end, f"maintenance window '{window.name}'"))
-        return max(found, key=lambda hush: hush.until, default=None)
+            if end > at and _matches(window.match, finding):
+                found.append(Mute(end, f"maintenance window '{window.name}'"))
+        return max(found, key=lambda mute: mute.until, default=None)
 
-    def waiver(self, finding: Finding) -> Hush | None:
+    def waiver(self, finding: Finding) -> Mute | None:
         """The silence in which it recovered, if it also came about in one."""
         # The repository's times are whole seconds, rounded down.
-        if finding.mended_at is None or not self.hush(finding, finding.at + 1):
+        if finding.mended_at is None or not self.mute(finding, finding.at + 1):
             return None
-        return self.hush(finding, finding.mended_at + 1)
+        return self.mute(finding, finding.mended_at + 1)
 
     def _end(self, window: Window, repository: str, at: float) -> float:
         key = id(window), repository, at
@@ -73,6 +73,8 @@ class Silences:
         return self._window_ends[key]
 
 
-def _fits(match: Match, finding: Finding) -> bool:
+def _matches(match: Match, finding: Finding) -> bool:
     # The watcher's own trouble is muted only by naming the repository that it is about.
-    return (finding.kind in (SESSION, RUN) or bool(match.repository)) and match.fits(finding.traits)
+    return (finding.kind in (SESSION, RUN) or bool(match.repository)) and match.matches(
+        finding.labels
+    )

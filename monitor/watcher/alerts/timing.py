@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from monitor.common.clock import DAY, HOUR, MINUTE
-from monitor.watcher.alerts.records import Owed, Role, Thread, says_recovered
+from monitor.watcher.alerts.records import PendingNotification, Role, Thread, says_recovered
 
 MOST_SINGLE_MAILS = 5
 _LONGEST_GAP = 15 * MINUTE
 
 
-def turn(due: Sequence[Owed], thread: Thread | None, acknowledged: bool, wait: float) -> float:
+def turn(
+    due: Sequence[PendingNotification], thread: Thread | None, acknowledged: bool, wait: float
+) -> float:
     """When these notices of one alert are to be mailed; 0 is at once."""
-    roles = {owed.notice.role for owed in due}
+    roles = {owed.notification.role for owed in due}
     if thread is None or Role.NEWS in roles or Role.REMINDER in roles:
         return 0
     # The first recovery and the first relapse go at once; a job that flaps on waits.
@@ -24,7 +26,7 @@ def turn(due: Sequence[Owed], thread: Thread | None, acknowledged: bool, wait: f
 
 
 @dataclass
-class Pace:
+class RateLimit:
     """How much one receiver has been sent lately."""
 
     singles: list[float] = field(default_factory=list)

@@ -20,13 +20,13 @@ from operator import attrgetter
 
 from monitor.common.clock import HOUR, MINUTE
 from monitor.common.codes import Status
-from monitor.watcher.evaluation.evaluator import Desk
+from monitor.watcher.evaluation.evaluator import Evaluator
 from monitor.watcher.evaluation.history import JobHistory
-from monitor.watcher.evaluation.periodic import Timekeeper
+from monitor.watcher.evaluation.periodic import PeriodicEvaluator
 from monitor.watcher.records import SESSION, Attempt, JobKey, Past
 from monitor.watcher.rules.base import HISTORY_DEPTH
 from monitor.watcher.rules.deadline import DeadlineRule
-from monitor.watcher.settings.match import Traits
+from monitor.watcher.settings.match import Labels
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.changes import compare
 from monitor.watcher.sources.odi.failures import Failures
@@ -43,7 +43,7 @@ _as_past = attrgetter(*Past._fields)
 _job_of = attrgetter("kind", "job_name", "context", "entity")
 
 
-class Player:
+class HistorySource:
     """What ended before the clock's present is only history, as at a first start."""
 
     def __init__(
@@ -52,29 +52,31 @@ class Player:
         self.sessions = 0
         self._name, self._reader, self._around = name, reader, around
         self._start = start = around.clock()
-        routing = around.routing
+        rule_set = around.rule_set
         ledger = Ledger(around.store, name)
         self._history = _History(ledger, reader.settings.timezone)
-        self.desk = Desk(ledger, routing, self._history, around.gate, around.config)
+        self.evaluator = Evaluator(
+            ledger, rule_set, self._history, around.batch_hold, around.config
+        )
         failures = Failures(reader, around.config.mask)
-        self._intake = Intake(reader, ledger, self.desk, routing, failures)
+        self._intake = Intake(reader, ledger, self.evaluator, rule_set, failures)
         repositories = [*around.config.repositories]
-        self._timekeeper = Timekeeper(self.desk, routing, self._history, repositories)
+        self._periodic = PeriodicEvaluator(self.evaluator, rule_set, self._history, repositories)
         self._quiet: list[Attempt] = []
         self._running: dict[tuple[str, int, int], Attempt] = {}
         # An unfinished attempt in here is about to be overdue, and a finished one is to end.
         self._events: list[tuple[float, int, Attempt]] = []
         self._serial = count()
-        periods = [r.within for r in routing.rules if isinstance(r, DeadlineRule) and r.within]
+        periods = [r.within for r in rule_set.rules if isinstance(r, DeadlineRule) and r.within]
         self._stride = min([HOUR, *periods])
-        self._tidy_every = MINUTE if any(r.remind_every for r in routing.rules) else HOUR
+        self._tidy_every = MINUTE if any(r.remind_every for r in rule_set.rules) else HOUR
         self.next_at = start
         self._coming = self._after_history(attempts)
         self._next = next(self._coming, None)
         # What came before the oldest row has been purged, and must not look like missed deadlines.
-        oldest = _begin(self._next) if self._next and not self.desk.jobs else start
+        oldest = _begin(self._next) if self._next and not self.evaluator.jobs else start
         self._look_at = self._tidy_at = max(start, ceil(oldest))
-        self._timekeeper.begin(self._look_at)
+        self._periodic.begin(self._look_at)
 
     def advance(self, now: float) -> bool:
         """Let what is due happen, and say whether anyone is now owed something."""
@@ -89,7 +91,7 @@ class Player:
         if self._look_at <= now:
             self._look_at_time(now)
         if self._tidy_at <= now:
-            self.desk.tidy(now - self._around.config.state.keep, now)
+            self.evaluator.tidy(now - self._around.config.state.keep, now)
             self._tidy_at = now + self._tidy_every
         self.next_at = min(
             self._look_at,
@@ -97,14 +99,14 @@ class Player:
             self._events[0][0] if self._events else inf,
             ceil(_begin(self._next)) if self._next else inf,
         )
-        return self._around.gate.release(self._name)
+        return self._around.batch_hold.release(self._name)
 
     def flush(self, now: float, changes: Changes | None = None) -> None:
         changes = changes or Changes()
         changes.new[:0], self._quiet = self._quiet, []
         self._history.waiting.clear()
         if changes:
-            self.desk.record(changes, {}, now)
+            self.evaluator.record(changes, {}, now)
 
     def _after_history(self, attempts: Iterable[Attempt]) -> Iterator[Attempt]:
         for batch in _sorted_on_disk(attempts, key=self._turn):
@@ -122,11 +124,11 @@ class Player:
         """Queue its end, and before that each moment at which a rule loses patience with it."""
         self.sessions += attempt.kind == SESSION
         self._identify(attempt)
-        began, routing = _begin(attempt), self._around.routing
+        began, rule_set = _begin(attempt), self._around.rule_set
         # The watcher sees an end before it looks at the time.
         length = ceil(attempt.at - began) - 1 if attempt.finished else _FOR_EVER
         running = None
-        for rule in routing.rules_for(Traits.of(self._name, attempt)):
+        for rule in rule_set.rules_for(Labels.of(self._name, attempt)):
             if rule.outlasts(attempt, length, self._history):
                 running = running or self._while_running(attempt)
                 outlasts = partial(rule.outlasts, attempt, history=self._history)
@@ -139,7 +141,7 @@ class Player:
             heappush(self._events, (at, next(self._serial), attempt))
 
     def _identify(self, attempt: Attempt) -> Attempt:
-        job = self.desk.jobs.get(JobKey(self._name, *_job_of(attempt)))
+        job = self.evaluator.jobs.get(JobKey(self._name, *_job_of(attempt)))
         attempt.job_id = job.id if job else 0
         return attempt
 
@@ -170,19 +172,19 @@ class Player:
                     changes.new.append(attempt)
             elif running := self._running.pop(row, None):
                 changes.advanced += compare([attempt], [running], now).advanced
-            elif not changes and self.desk.is_routine(self._identify(attempt)):
+            elif not changes and self.evaluator.is_routine(self._identify(attempt)):
                 attempt.silent = True
                 self._quiet.append(attempt)
                 self._history.waiting[_job_of(attempt)].append(Past._make(_as_past(attempt)))
             else:
                 changes.new.append(attempt)
         if changes:
-            self.desk.unfinished_ids = {attempt.id for attempt in self._running.values()}
+            self.evaluator.unfinished_ids = {attempt.id for attempt in self._running.values()}
             self.flush(now, changes)
 
     def _look_at_time(self, now: float) -> None:
         self.flush(now)
-        keeper = self._timekeeper
+        keeper = self._periodic
         keeper.advance(keeper.overdue(self._running.values(), _never, now), now, now)
         # The next look is when something would first be overdue, were nothing to succeed.
         self._look_at = now + self._stride

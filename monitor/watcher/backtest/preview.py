@@ -7,9 +7,9 @@ from math import ceil
 from monitor.common.clock import DAY
 from monitor.common.codes import status_word
 from monitor.common.errors import LoadwatchError, UsageError, require_known
-from monitor.watcher.backtest.history_source import Player
+from monitor.watcher.backtest.history_source import HistorySource
 from monitor.watcher.backtest.replay import naming, with_history
-from monitor.watcher.backtest.simulation import Collected, rehearsing
+from monitor.watcher.backtest.simulation import Collected, simulating
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.records import SESSION, Attempt
 from monitor.watcher.rules.deadline import DeadlineRule
@@ -47,16 +47,16 @@ def preview(
     start = attempt.at if attempt.finished else now
     mails: list[Collected] = []
     with (
-        rehearsing(_without_waiting(config), start, mails.append) as rehearsal,
+        simulating(_without_waiting(config), start, mails.append) as simulation,
         closing(Reader(config.repositories[name], LONGEST_SWEEP)) as reader,
         naming(name),
     ):
         earlier = _earlier(reader, attempt, start - config.state.keep, start)
-        player = Player(name, reader, rehearsal.watcher.around, [*earlier, attempt])
-        rehearsal.play([player], ceil(start))
-    about_it = [mail for mail in mails if mail.letter.report.lead.noun]
+        source = HistorySource(name, reader, simulation.watcher.around, [*earlier, attempt])
+        simulation.play([source], ceil(start))
+    about_it = [mail for mail in mails if mail.rendered.report.lead.noun]
     status = status_word(attempt.status)
-    return Preview(name, attempt.name, number, status, about_it, rehearsal.problems)
+    return Preview(name, attempt.name, number, status, about_it, simulation.problems)
 
 
 def _find(config: WatcherConfig, name: str, kind: str, number: int, now: float) -> Attempt | None:

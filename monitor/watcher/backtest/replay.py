@@ -6,8 +6,8 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
 from monitor.common.clock import local_time
-from monitor.watcher.backtest.history_source import Player
-from monitor.watcher.backtest.simulation import Collected, rehearsing
+from monitor.watcher.backtest.history_source import HistorySource
+from monitor.watcher.backtest.simulation import Collected, simulating
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.sources.odi.past import read_past
 from monitor.watcher.sources.odi.reader import NoRepository, Reader, Unreadable
@@ -51,18 +51,18 @@ def replay(config: WatcherConfig, since: float, now: float) -> Replay:
     start, zone = max(int(now - since), 0), config.zone_of("")
     tally = _Tally(config)
     result = Replay(local_time(start, zone), local_time(now, zone), mails=tally.mails)
-    with rehearsing(config, start, tally.add) as rehearsal, ExitStack() as readers:
-        players = []
+    with simulating(config, start, tally.add) as simulation, ExitStack() as readers:
+        sources = []
         for name in with_history(config):
             reader = Reader(config.repositories[name], LONGEST_SWEEP)
             readers.callback(reader.close)
             past = read_past(reader, min(start, now - config.state.keep), now)
             with naming(name):
-                players.append(Player(name, reader, rehearsal.watcher.around, past))
-        rehearsal.play(players, now + 1)
-    result.sessions = sum(player.sessions for player in players)
+                sources.append(HistorySource(name, reader, simulation.watcher.around, past))
+        simulation.play(sources, now + 1)
+    result.sessions = sum(source.sessions for source in sources)
     result.noisiest = tally.noisiest()
-    result.problems = rehearsal.problems
+    result.problems = simulation.problems
     return result
 
 
@@ -98,12 +98,12 @@ class _Tally:
         self._rules: dict[tuple[str, str, str, str], set[str]] = defaultdict(set)
 
     def add(self, mail: Collected) -> None:
-        letter, report = mail.letter, mail.letter.report
+        rendered, report = mail.rendered, mail.rendered.report
         items = [item for item in (*report.items, *report.recoveries) if item.noun]
         numbers = sorted({item.number for item in items if item.number is not None})
         kind = "reminder" if report.reminder else report.template
         time = local_time(mail.at, self._zone)
-        self.mails.append(ReplayedMail(time, mail.receiver, kind, letter.subject, numbers))
+        self.mails.append(ReplayedMail(time, mail.receiver, kind, rendered.subject, numbers))
         jobs = [(item.repository, item.job, item.context, item.entity) for item in items]
         self._counts.update(dict.fromkeys(jobs, 1))
         for job, item in zip(jobs, items, strict=True):

@@ -12,13 +12,13 @@ from uuid import uuid4
 from sqlalchemy import URL, Connection
 
 from monitor.common.settings.databases import Database
-from monitor.watcher.backtest.history_source import Player
+from monitor.watcher.backtest.history_source import HistorySource
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon.watcher import Watcher
 from monitor.watcher.evaluation.summary import make_summary
 from monitor.watcher.notify.channels.base import Send
 from monitor.watcher.notify.channels.registry import Outlet
-from monitor.watcher.notify.rendering import Letter
+from monitor.watcher.notify.rendering import RenderedMessage
 from monitor.watcher.settings.receivers import Receiver
 from monitor.watcher.state.store import Store
 
@@ -27,13 +27,13 @@ from monitor.watcher.state.store import Store
 class Collected:
     at: float
     receiver: str
-    letter: Letter
+    rendered: RenderedMessage
 
 
 Keep = Callable[[Collected], None]
 
 
-class Rehearsal:
+class Simulation:
     def __init__(self, config: WatcherConfig, store: Store, start: float, keep: Keep) -> None:
         self.now = start
         self.problems: list[str] = []
@@ -47,54 +47,54 @@ class Rehearsal:
         for health in self.watcher.health.repositories.values():
             health.up = health.ready = True
 
-    def play(self, players: Sequence[Player], end: float) -> None:
+    def play(self, sources: Sequence[HistorySource], end: float) -> None:
         """Move the clock from one moment at which something happens to the next."""
         watcher = self.watcher
-        turns = dict.fromkeys(watcher.couriers, inf)
+        turns = dict.fromkeys(watcher.dispatchers, inf)
         summary_at = self.now
         mail_at = inf
-        while (now := min(summary_at, mail_at, *(player.next_at for player in players))) <= end:
+        while (now := min(summary_at, mail_at, *(source.next_at for source in sources))) <= end:
             self.now = now
             has_news = False
-            for player in players:
-                if player.next_at <= now:
-                    has_news |= player.advance(now)
+            for source in sources:
+                if source.next_at <= now:
+                    has_news |= source.advance(now)
             if summary_at <= now:
-                summary_at = self._summarise(players)
+                summary_at = self._summarise(sources)
                 has_news = True
             if has_news or mail_at <= now:
-                for courier, turn in turns.items():
+                for dispatcher, turn in turns.items():
                     if has_news or turn <= now:
-                        turns[courier] = max(courier.deliver(), now + 1)
+                        turns[dispatcher] = max(dispatcher.deliver(), now + 1)
                 mail_at = min(turns.values(), default=inf)
-        broken = {rule: error for p in players for rule, error in p.desk.broken_rules.items()}
+        broken = {rule: error for p in sources for rule, error in p.evaluator.broken_rules.items()}
         self.problems += [f"Rule {rule} is broken. {error}" for rule, error in broken.items()]
 
     def _collect(self, mail: Collected) -> None:
         self._keep(mail)
-        problem = f"A template is broken. {mail.letter.template_error}"
-        if mail.letter.template_error and problem not in self.problems:
+        problem = f"A template is broken. {mail.rendered.template_error}"
+        if mail.rendered.template_error and problem not in self.problems:
             self.problems.append(problem)
 
-    def _summarise(self, players: Sequence[Player]) -> float:
+    def _summarise(self, sources: Sequence[HistorySource]) -> float:
         config = self.watcher.config
         if config.summary is None:
             return inf
-        for player in players:
-            player.flush(self.now)
+        for source in sources:
+            source.flush(self.now)
         make_summary(self.watcher.store, config, self.watcher.health, self.now)
         return config.summary.at.after(self.now, config.summary.timezone or config.zone_of(""))
 
 
 @contextmanager
-def rehearsing(config: WatcherConfig, start: float, keep: Keep) -> Iterator[Rehearsal]:
+def simulating(config: WatcherConfig, start: float, keep: Keep) -> Iterator[Simulation]:
     """`keep` is given each mail that would be sent."""
     with TemporaryDirectory(prefix="loadwatch-") as folder, _Scratch(Path(folder)) as store:
-        rehearsal = Rehearsal(config, store, start, keep)
+        simulation = Simulation(config, store, start, keep)
         try:
-            yield rehearsal
+            yield simulation
         finally:
-            rehearsal.watcher.close()
+            simulation.watcher.close()
 
 
 class _Scratch(Store):
@@ -135,10 +135,15 @@ class _Collector:
         return uuid4().hex
 
     def encode(
-        self, letter: Letter, receiver: Receiver, message_id: str, thread: str | None, now: float
+        self,
+        rendered: RenderedMessage,
+        receiver: Receiver,
+        message_id: str,
+        thread: str | None,
+        now: float,
     ) -> bytes:
         # The whole letter comes first, then its minimal form.
-        self._composed.setdefault(message_id.encode(), Collected(now, self._receiver, letter))
+        self._composed.setdefault(message_id.encode(), Collected(now, self._receiver, rendered))
         return message_id.encode()
 
     @contextmanager

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
-from monitor.common.clock import MINUTE, Clock, spoken
+from monitor.common.clock import MINUTE, Clock, format_duration
 from monitor.common.database import explain
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon import systemd
-from monitor.watcher.daemon.emergency import Alarm
+from monitor.watcher.daemon.emergency import EmergencyNotifier
 from monitor.watcher.daemon.reloading import Reloader
-from monitor.watcher.daemon.supervisor import Crew
+from monitor.watcher.daemon.supervisor import Supervisor
 from monitor.watcher.daemon.watcher import Watcher, in_use
 from monitor.watcher.state.health import Health
 from monitor.watcher.state.lease import LeaseLost
@@ -45,8 +45,8 @@ class Daemon:
         # A first start may have to wait for its state, and what fails meanwhile is not history.
         self._began_at: float | None = clock()
         self._stands_by = False
-        self._crew: Crew | None = None
-        self._last_crew: Crew | None = None
+        self._supervisor: Supervisor | None = None
+        self._last_supervisor: Supervisor | None = None
         self._stopping = threading.Event()
         self._clock_offset = clock() - time.monotonic()
         self._ticked_at = time.monotonic()
@@ -75,16 +75,16 @@ class Daemon:
     def run(self) -> None:
         leader = threading.Thread(target=self._lead, name="lead", daemon=True)
         leader.start()
-        alarm = Alarm()
+        emergency = EmergencyNotifier()
         systemd.notify("READY=1")
         try:
             while not self._stopping.wait(TICK):
-                self._report(alarm)
+                self._report(emergency)
         finally:
             systemd.notify("STOPPING=1")
             self.stop()
-            if crew := self._crew:
-                crew.stop()
+            if supervisor := self._supervisor:
+                supervisor.stop()
             leader.join(_TIME_TO_FINISH + _TIME_TO_RELEASE)
             self.close()
 
@@ -94,22 +94,24 @@ class Daemon:
             self.store.lease.release()
         self.store.engine.dispose()
 
-    def _report(self, alarm: Alarm) -> None:
-        crew, now, config = self._crew, time.monotonic(), self.config
+    def _report(self, emergency: EmergencyNotifier) -> None:
+        supervisor, now, config = self._supervisor, time.monotonic(), self.config
         timeouts = [config.state.timeout, *(r.timeout for r in config.repositories.values())]
         timeouts += [config.smtp.timeout] if config.smtp else []
-        pulses = {"lead": self._ticked_at} | (crew.pulses() if crew else {})
+        pulses = {"lead": self._ticked_at} | (supervisor.pulses() if supervisor else {})
         patience = STUCK_AFTER_TIMEOUTS * max(timeouts)
         stuck = [
-            f"The thread '{name}' has been stuck for over {spoken(patience)}"
+            f"The thread '{name}' has been stuck for over {format_duration(patience)}"
             for name, at in pulses.items()
             if now - at > patience
         ]
         if stuck and stuck[0] != self.health.fault:
             log.error("%s", stuck[0])
-        failing = [f"Could not {n}: {e}" for n, e in [*crew.faults.items()]] if crew else []
+        failing = (
+            [f"Could not {n}: {e}" for n, e in [*supervisor.faults.items()]] if supervisor else []
+        )
         fault = self.health.fault = next(filter(None, [*stuck, self._own_fault, *failing]), None)
-        alarm.observe(fault, config, now)
+        emergency.observe(fault, config, now)
         status = f"STATUS={fault or ('Watching' if self.health.leading else 'Standing by')}"
         # A restart frees a stuck thread, and mends no other fault.
         systemd.notify(status, *([] if stuck else ["WATCHDOG=1"]))
@@ -128,11 +130,11 @@ class Daemon:
         try:
             if self._reloader.reload():
                 self.store.settings = self.config.state
-                self._dismiss_crew(TICK)
-            if self._crew is None:
+                self._stop_supervisor(TICK)
+            if self._supervisor is None:
                 self._lead_if_free()
             else:
-                self._supervise(self._crew)
+                self._supervise(self._supervisor)
         except LeaseLost:
             log.warning("Another watcher has taken over")
             self._step_down(0)
@@ -160,40 +162,40 @@ class Daemon:
             since=self._since,
             began_at=self._began_at,
         )
-        self._crew = self._last_crew = Crew(watcher, self._last_crew)
+        self._supervisor = self._last_supervisor = Supervisor(watcher, self._last_supervisor)
         self._since = self._began_at = None
         self.health.leading, self._stands_by = True, False
         log.info("Watching %s", ", ".join(self.config.repositories))
 
-    def _supervise(self, crew: Crew) -> None:
-        if crew.lost_lease:
+    def _supervise(self, supervisor: Supervisor) -> None:
+        if supervisor.lost_lease:
             raise LeaseLost
         with self.store.writing():
             pass  # Renews the lease.
         if rejection := self._reloader.rejection:
             title = "The edited configuration was not loaded"
             text = f"The old one stays in force.\n{rejection}"
-            crew.watcher.troubles.report("configuration", title, text)
+            supervisor.watcher.self_alerts.report("configuration", title, text)
         others = self.other_troubles()
         for title, text in others.items():
-            crew.watcher.troubles.report(f"other:{title}", title, text)
-        crew.watcher.troubles.clear_all_but("other:", others)
+            supervisor.watcher.self_alerts.report(f"other:{title}", title, text)
+        supervisor.watcher.self_alerts.clear_all_but("other:", others)
         offset = self.clock() - time.monotonic()
         if abs(offset - self._clock_offset) > MINUTE:
             log.warning("The clock has jumped by %+d s", offset - self._clock_offset)
-            crew.watcher.retry_everything()
-            crew.reschedule()
+            supervisor.watcher.retry_everything()
+            supervisor.reschedule()
         self._clock_offset = offset
 
     def _step_down(self, patience: float) -> None:
         self.health.leading = False
-        self._dismiss_crew(patience)
+        self._stop_supervisor(patience)
 
-    def _dismiss_crew(self, patience: float) -> None:
-        crew, self._crew = self._crew, None
-        if crew:
-            crew.stop()
-            crew.join(patience)
+    def _stop_supervisor(self, patience: float) -> None:
+        supervisor, self._supervisor = self._supervisor, None
+        if supervisor:
+            supervisor.stop()
+            supervisor.join(patience)
 
 
 @contextmanager

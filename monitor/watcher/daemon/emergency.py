@@ -10,9 +10,9 @@ from monitor.common.database import explain
 from monitor.watcher.alerts.findings import own_finding
 from monitor.watcher.alerts.records import Facts
 from monitor.watcher.notify.channels.registry import Outlet, outlets
-from monitor.watcher.notify.rendering import Letter
-from monitor.watcher.notify.template_data import Report
-from monitor.watcher.notify.views import Item
+from monitor.watcher.notify.rendering import RenderedMessage
+from monitor.watcher.notify.template_data import TemplateData
+from monitor.watcher.notify.views import FindingView
 from monitor.watcher.settings.watching import WatchSettings
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ _CONSEQUENCE = (
 )
 
 
-class Alarm:
+class EmergencyNotifier:
     """Its times are monotonic: they are nowhere stored, and a jump of the clock means nothing."""
 
     def __init__(self) -> None:
@@ -55,7 +55,7 @@ class Alarm:
     def _tell(self, name: str, fault: str, settings: WatchSettings, now: float) -> None:
         try:
             outlet = next(outlet for outlet in outlets(settings) if name in outlet.receivers)
-            _send(outlet, name, _letter(fault, settings, name))
+            _send(outlet, name, _rendered(fault, settings, name))
         except Exception as error:
             log.error("Could not tell %s of the fault: %s", name, explain(error))
         else:
@@ -63,17 +63,17 @@ class Alarm:
             self._next_at[name] = now + HOUR
 
 
-def _send(outlet: Outlet, name: str, letter: Letter) -> None:
-    refusals = list(outlet.send_once(name, letter).values())
+def _send(outlet: Outlet, name: str, rendered: RenderedMessage) -> None:
+    refusals = list(outlet.send_once(name, rendered).values())
     if None not in refusals:
         raise ConnectionError(refusals[0])
 
 
-def _letter(fault: str, settings: WatchSettings, name: str) -> Letter:
+def _rendered(fault: str, settings: WatchSettings, name: str) -> RenderedMessage:
     title, now = f"Loadwatch on {socket.gethostname()} cannot work", time.time()
     text = f"{fault.rstrip('.')}.\n\n{_CONSEQUENCE}\n"
     facts = Facts("Watcher trouble:", "", title, title, text)
     finding = own_finding("fault", "critical", facts, now)
-    item = Item(finding, settings.zone_of(""), settings.receivers[name].error_text)
-    report = Report("alert", "loadwatch", [item], [], item)
-    return Letter(report, f"[loadwatch] Watcher trouble: {title}", text)
+    item = FindingView(finding, settings.zone_of(""), settings.receivers[name].error_text)
+    report = TemplateData("alert", "loadwatch", [item], [], item)
+    return RenderedMessage(report, f"[loadwatch] Watcher trouble: {title}", text)

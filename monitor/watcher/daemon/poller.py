@@ -11,7 +11,7 @@ from monitor.common.timeouts import in_thread
 from monitor.watcher.records import SESSION
 from monitor.watcher.rules.base import Rule
 from monitor.watcher.sources.odi.reader import LoginRejected, NoRepository, Reader, Unreadable
-from monitor.watcher.sources.odi.source import Pipeline, Surroundings
+from monitor.watcher.sources.odi.source import OdiSource, Surroundings
 from monitor.watcher.sources.odi.sweep import LONGEST_SWEEP, Swept, sweep
 from monitor.watcher.state.health import RepositoryHealth
 from monitor.watcher.state.store import read_mark
@@ -33,7 +33,7 @@ def rule_key(rule: Rule) -> str:
     return f"{rule.name}#{blake2b(rule.model_dump_json().encode(), digest_size=4).hexdigest()}"
 
 
-class Follower:
+class Poller:
     def __init__(
         self,
         name: str,
@@ -48,7 +48,7 @@ class Follower:
         self._stopping = stopping
         self._reader = Reader(self.settings)
         self._sweeper = Reader(self.settings, LONGEST_SWEEP)
-        self._pipeline: Pipeline | None = None
+        self._source: OdiSource | None = None
         self._sweeping: Future[Swept] | None = None
         self._abandoned: list[Future[Swept]] = []
         self._swept: Swept | None = None
@@ -63,13 +63,13 @@ class Follower:
         try:
             self._read(whole)
         except Unreadable as error:
-            self._pipeline = None
+            self._source = None
             return self._unreadable(error, at_once=whole)
         except BaseException:
-            self._pipeline = None
+            self._source = None
             raise
         finally:
-            self._around.gate.release(self.name)
+            self._around.batch_hold.release(self.name)
         self._health.poll_seconds = time.perf_counter() - started
         self._readable()
         return self.settings.poll
@@ -84,52 +84,52 @@ class Follower:
         if abs(now - self._looked_at) > HOUR:
             self._reader.adopt(None)  # A grant or an upgrade may have added tables.
             self._looked_at = now
-        if self._pipeline is None:
+        if self._source is None:
             self._reader.layout  # noqa: B018 - Connect first, so that an outage costs little.
-            self._pipeline = Pipeline(self.name, self._reader, self._around, self._stopping)
-            self._pipeline.durations = self._health.durations
+            self._source = OdiSource(self.name, self._reader, self._around, self._stopping)
+            self._source.durations = self._health.durations
             self._swept = None
-        pipeline = self._pipeline
-        pipeline.poll()
+        source = self._source
+        source.poll()
         if self._sweeping and time.monotonic() - self._sweep_began > LONGEST_SWEEP + MINUTE:
             self._abandoned.clear()  # They are older still.
             self._abandon_sweep()
             self._sweeping = Future()
             self._sweeping.set_exception(Unreadable("The sweep has not ended in time"))
-        if self._sweeping is None and (whole or self._is_sweep_due(pipeline, now)):
-            self._start_sweep(pipeline, now)
+        if self._sweeping is None and (whole or self._is_sweep_due(source, now)):
+            self._start_sweep(source, now)
         if self._sweeping and (whole or self._sweeping.done()):
-            self._finish_sweep(pipeline, self._sweeping, whole)
-        pipeline.look_at_time(sweep_is_under_way=self._sweeping is not None)
-        if pipeline.desk.broken_rules:
-            self._report_broken(pipeline.desk.broken_rules)
+            self._finish_sweep(source, self._sweeping, whole)
+        source.look_at_time(sweep_is_under_way=self._sweeping is not None)
+        if source.evaluator.broken_rules:
+            self._report_broken(source.evaluator.broken_rules)
 
     def _report_broken(self, errors: dict[str, str]) -> None:
-        for rule in self._around.routing.rules:
+        for rule in self._around.rule_set.rules:
             if error := errors.pop(rule.name, None):
                 text = f"{error}. It stays in force, but cannot judge such cases."
-                self._around.troubles.report(
+                self._around.self_alerts.report(
                     f"rule:{rule_key(rule)}", f"Rule {rule.name} is broken", text
                 )
 
-    def _is_sweep_due(self, pipeline: Pipeline, now: float) -> bool:
+    def _is_sweep_due(self, source: OdiSource, now: float) -> bool:
         waited = abs(now - self._swept_at)
         if self._sweep_failed:
             return waited >= MINUTE
         if self._swept is None:
             return True
-        if pipeline.wants_sweep and waited >= self._swept.seconds / _ASKED_SWEEP_SHARE:
+        if source.wants_sweep and waited >= self._swept.seconds / _ASKED_SWEEP_SHARE:
             return True
         return waited >= (self.settings.sweep or self._swept.pause)
 
-    def _start_sweep(self, pipeline: Pipeline, now: float) -> None:
-        scopes, layout = pipeline.scopes(), self._reader.layout
+    def _start_sweep(self, source: OdiSource, now: float) -> None:
+        scopes, layout = source.scopes(), self._reader.layout
         sweeper, self._sweep_began = self._sweeper, time.monotonic()
 
         def run() -> Swept:
             try:
                 sweeper.adopt(layout)
-                return sweep(sweeper, pipeline.ledger, scopes, now, self._around.clock)
+                return sweep(sweeper, source.ledger, scopes, now, self._around.clock)
             except BaseException:
                 sweeper.close()
                 raise
@@ -147,8 +147,8 @@ class Follower:
             sweeping.add_done_callback(lambda _: sweeper.close())
             self._sweeping = None
 
-    def _finish_sweep(self, pipeline: Pipeline, sweeping: Future[Swept], whole: bool) -> None:
-        troubles, key = self._around.troubles, f"sweep:{self.name}"
+    def _finish_sweep(self, source: OdiSource, sweeping: Future[Swept], whole: bool) -> None:
+        self_alerts, key = self._around.self_alerts, f"sweep:{self.name}"
         try:
             swept = sweeping.result()
         except Unreadable as error:
@@ -158,16 +158,16 @@ class Follower:
             if self._sweep_failed or self._swept is None:
                 text = f"{error}. Late and restarted sessions may go unseen, and deadlines wait."
                 if self._sweep_failed:
-                    troubles.report(key, f"Cannot sweep {self.name}", text, repository=self.name)
+                    self_alerts.report(key, f"Cannot sweep {self.name}", text, repository=self.name)
                 self._sweep_failed = True
             self._swept = None
             return
         finally:
             self._sweeping, self._swept_at = None, self._around.clock()
-        pipeline.absorb(swept)
+        source.absorb(swept)
         self._swept, self._sweep_failed = swept, False
         self._health.sweep_seconds, self._health.ready = swept.seconds, True
-        troubles.clear(key)
+        self_alerts.clear(key)
 
     def _readable(self) -> None:
         if self._down_since is not None:
@@ -176,7 +176,7 @@ class Follower:
         self._health.up, self._health.error = True, None
         self._health.polled_at = self._around.clock()
         title = f"{self.name} is readable again"
-        self._around.troubles.clear(f"repository:{self.name}", title, repository=self.name)
+        self._around.self_alerts.clear(f"repository:{self.name}", title, repository=self.name)
 
     def _unreadable(self, error: Unreadable, *, at_once: bool) -> float:
         if isinstance(error, NoRepository) and self._awaits_first_run():
@@ -197,7 +197,7 @@ class Follower:
             if rejected:
                 text += " To spare the account, the next login waits for a reload or a long pause."
             title = f"Cannot read repository {self.name}"
-            self._around.troubles.report(
+            self._around.self_alerts.report(
                 f"repository:{self.name}", title, text, repository=self.name
             )
         growth = 2 ** min(self._failures - 1, 10)

@@ -11,9 +11,9 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from monitor.common.database import explain
 from monitor.watcher.daemon.heartbeat import beat
-from monitor.watcher.daemon.poller import Follower
+from monitor.watcher.daemon.poller import Poller
 from monitor.watcher.daemon.watcher import Watcher
-from monitor.watcher.notify.dispatcher import Courier
+from monitor.watcher.notify.dispatcher import Dispatcher
 from monitor.watcher.sources.odi.source import Interrupted
 from monitor.watcher.state.lease import LeaseLost
 
@@ -26,8 +26,8 @@ _PAUSE_AFTER_FAULT = 2
 _CHORES_EVERY = 15
 
 
-class Crew:
-    def __init__(self, watcher: Watcher, predecessor: "Crew | None" = None) -> None:
+class Supervisor:
+    def __init__(self, watcher: Watcher, predecessor: "Supervisor | None" = None) -> None:
         self.watcher = watcher
         self.faults: dict[str, str] = {}
         """By thread, the error that its last turn ended in."""
@@ -36,10 +36,10 @@ class Crew:
         self._threads: dict[str, threading.Thread] = {}
         self._busy: dict[str, float] = {}
         self._stopped = threading.Lock()
-        for follower in watcher.followers:
-            self._start(f"poll {follower.name}", self._follow, follower)
-        for courier in watcher.couriers:
-            self._start(f"deliver {courier.outlet.name}", self._deliver, courier)
+        for poller in watcher.pollers:
+            self._start(f"poll {poller.name}", self._follow, poller)
+        for dispatcher in watcher.dispatchers:
+            self._start(f"deliver {dispatcher.outlet.name}", self._deliver, dispatcher)
         if heartbeat := watcher.config.heartbeat:
             self._start("heartbeat", self._beat, heartbeat.every)
         self._scheduler = BackgroundScheduler(timezone=UTC, executors={"default": DebugExecutor()})
@@ -84,23 +84,23 @@ class Crew:
         self._threads[name] = threading.Thread(target=run, name=name, daemon=True)
         self._threads[name].start()
 
-    def _follow(self, follower: Follower) -> None:
+    def _follow(self, poller: Poller) -> None:
         stopping = self.watcher.stopping
         while not stopping.is_set():
             started = time.monotonic()
-            pause = self._guarded(f"poll {follower.name}", follower.read) or _PAUSE_AFTER_FAULT
+            pause = self._guarded(f"poll {poller.name}", poller.read) or _PAUSE_AFTER_FAULT
             stopping.wait(max(pause - (time.monotonic() - started), pause / 10))
-        follower.close()
+        poller.close()
 
-    def _deliver(self, courier: Courier) -> None:
-        watcher, name = self.watcher, f"deliver {courier.outlet.name}"
-        waker = watcher.wakers[courier.outlet.name]
+    def _deliver(self, dispatcher: Dispatcher) -> None:
+        watcher, name = self.watcher, f"deliver {dispatcher.outlet.name}"
+        waker = watcher.wakers[dispatcher.outlet.name]
         self._guarded(name, watcher.templates.warm)
         while True:
             waker.clear()
             if watcher.stopping.is_set():
                 return
-            turn = self._guarded(name, courier.deliver)
+            turn = self._guarded(name, dispatcher.deliver)
             nap = _PAUSE_AFTER_FAULT if turn is None else turn - watcher.clock()
             waker.wait(min(max(nap, _SHORTEST_NAP), _LONGEST_NAP))
 

@@ -12,14 +12,14 @@ from sqlalchemy.exc import SQLAlchemyError
 from monitor.common.clock import HOUR, Clock
 from monitor.common.errors import LoadwatchError
 from monitor.watcher.config import WatcherConfig
-from monitor.watcher.daemon.poller import Follower, rule_key
-from monitor.watcher.evaluation.self_alerts import Troubles
+from monitor.watcher.daemon.poller import Poller, rule_key
+from monitor.watcher.evaluation.self_alerts import SelfAlerts
 from monitor.watcher.evaluation.summary import make_summary
-from monitor.watcher.notify.batch_hold import Gate
+from monitor.watcher.notify.batch_hold import BatchHold
 from monitor.watcher.notify.channels.registry import Outlet, outlets
-from monitor.watcher.notify.dispatcher import Courier, Office
+from monitor.watcher.notify.dispatcher import Dispatcher, Office
 from monitor.watcher.notify.rendering import Templates
-from monitor.watcher.rules.registry import Routing
+from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.sources.odi.source import Surroundings, mark_start
 from monitor.watcher.state import outbox
 from monitor.watcher.state.health import Health, RepositoryHealth
@@ -59,28 +59,30 @@ class Watcher:
         """By thread, when it last finished a piece of work, in monotonic time."""
         chosen = outlets(config) if through is None else through
         self.wakers = {outlet.name: threading.Event() for outlet in chosen}
-        self.troubles = Troubles(store, config.trouble_receivers, clock, self.wake)
+        self.self_alerts = SelfAlerts(store, config.trouble_receivers, clock, self.wake)
         self.templates = Templates(config.templates)
-        gate = Gate(self.wake)
+        batch_hold = BatchHold(self.wake)
         office = Office(
             settings=config,
             store=store,
             clock=clock,
             health=self.health,
-            trouble=self.troubles,
+            trouble=self.self_alerts,
             templates=self.templates,
-            is_released=gate.is_released,
+            is_released=batch_hold.is_released,
             wake=self.wake,
             stopping=self._should_stop,
         )
-        self.couriers = [Courier(outlet, office) for outlet in chosen]
-        self.around = Surroundings(config, store, clock, Routing(config.rules), self.troubles, gate)
+        self.dispatchers = [Dispatcher(outlet, office) for outlet in chosen]
+        self.around = Surroundings(
+            config, store, clock, RuleSet(config.rules), self.self_alerts, batch_hold
+        )
         known = self.health.repositories
         self.health.repositories = {
             n: known.get(n, RepositoryHealth()) for n in config.repositories
         }
-        self.followers = [
-            Follower(name, self.around, its_health, self._should_stop)
+        self.pollers = [
+            Poller(name, self.around, its_health, self._should_stop)
             for name, its_health in self.health.repositories.items()
         ]
         for name in config.repositories:
@@ -94,15 +96,15 @@ class Watcher:
     def once(self) -> Outcome:
         """Read all that has changed and send all that is pending."""
         with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda follower: follower.read(whole=True), self.followers))
+            list(pool.map(lambda poller: poller.read(whole=True), self.pollers))
         self.chores()
         # A delivery can give rise to trouble, or to work for a fallback.
         self.wake()
-        while woken := [c for c in self.couriers if self.wakers[c.outlet.name].is_set()]:
-            for courier in woken:
-                self.wakers[courier.outlet.name].clear()
-                if courier.outlet.name not in self.health.outlet_errors:
-                    courier.deliver(hurry=True)
+        while woken := [c for c in self.dispatchers if self.wakers[c.outlet.name].is_set()]:
+            for dispatcher in woken:
+                self.wakers[dispatcher.outlet.name].clear()
+                if dispatcher.outlet.name not in self.health.outlet_errors:
+                    dispatcher.deliver(hurry=True)
         return self._outcome()
 
     def chores(self) -> None:
@@ -123,8 +125,8 @@ class Watcher:
         self.wake()
 
     def close(self) -> None:
-        for follower in self.followers:
-            follower.close()
+        for poller in self.pollers:
+            poller.close()
 
     def _should_stop(self) -> bool:
         """Long work asks between its pieces, which also shows that it is not stuck."""
@@ -133,24 +135,26 @@ class Watcher:
 
     def _adopt_what_is_owed(self) -> None:
         config = self.config
-        composers = {name: c for courier in self.couriers for name, c in courier.composers.items()}
+        composers = {
+            name: c for dispatcher in self.dispatchers for name, c in dispatcher.composers.items()
+        }
         if composers:
             destinations = {name: composer.destination for name, composer in composers.items()}
             with self.store.writing() as connection:
                 outbox.readdress(connection, destinations, config.trouble_receivers[0])
         self.retry_everything()
-        self.troubles.clear("configuration")
-        self.troubles.clear_all_but("rule:", list(map(rule_key, config.rules)))
+        self.self_alerts.clear("configuration")
+        self.self_alerts.clear_all_but("rule:", list(map(rule_key, config.rules)))
         for prefix in ("repository:", "sweep:", "clock:"):
-            self.troubles.clear_all_but(prefix, config.repositories)
+            self.self_alerts.clear_all_but(prefix, config.repositories)
         recipients = [
             recipient
-            for courier in self.couriers
-            for receiver in courier.outlet.receivers.values()
-            for recipient in courier.outlet.channel.recipients(receiver)
+            for dispatcher in self.dispatchers
+            for receiver in dispatcher.outlet.receivers.values()
+            for recipient in dispatcher.outlet.channel.recipients(receiver)
         ]
-        self.troubles.clear_all_but("recipient:", recipients)
-        self.troubles.clear_all_but("outlet:", self.wakers)
+        self.self_alerts.clear_all_but("recipient:", recipients)
+        self.self_alerts.clear_all_but("outlet:", self.wakers)
         self.health.outlet_errors.clear()
 
     def _outcome(self) -> Outcome:

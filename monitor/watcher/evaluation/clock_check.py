@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from monitor.common.clock import HOUR, MINUTE, spoken
-from monitor.watcher.evaluation.self_alerts import Troubles
+from monitor.common.clock import HOUR, MINUTE, format_duration
+from monitor.watcher.evaluation.self_alerts import SelfAlerts
 from monitor.watcher.records import Attempt
 from monitor.watcher.sources.odi.rows import CLOCK_TOLERANCE
 
@@ -11,9 +11,9 @@ _SIGHTINGS_BEHIND = 3
 
 
 class ClockCheck:
-    def __init__(self, repository: str, troubles: Troubles) -> None:
+    def __init__(self, repository: str, self_alerts: SelfAlerts) -> None:
         self._repository = repository
-        self._troubles = troubles
+        self._self_alerts = self_alerts
         self._behind = 0
         self._last_end = 0.0
 
@@ -26,20 +26,22 @@ class ClockCheck:
             return
         skew, self._last_end = self._last_end - now, 0
         if skew > CLOCK_TOLERANCE:
-            self._report(f"{spoken(skew)} in the future")
+            self._report(f"{format_duration(skew)} in the future")
         elif abs(skew) < CLOCK_TOLERANCE:
             self._behind = 0
-            self._troubles.clear(f"clock:{self._repository}")
+            self._self_alerts.clear(f"clock:{self._repository}")
         elif live:
             # An old date may be honest; one that is off by whole half hours, each time, is not.
             like_a_zone = -skew < 15 * HOUR and (MINUTE - skew) % (30 * MINUTE) < 2 * MINUTE
             self._behind = self._behind + 1 if like_a_zone else 0
             if self._behind >= _SIGHTINGS_BEHIND:
-                self._report(f"{spoken(round(-skew / MINUTE) * MINUTE)} in the past")
+                self._report(f"{format_duration(round(-skew / MINUTE) * MINUTE)} in the past")
 
     def _report(self, how: str) -> None:
         name = self._repository
         text = (
             f"Sessions that have just ended are dated {how}. Check its `timezone` and the clocks."
         )
-        self._troubles.report(f"clock:{name}", f"The clock of {name} is off", text, repository=name)
+        self._self_alerts.report(
+            f"clock:{name}", f"The clock of {name} is off", text, repository=name
+        )

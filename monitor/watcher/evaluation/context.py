@@ -10,8 +10,8 @@ from typing import NamedTuple
 from monitor.watcher.evaluation.history import JobHistory
 from monitor.watcher.records import RUN, Attempt, Job, JobKey, Past
 from monitor.watcher.rules.base import Rule, Streak
-from monitor.watcher.rules.registry import Routing
-from monitor.watcher.settings.match import Traits, fits
+from monitor.watcher.rules.registry import RuleSet
+from monitor.watcher.settings.match import Labels, matches
 
 
 class _Standing(NamedTuple):
@@ -20,7 +20,7 @@ class _Standing(NamedTuple):
     last_success: float | None
 
 
-class Scene:
+class ContextCache:
     """What all of them share."""
 
     has_died: Callable[[Attempt], bool]
@@ -28,12 +28,12 @@ class Scene:
     def __init__(
         self,
         history: JobHistory,
-        routing: Routing,
+        rule_set: RuleSet,
         repositories: Sequence[str],
         jobs: Collection[Job],
     ) -> None:
         self.history = history
-        self.routing = routing
+        self.rule_set = rule_set
         self.repositories = repositories
         self.standings: dict[tuple[str, int], _Standing] = {}
         self.unfinished: dict[str, list[Attempt]] = {}
@@ -46,7 +46,7 @@ class Scene:
         self.has_died, self._elsewhere = has_died, None
         self.unfinished = defaultdict(list)
         for attempt in unfinished:
-            for rule in self.routing.rules_for(Traits.of(self.history.ledger.repository, attempt)):
+            for rule in self.rule_set.rules_for(Labels.of(self.history.ledger.repository, attempt)):
                 self.unfinished[rule.name].append(attempt)
         if (jobs := list(self._jobs)) != self._known_jobs:
             self._known_jobs, self._named = jobs, {}
@@ -55,7 +55,7 @@ class Scene:
 
     def jobs_named(self, globs: tuple[str, ...]) -> list[Job]:
         if globs not in self._named:
-            self._named[globs] = [job for job in self._known_jobs if fits(globs, job.name)]
+            self._named[globs] = [job for job in self._known_jobs if matches(globs, job.name)]
         return self._named[globs]
 
     def names_elsewhere(self) -> list[tuple[str, str]]:
@@ -65,8 +65,8 @@ class Scene:
 
 
 @dataclass
-class RuleMoment:
-    scene: Scene
+class RuleContext:
+    cache: ContextCache
     rule: Rule
     repository: str
     started: float
@@ -76,26 +76,26 @@ class RuleMoment:
 
     @property
     def zone(self) -> tzinfo:
-        return self.scene.history.zone
+        return self.cache.history.zone
 
     def before(self, attempt: Attempt) -> Sequence[Past]:
-        return self.scene.history.before(attempt)
+        return self.cache.history.before(attempt)
 
     def streak(self, attempt: Attempt, rule: str) -> Streak | None:
-        return self.scene.history.streak(attempt, rule)
+        return self.cache.history.streak(attempt, rule)
 
     def has_died(self, attempt: Attempt) -> bool:
-        return self.scene.has_died(attempt)
+        return self.cache.has_died(attempt)
 
     def unfinished(self) -> Iterable[Attempt]:
         name = self.rule.name
-        return (a for a in self.scene.unfinished.get(name, ()) if not a.is_flagged_by(name))
+        return (a for a in self.cache.unfinished.get(name, ()) if not a.is_flagged_by(name))
 
     def jobs(self, name: str) -> Sequence[Job]:
         subjects = self.rule.subjects
         return [
             job
-            for job in self.scene.jobs_named((name,))
+            for job in self.cache.jobs_named((name,))
             if job.kind in subjects and not job.placeholder and self._standing(job).applies
         ]
 
@@ -103,28 +103,28 @@ class RuleMoment:
         return self._standing(job).last_success
 
     def successes(self, job: Job | JobKey, start: float, end: float) -> Sequence[float]:
-        history = self.scene.history
+        history = self.cache.history
         if isinstance(job, Job):
             attempts = self._attempts(job, start, end)
         else:
             renamed = history.ledger.renamed(history.connection, start, end)
-            attempts = [attempt for attempt in renamed if fits((job.name,), attempt.name)]
+            attempts = [attempt for attempt in renamed if matches((job.name,), attempt.name)]
         return sorted(a.at for a in attempts if a.succeeded and self._applies(a))
 
     def is_expected_here(self, name: str) -> bool:
         # A job runs in one repository or another, and if in none the first is the one to say so.
-        wanted = [r for r in self.scene.repositories if fits(self.rule.match.repository, r)]
+        wanted = [r for r in self.cache.repositories if matches(self.rule.match.repository, r)]
         return wanted[:1] == [self.repository] and not any(
-            repository in wanted and fits((name,), job)
-            for repository, job in self.scene.names_elsewhere()
+            repository in wanted and matches((name,), job)
+            for repository, job in self.cache.names_elsewhere()
         )
 
     def _standing(self, job: Job) -> _Standing:
         """Whether the rule applies to any of the job's attempts, and the last such success."""
         key, as_of = (self.rule.name, job.id), (job.last_at, job.last_number, job.last_success_at)
-        standing = self.scene.standings.get(key)
+        standing = self.cache.standings.get(key)
         if standing is None or standing.as_of != as_of:
-            standing = self.scene.standings[key] = _Standing(as_of, *self._look_up(job))
+            standing = self.cache.standings[key] = _Standing(as_of, *self._look_up(job))
         return standing
 
     def _look_up(self, job: Job) -> tuple[bool, float | None]:
@@ -135,16 +135,16 @@ class RuleMoment:
             for match in (self.rule.match, self.rule.exclude)
         )
         if not asks_of_attempts:
-            return self._applies_to(Traits.of_job(job)), job.last_success_at
+            return self._applies_to(Labels.of_job(job)), job.last_success_at
         matching = list(filter(self._applies, self._attempts(job, -inf, inf)))
         return bool(matching), next((a.at for a in matching if a.succeeded), None)
 
     def _attempts(self, job: Job, start: float, end: float) -> list[Attempt]:
-        history = self.scene.history
+        history = self.cache.history
         return history.ledger.of_job(history.connection, job.id, start, end)
 
     def _applies(self, attempt: Attempt) -> bool:
-        return self._applies_to(Traits.of(self.repository, attempt))
+        return self._applies_to(Labels.of(self.repository, attempt))
 
-    def _applies_to(self, traits: Traits) -> bool:
-        return any(rule is self.rule for rule in self.scene.routing.rules_for(traits))
+    def _applies_to(self, labels: Labels) -> bool:
+        return any(rule is self.rule for rule in self.cache.rule_set.rules_for(labels))

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from sqlalchemy import Connection
 
-from monitor.watcher.alerts.engine import Concerns
+from monitor.watcher.alerts.engine import RuleStates
 from monitor.watcher.records import Attempt, Past
 from monitor.watcher.rules.base import HISTORY_DEPTH, Streak
 from monitor.watcher.state.ledger import Ledger
@@ -22,7 +22,7 @@ class JobHistory:
     """Loads a job's past when a rule first asks for it."""
 
     connection: Connection
-    concerns: Concerns
+    concerns: RuleStates
 
     def __init__(self, ledger: Ledger, zone: tzinfo) -> None:
         self.ledger = ledger
@@ -46,8 +46,12 @@ class JobHistory:
         return past if is_latest else past[: bisect_left(past, attempt.order)]
 
     def streak(self, attempt: Attempt, rule: str) -> Streak | None:
-        concern = self.concerns.get((attempt.job_id, rule))
-        return Streak(concern.streak, concern.order[0]) if concern and concern.streak else None
+        rule_state = self.concerns.get((attempt.job_id, rule))
+        return (
+            Streak(rule_state.streak, rule_state.order[0])
+            if rule_state and rule_state.streak
+            else None
+        )
 
     def expect(self, finished: Iterable[Attempt]) -> None:
         """These have been saved, and each becomes history once it has been judged."""

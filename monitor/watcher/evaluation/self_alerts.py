@@ -10,7 +10,7 @@ from monitor.common.masking import mask
 from monitor.watcher.alerts.engine import Engine
 from monitor.watcher.alerts.findings import NO_JOB, RECOVERY, own_finding
 from monitor.watcher.alerts.records import Facts, Finding
-from monitor.watcher.state.decisions import load_concerns, store_decisions
+from monitor.watcher.state.decisions import load_rule_states, store_decisions
 from monitor.watcher.state.store import Ids, Store
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ class _Route:
     after: int = 1
 
 
-class Troubles:
+class SelfAlerts:
     """Each trouble has a key, which stands where a finding has its rule's name."""
 
     def __init__(
@@ -33,8 +33,10 @@ class Troubles:
         self._clock = clock
         self._wake = wake
         with store.reading() as connection:
-            concerns = load_concerns(connection, "")
-        self._open = {key for (_, key), concern in concerns.items() if concern.mended_at is None}
+            concerns = load_rule_states(connection, "")
+        self._open = {
+            key for (_, key), rule_state in concerns.items() if rule_state.mended_at is None
+        }
 
     def report(self, key: str, title: str, text: str, *, repository: str = "") -> None:
         if key not in self._open:
@@ -42,16 +44,16 @@ class Troubles:
             facts = Facts("Watcher trouble:", "", title, title, mask(text), repository)
             with self._deciding() as engine:
                 if self._route.notify:
-                    engine.flawed(self._finding(key, "trouble", facts), self._route)
+                    engine.violated(self._finding(key, "trouble", facts), self._route)
             self._open.add(key)
 
     def clear(self, key: str, title: str | None = None, *, repository: str = "") -> None:
         if key in self._open:
             facts = Facts("Recovered:", "", title or "", title or "", repository=repository)
             with self._deciding() as engine:
-                if engine.has_concern((NO_JOB, key)):
+                if engine.has_rule_state((NO_JOB, key)):
                     recovery = self._finding(key, RECOVERY, facts) if title else None
-                    engine.mend((NO_JOB, key), recovery)
+                    engine.resolve((NO_JOB, key), recovery)
             self._open.discard(key)
 
     def clear_all_but(self, prefix: str, kept: Collection[str]) -> None:
@@ -65,7 +67,7 @@ class Troubles:
     @contextmanager
     def _deciding(self) -> Iterator[Engine]:
         with self._store.writing() as connection:
-            concerns, now = load_concerns(connection, ""), self._clock()
+            concerns, now = load_rule_states(connection, ""), self._clock()
             engine = Engine(concerns, {}, Ids(connection), now)
             yield engine
             store_decisions(connection, "", engine.decisions, concerns, now)

@@ -5,11 +5,11 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from monitor.common.clock import DAY, local_time
-from monitor.watcher.alerts.engine import Concerns, Engine
+from monitor.watcher.alerts.engine import Engine, RuleStates
 from monitor.watcher.alerts.findings import own_finding
 from monitor.watcher.alerts.records import Facts
 from monitor.watcher.config import WatcherConfig
-from monitor.watcher.notify.views import Item
+from monitor.watcher.notify.views import FindingView
 from monitor.watcher.records import SESSION
 from monitor.watcher.state.alerts import alerts_since
 from monitor.watcher.state.decisions import store_decisions
@@ -39,9 +39,9 @@ def make_summary(store: Store, config: WatcherConfig, health: Health, now: float
         title = f"{failed:,} failed, {figures['open']:,} open"
         facts = Facts("Summary:", "", title, title, summary=figures)
         finding = own_finding("summary", "info", facts, now)
-        engine = Engine(Concerns(()), {}, Ids(connection), now)
+        engine = Engine(RuleStates(()), {}, Ids(connection), now)
         engine.announce(finding, settings.notify)
-        store_decisions(connection, "", engine.decisions, Concerns(()), now)
+        store_decisions(connection, "", engine.decisions, RuleStates(()), now)
         write_mark(connection, "", "summary", {"after": now, "covers": now})
     return True
 
@@ -72,7 +72,7 @@ def _figures(
     listed = []
     for alert in alerts[:_MOST_ALERTS]:
         # No error text, so that the one summary suits every receiver.
-        item = Item(alert.lead, config.zone_of(alert.lead.facts.repository), "none")
+        item = FindingView(alert.lead, config.zone_of(alert.lead.facts.repository), "none")
         listed.append(
             {
                 "id": alert.id,

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
-from monitor.watcher.alerts.records import Owed
+from monitor.watcher.alerts.records import PendingNotification
 
 _LONGEST_HOLD = 20
 
 
-class Gate:
+class BatchHold:
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self._held: dict[str, tuple[int, float]] = {}
@@ -22,6 +22,8 @@ class Gate:
             self._wake()
         return bool(held)
 
-    def is_released(self, owed: Owed) -> bool:
+    def is_released(self, owed: PendingNotification) -> bool:
         held = self._held.get(owed.finding.repository)
-        return not held or owed.notice.id < held[0] or time.monotonic() - held[1] > _LONGEST_HOLD
+        return (
+            not held or owed.notification.id < held[0] or time.monotonic() - held[1] > _LONGEST_HOLD
+        )

@@ -5,16 +5,21 @@ from hashlib import blake2b
 
 from sqlalchemy import Connection
 
-from monitor.watcher.alerts.records import Finding, Owed, Thread, says_recovered
+from monitor.watcher.alerts.records import Finding, PendingNotification, Thread, says_recovered
 from monitor.watcher.notify.channels.base import Channel
 from monitor.watcher.notify.due import Ready
-from monitor.watcher.notify.rendering import Letter, Templates, minimal_letter
-from monitor.watcher.notify.template_data import Report, alert_report, digest_report, with_messages
-from monitor.watcher.notify.views import Item
+from monitor.watcher.notify.rendering import RenderedMessage, Templates, minimal_message
+from monitor.watcher.notify.template_data import (
+    TemplateData,
+    alert_report,
+    digest_report,
+    with_messages,
+)
+from monitor.watcher.notify.views import FindingView
 from monitor.watcher.records import WATCHER
 from monitor.watcher.settings.watching import WatchSettings
-from monitor.watcher.state.notifications import Notices
-from monitor.watcher.state.outbox import FrozenMail, freeze
+from monitor.watcher.state.notifications import Notifications
+from monitor.watcher.state.outbox import OutboxMessage, freeze
 
 
 class Composer:
@@ -38,25 +43,25 @@ class Composer:
         sender = str(smtp.sender) if smtp and receiver.channel == "mail" else ""
         return blake2b(repr((aim, sender)).encode(), digest_size=8).hexdigest()
 
-    def view(self, finding: Finding) -> Item:
+    def view(self, finding: Finding) -> FindingView:
         zone = self._settings.zone_of(finding.facts.repository)
-        return Item(finding, zone, self._receiver.error_text)
+        return FindingView(finding, zone, self._receiver.error_text)
 
     def compose(
         self, connection: Connection, ready: Ready, now: float, hurry: bool
-    ) -> list[tuple[int, Letter]]:
-        notices, url = Notices(connection, self._name), self._settings.http.url
+    ) -> list[tuple[int, RenderedMessage]]:
+        notices, url = Notifications(connection, self._name), self._settings.http.url
         singles = dict(ready.alerts)
         alerts = {id_: owed for id_, owed in singles.items() if not owed[0].finding.facts.summary}
         made = []
         if alerts:
-            pace = notices.pace()
+            rate_limit = notices.rate_limit()
             oldest = min(owed[-1].finding.found_at for owed in alerts.values())
-            if pace.wants_digest(len(alerts), oldest, now, hurry):
+            if rate_limit.wants_digest(len(alerts), oldest, now, hurry):
                 report = digest_report(alerts.values(), self.view, url)
                 made.append(self._freeze(connection, report, list(alerts.values()), ready, now))
                 singles = {id_: owed for id_, owed in singles.items() if id_ not in alerts}
-            notices.save_pace(pace)
+            notices.save_rate_limit(rate_limit)
         for alert_id, owed in singles.items():
             wanted = {finding.id: finding for finding in with_messages(owed)}
             for finding_id, message in notices.messages(wanted).items():
@@ -68,30 +73,30 @@ class Composer:
     def _freeze(
         self,
         connection: Connection,
-        report: Report,
-        alerts: Sequence[Sequence[Owed]],
+        report: TemplateData,
+        alerts: Sequence[Sequence[PendingNotification]],
         ready: Ready,
         now: float,
-    ) -> tuple[int, Letter]:
-        letter, channel = self._templates.render(report), self._channel
+    ) -> tuple[int, RenderedMessage]:
+        rendered, channel = self._templates.render(report), self._channel
         message_id = channel.new_message_id()
         threads = {}
         for owed in alerts:
-            alert_id, recovered = owed[0].notice.alert_id, says_recovered(owed)
+            alert_id, recovered = owed[0].notification.alert_id, says_recovered(owed)
             old = ready.threads.get(alert_id, Thread(message_id, now))
             threads[alert_id] = Thread(old.message_id, now, recovered, old.recoveries + recovered)
         roots = {thread.message_id for thread in threads.values()}
         reply_to = roots.pop() if len(roots) == 1 and message_id not in roots else None
         content, minimal = (
             channel.encode(form, self._receiver, message_id, reply_to, now)
-            for form in (letter, minimal_letter(report))
+            for form in (rendered, minimal_message(report))
         )
         is_trouble = all(owed[0].finding.kind == WATCHER for owed in alerts)
-        mail = FrozenMail(
+        mail = OutboxMessage(
             id=0,
             receiver=self._name,
             message_id=message_id,
-            subject=letter.subject,
+            subject=rendered.subject,
             destination=self.destination,
             made_at=now,
             is_trouble=is_trouble,
@@ -99,7 +104,7 @@ class Composer:
             minimal=minimal,
         )
         freeze(connection, mail, channel.recipients(self._receiver))
-        notices = Notices(connection, self._name)
+        notices = Notifications(connection, self._name)
         notices.set((o for owed in alerts for o in owed), mail_id=mail.id)
         notices.save_threads(threads)
-        return mail.id, letter
+        return mail.id, rendered

@@ -9,18 +9,18 @@ from sqlalchemy import Connection
 
 from monitor.common.clock import DAY, HOUR, MINUTE, Clock
 from monitor.common.mail.refusals import Refusal, ServerUnavailable
-from monitor.watcher.alerts.records import Owed
+from monitor.watcher.alerts.records import PendingNotification
 from monitor.watcher.notify.channels.base import Send
 from monitor.watcher.notify.channels.registry import Outlet
 from monitor.watcher.notify.composer import Composer
 from monitor.watcher.notify.due import Ready, triage
-from monitor.watcher.notify.rendering import Letter, Templates
-from monitor.watcher.notify.trouble import Trouble
+from monitor.watcher.notify.rendering import RenderedMessage, Templates
+from monitor.watcher.notify.trouble import SelfAlerting
 from monitor.watcher.settings.watching import WatchSettings
 from monitor.watcher.state import outbox
 from monitor.watcher.state.health import Health
-from monitor.watcher.state.notifications import Notices
-from monitor.watcher.state.outbox import Delivery, FrozenMail
+from monitor.watcher.state.notifications import Notifications
+from monitor.watcher.state.outbox import Delivery, OutboxMessage
 from monitor.watcher.state.store import Store
 
 log = logging.getLogger(__name__)
@@ -42,14 +42,14 @@ class Office:
     store: Store
     clock: Clock
     health: Health
-    trouble: Trouble
+    trouble: SelfAlerting
     templates: Templates
-    is_released: Callable[[Owed], bool]
+    is_released: Callable[[PendingNotification], bool]
     wake: Callable[[], None]
     stopping: Callable[[], bool]
 
 
-class Courier:
+class Dispatcher:
     def __init__(self, outlet: Outlet, office: Office) -> None:
         self.outlet = outlet
         self.composers = {
@@ -59,7 +59,7 @@ class Courier:
         self._office = office
         self._failures = 0
         self._failed_at = self._pause = 0.0
-        self._unrecorded: tuple[FrozenMail, list[Delivery], bool] | None = None
+        self._unrecorded: tuple[OutboxMessage, list[Delivery], bool] | None = None
 
     def deliver(self, *, hurry: bool = False) -> float:
         """Send all that is due, and say when more will be. `hurry` skips the digest's turn."""
@@ -104,15 +104,15 @@ class Courier:
         return min(turns, default=inf)
 
     def _composing_at(self, connection: Connection, receiver: str, hurry: bool) -> float:
-        notices = Notices(connection, receiver)
+        notices = Notifications(connection, receiver)
         if (due_at := notices.next_due()) is None:
             return inf
-        pace = notices.pace()
+        rate_limit = notices.rate_limit()
         # A server that has long deferred all mail is as good as away: the rest waits to go as one.
-        since = outbox.deferred_since(connection, receiver) if pace.stuck else None
+        since = outbox.deferred_since(connection, receiver) if rate_limit.stuck else None
         if since is not None and self._office.clock() - since > _LONG_DEFERRED:
             return inf
-        return due_at if hurry else max(due_at, pace.free_at)
+        return due_at if hurry else max(due_at, rate_limit.free_at)
 
     def _send_all(
         self, send: Send, due: list[int], ready: Mapping[str, Ready], hurry: bool
@@ -130,8 +130,8 @@ class Courier:
                     self._send(send, mail_id)
             with office.store.writing() as connection:
                 made = self.composers[name].compose(connection, its, office.clock(), hurry)
-            for mail_id, letter in made:
-                self._note_template(letter)
+            for mail_id, rendered in made:
+                self._note_template(rendered)
                 self._send(send, mail_id)
 
     def _send(self, send: Send, mail_id: int) -> None:
@@ -160,7 +160,7 @@ class Courier:
         finally:
             self._record()
 
-    def _offer(self, send: Send, mail: FrozenMail, claimed: list[Delivery]) -> None:
+    def _offer(self, send: Send, mail: OutboxMessage, claimed: list[Delivery]) -> None:
         hung_up = all(
             d.tries > _HANG_UPS_BEFORE_MINIMAL and (d.error or "").startswith("In the body")
             for d in claimed
@@ -196,19 +196,19 @@ class Courier:
             outbox.save_deliveries(connection, deliveries)
             if "sent" in states and "pending" not in states and not others_wait:
                 outbox.drop_content(connection, mail.id)
-            notices = Notices(connection, mail.receiver)
-            pace = notices.pace()
-            is_unstuck = "sent" in states and bool(pace.stuck)
+            notices = Notifications(connection, mail.receiver)
+            rate_limit = notices.rate_limit()
+            is_unstuck = "sent" in states and bool(rate_limit.stuck)
             if "sent" in states or outbox.is_unreceived(connection, mail.id):
-                pace.note_outcome(mail.made_at, accepted="sent" in states)
-                notices.save_pace(pace)
+                rate_limit.note_outcome(mail.made_at, accepted="sent" in states)
+                notices.save_rate_limit(rate_limit)
         self._unrecorded = None
         if is_unstuck:
             self._office.wake()
         for delivery in deliveries:
             self._tell_outcome(mail, delivery)
 
-    def _tell_outcome(self, mail: FrozenMail, delivery: Delivery) -> None:
+    def _tell_outcome(self, mail: OutboxMessage, delivery: Delivery) -> None:
         office, who = self._office, delivery.recipient
         outcome = "deferred" if delivery.state == "pending" else delivery.state
         office.health.deliveries[mail.receiver, outcome] += 1
@@ -222,12 +222,12 @@ class Courier:
             text = f"Receiver {mail.receiver} is missing alerts. The answer was: {delivery.error}"
             office.trouble.report(f"recipient:{who}", f"Cannot deliver to {who}", text)
 
-    def _note_template(self, letter: Letter) -> None:
-        key = f"template:{letter.report.template}"
-        if not letter.report.lead.noun and letter.report.template != "summary":
+    def _note_template(self, rendered: RenderedMessage) -> None:
+        key = f"template:{rendered.report.template}"
+        if not rendered.report.lead.noun and rendered.report.template != "summary":
             return  # Trouble breeds no trouble, and proves nothing about a template.
-        if letter.template_error:
-            text = f"{letter.template_error}. Plain mails are sent until it is mended."
+        if rendered.template_error:
+            text = f"{rendered.template_error}. Plain mails are sent until it is mended."
             self._office.trouble.report(key, "A mail template is broken", text)
         else:
             self._office.trouble.clear(key)
@@ -260,13 +260,15 @@ class Courier:
         for name, receiver in self.outlet.receivers.items():
             if receiver.fallback and (unreachable or self._is_stuck(name)):
                 with office.store.writing() as connection:
-                    passed = Notices(connection, name).pass_to(receiver.fallback, office.clock())
+                    passed = Notifications(connection, name).pass_to(
+                        receiver.fallback, office.clock()
+                    )
                 if passed:
                     office.wake()
 
     def _is_stuck(self, receiver: str) -> bool:
         with self._office.store.reading() as connection:
-            return bool(Notices(connection, receiver).pace().stuck)
+            return bool(Notifications(connection, receiver).rate_limit().stuck)
 
 
 def _settle(delivery: Delivery, refusal: Refusal | None, now: float) -> None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from monitor.watcher.alerts.records import Owed, Role, Thread
+from monitor.watcher.alerts.records import PendingNotification, Role, Thread
 from monitor.watcher.alerts.silences import Silences
 from monitor.watcher.alerts.timing import turn
 from monitor.watcher.settings.watching import WatchSettings
-from monitor.watcher.state.notifications import Notices
+from monitor.watcher.state.notifications import Notifications
 from monitor.watcher.state.silences import load_silences
 
 
@@ -18,7 +18,7 @@ from monitor.watcher.state.silences import load_silences
 class Ready:
     """For each alert that is to be mailed, its notices in the order made."""
 
-    alerts: dict[int, list[Owed]] = field(default_factory=dict)
+    alerts: dict[int, list[PendingNotification]] = field(default_factory=dict)
     threads: dict[int, Thread] = field(default_factory=dict)
 
 
@@ -27,9 +27,9 @@ def triage(
     receiver: str,
     settings: WatchSettings,
     now: float,
-    is_released: Callable[[Owed], bool],
+    is_released: Callable[[PendingNotification], bool],
 ) -> Ready:
-    notices = Notices(connection, receiver)
+    notices = Notifications(connection, receiver)
     found = list(filter(is_released, notices.due(now)))
     if not found:
         return Ready()
@@ -40,8 +40,10 @@ def triage(
     going = {}
     for alert_id, owed in due.items():
         if alert_id in acknowledged:
-            notices.set([o for o in owed if o.notice.role == Role.REMINDER], waived="acknowledged")
-            owed = [o for o in owed if o.notice.role != Role.REMINDER]
+            notices.set(
+                [o for o in owed if o.notification.role == Role.REMINDER], waived="acknowledged"
+            )
+            owed = [o for o in owed if o.notification.role != Role.REMINDER]
         at = turn(
             owed, threads.get(alert_id), alert_id in acknowledged, settings.alerts.remind_after
         )
@@ -55,7 +57,7 @@ def triage(
     for alert_id, owed in _by_alert(
         [*companions, *(o for its in going.values() for o in its)]
     ).items():
-        roles = {o.notice.role for o in owed}
+        roles = {o.notification.role for o in owed}
         if alert_id in threads or roles - {Role.RECOVERY, Role.CONSEQUENCE}:
             ready.alerts[alert_id] = owed
         else:
@@ -64,18 +66,18 @@ def triage(
 
 
 def _unsilenced(
-    found: Iterable[Owed], notices: Notices, silences: Silences, now: float
-) -> list[Owed]:
+    found: Iterable[PendingNotification], notices: Notifications, silences: Silences, now: float
+) -> list[PendingNotification]:
     """A silence postpones a notice to its end, and waives it if the job has recovered by then."""
     free = []
-    decided: dict[tuple[float | None, str], list[Owed]] = defaultdict(list)
+    decided: dict[tuple[float | None, str], list[PendingNotification]] = defaultdict(list)
     for owed in found:
-        finding, role = owed.finding, owed.notice.role
-        current = silences.hush(finding, now)
+        finding, role = owed.finding, owed.notification.role
+        current = silences.mute(finding, now)
         if role in (Role.RECOVERY, Role.CONSEQUENCE):
             free.append(owed)
-        elif hush := silences.waiver(finding):
-            decided[None, hush.reason].append(owed)
+        elif mute := silences.waiver(finding):
+            decided[None, mute.reason].append(owed)
         elif current:
             decided[current.until, current.reason].append(owed)
         else:
@@ -88,8 +90,8 @@ def _unsilenced(
     return free
 
 
-def _by_alert(found: Iterable[Owed]) -> dict[int, list[Owed]]:
+def _by_alert(found: Iterable[PendingNotification]) -> dict[int, list[PendingNotification]]:
     grouped = defaultdict(list)
-    for owed in sorted(found, key=lambda o: o.notice.id):
-        grouped[owed.notice.alert_id].append(owed)
+    for owed in sorted(found, key=lambda o: o.notification.id):
+        grouped[owed.notification.alert_id].append(owed)
     return grouped

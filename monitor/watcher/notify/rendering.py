@@ -21,10 +21,10 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from monitor.common.errors import Problem, suggest
 from monitor.common.mail.message import Attachment, header_text
-from monitor.watcher.notify.template_data import MOST_LISTED, Report
-from monitor.watcher.notify.views import Item
+from monitor.watcher.notify.template_data import MOST_LISTED, TemplateData
+from monitor.watcher.notify.views import FindingView
 
-_NAMES = [*(f.name for f in fields(Report)), "others"]
+_NAMES = [*(f.name for f in fields(TemplateData)), "others"]
 _PARTS = ("subject.txt", "txt", "html")
 _COLUMNS = (
     "number", "name", "noun", "predicate", "repository", "context", "entity", "plan", "step",
@@ -33,10 +33,10 @@ _COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Letter:
+class RenderedMessage:
     """A report in words, for any channel."""
 
-    report: Report
+    report: TemplateData
     subject: str
     text: str
     html: str | None = None
@@ -64,7 +64,7 @@ class Templates:
         for name in self._ours.list_templates():
             self._environment.get_template(name)
 
-    def render(self, report: Report) -> Letter:
+    def render(self, report: TemplateData) -> RenderedMessage:
         values = {name: getattr(report, name) for name in _NAMES}
         attachments = list(_attachments(report))
         parts = []
@@ -73,11 +73,13 @@ class Templates:
             try:
                 parts.append(self._environment.get_template(name).render(values))
             except Exception as error:
-                plain = minimal_letter(report, with_causes=True)
+                plain = minimal_message(report, with_causes=True)
                 problem = f"{name}: {type(error).__name__}: {error}"
-                return Letter(report, plain.subject, plain.text, None, attachments, problem)
+                return RenderedMessage(
+                    report, plain.subject, plain.text, None, attachments, problem
+                )
         subject, text, html = parts
-        return Letter(report, header_text(subject), text.strip() + "\n", html, attachments)
+        return RenderedMessage(report, header_text(subject), text.strip() + "\n", html, attachments)
 
     def problems(self) -> Iterator[Problem]:
         """What is wrong with the user's templates, as far as can be told without a report."""
@@ -90,7 +92,7 @@ class Templates:
             elif path.is_file():
                 yield from self._problems_in(path)
 
-    def try_out(self, report: Report) -> Iterator[Problem]:
+    def try_out(self, report: TemplateData) -> Iterator[Problem]:
         """Where the user's templates break on this report."""
         values = {name: getattr(report, name) for name in _NAMES}
         for suffix in _PARTS:
@@ -118,13 +120,13 @@ class Templates:
 
 
 def _worded(error: Exception) -> str:
-    if found := re.search(r"Item object' has no attribute '(\w+)'", str(error)):
-        known = [name for name in vars(Item) if not name.startswith("_")]
+    if found := re.search(r"FindingView object' has no attribute '(\w+)'", str(error)):
+        known = [name for name in vars(FindingView) if not name.startswith("_")]
         return f"an item has no '{found[1]}'. {suggest(found[1], known)}"
     return f"fails on a sample alert: {type(error).__name__}: {error}"
 
 
-def minimal_letter(report: Report, *, with_causes: bool = False) -> Letter:
+def minimal_message(report: TemplateData, *, with_causes: bool = False) -> RenderedMessage:
     """Plain and small, for when a template breaks or a server refuses the whole mail."""
     lines = []
     for item in (*report.items, *report.recoveries):
@@ -135,10 +137,10 @@ def minimal_letter(report: Report, *, with_causes: bool = False) -> Letter:
     is_many = report.template == "digest" and count > 1
     subject = f"{count:,} alerts" if is_many else report.lead.subject
     text = "\n".join(lines) + "\n"
-    return Letter(report, header_text(f"[{report.tag}] {subject}"), text, is_minimal=True)
+    return RenderedMessage(report, header_text(f"[{report.tag}] {subject}"), text, is_minimal=True)
 
 
-def _attachments(report: Report) -> Iterator[Attachment]:
+def _attachments(report: TemplateData) -> Iterator[Attachment]:
     if report.needs_list:
         sheet = io.StringIO()
         writer = csv.writer(sheet)

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 
-class Trouble(Protocol):
+class SelfAlerting(Protocol):
     def report(self, key: str, title: str, text: str, *, repository: str = "") -> None:
         """Open an alert, unless one with this key is open."""
 

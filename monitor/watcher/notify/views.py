@@ -4,7 +4,7 @@ import zlib
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
-from monitor.common.clock import local_time, spoken
+from monitor.common.clock import format_duration, local_time
 from monitor.watcher.alerts.findings import RECOVERY
 from monitor.watcher.alerts.records import Finding
 from monitor.watcher.records import RUN, SESSION
@@ -17,7 +17,7 @@ _NOUNS = {SESSION: "session", RUN: "load plan"}
 
 
 @dataclass(slots=True, repr=False)
-class Item:
+class FindingView:
     _finding: Finding
     _zone: tzinfo
     _error_text: ErrorText
@@ -175,7 +175,7 @@ class Item:
             ("Task", f.task),
             ("Started", local_time(f.began_at, self._zone)),
             ("Ended", local_time(f.ended_at, self._zone)),
-            ("Took", f.ended_at and f.duration is not None and spoken(f.duration)),
+            ("Took", f.ended_at and f.duration is not None and format_duration(f.duration)),
             ("Rows", ", ".join(f"{n:,} {word}" for n, word in zip(f.counts, words, strict=False))),
             ("Agent", f.agent),
             ("In a row", f.in_a_row > 1 and f"{f.in_a_row} times"),

@@ -12,7 +12,7 @@ from pydantic import Field
 from monitor.common.codes import SUCCEEDED
 from monitor.common.settings.values import Duration, Model
 from monitor.watcher.records import SESSION, Attempt, ErrorDetail, Job, JobKey, Past, Step
-from monitor.watcher.settings.match import Match, Traits
+from monitor.watcher.settings.match import Labels, Match
 from monitor.watcher.settings.receivers import ReceiverNames
 
 Counter = Literal["rows", "inserts", "updates", "deletes", "errors"]
@@ -21,7 +21,7 @@ HISTORY_DEPTH = 400
 
 
 @dataclass(frozen=True, slots=True)
-class Flaw:
+class Violation:
     """What a rule found wrong, in words for the mail."""
 
     label: str
@@ -45,7 +45,7 @@ class Passed(Enum):
 PASSED: Final = Passed.PASSED
 SETTLED: Final = Passed.SETTLED
 """What was a flaw is the new normal: its alert closes, and no mail calls that a recovery."""
-Verdict = Flaw | Passed | None
+Verdict = Violation | Passed | None
 """None when the attempt says nothing either way: that never recovers an alert."""
 
 
@@ -67,7 +67,7 @@ class History(Protocol):
     def streak(self, attempt: Attempt, rule: str) -> Streak | None: ...
 
 
-class Moment(History, Protocol):
+class EvaluationContext(History, Protocol):
     """A repository as one rule about time sees it. All up to `until` has been read."""
 
     repository: str
@@ -101,7 +101,7 @@ class Overdue:
 
     subject: Attempt | JobKey
     at: float
-    flaw: Flaw
+    violation: Violation
 
 
 class Rule(Model):
@@ -134,18 +134,18 @@ class Rule(Model):
     def needs_steps(self) -> bool:
         return False
 
-    def applies_to(self, traits: Traits) -> bool:
+    def applies_to(self, labels: Labels) -> bool:
         return (
-            traits.kind in self.subjects
-            and self.match.fits(traits)
-            and (self.exclude.is_empty or not self.exclude.fits(traits))
+            labels.kind in self.subjects
+            and self.match.matches(labels)
+            and (self.exclude.is_empty or not self.exclude.matches(labels))
         )
 
-    def judge(self, attempt: Attempt, history: History) -> Verdict:
+    def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         """Judge an attempt that has finished."""
         raise NotImplementedError
 
-    def watch(self, moment: Moment) -> Iterable[Overdue]:
+    def watch(self, context: EvaluationContext) -> Iterable[Overdue]:
         """Judge what has not happened."""
         return ()
 

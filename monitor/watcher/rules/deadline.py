@@ -7,11 +7,19 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from monitor.common.clock import DAY, HOUR, MINUTE, spoken
+from monitor.common.clock import DAY, HOUR, MINUTE, format_duration
 from monitor.common.cron import Cron
 from monitor.common.settings.values import CronTime, Duration
 from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey
-from monitor.watcher.rules.base import PASSED, Flaw, History, Moment, Overdue, Rule, Verdict
+from monitor.watcher.rules.base import (
+    PASSED,
+    EvaluationContext,
+    History,
+    Overdue,
+    Rule,
+    Verdict,
+    Violation,
+)
 
 # A job that a glob happens to fit, and that has been idle this long, is no longer expected.
 _RETIRED_AFTER = 35 * DAY
@@ -49,89 +57,93 @@ class DeadlineRule(Rule):
     def subjects(self) -> tuple[str, ...]:
         return (RUN,) if self.match.plan and not self.match.name else (SESSION, RUN)
 
-    def judge(self, attempt: Attempt, history: History) -> Verdict:
+    def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         return PASSED if attempt.succeeded else None
 
-    def watch(self, moment: Moment) -> Iterator[Overdue]:
+    def watch(self, context: EvaluationContext) -> Iterator[Overdue]:
         if self.by:
-            for deadline in self._deadlines(self.by, moment):
-                yield from self._missed(self.by, deadline, moment)
-        elif self.within and not self._is_holiday(moment.until, moment):
-            yield from self._lapsed(self.within, moment)
+            for deadline in self._deadlines(self.by, context):
+                yield from self._missed(self.by, deadline, context)
+        elif self.within and not self._is_holiday(context.until, context):
+            yield from self._lapsed(self.within, context)
 
-    def _deadlines(self, by: Cron, moment: Moment) -> list[float]:
-        if by.after(moment.since, moment.zone) > moment.until:
+    def _deadlines(self, by: Cron, context: EvaluationContext) -> list[float]:
+        if by.after(context.since, context.zone) > context.until:
             return []
         deadlines: list[float] = []
-        deadline = by.before(moment.until + 0.001, moment.zone)
-        while deadline > moment.since and len(deadlines) < _MOST_DEADLINES:
+        deadline = by.before(context.until + 0.001, context.zone)
+        while deadline > context.since and len(deadlines) < _MOST_DEADLINES:
             deadlines.insert(0, deadline)
-            deadline = by.before(deadline, moment.zone)
-        return [deadline for deadline in deadlines if not self._is_holiday(deadline, moment)]
+            deadline = by.before(deadline, context.zone)
+        return [deadline for deadline in deadlines if not self._is_holiday(deadline, context)]
 
-    def _missed(self, by: Cron, deadline: float, moment: Moment) -> Iterator[Overdue]:
-        previous = by.before(deadline, moment.zone)
-        for job in self._expected(moment, previous):
-            opens = self._opens(by, deadline, moment)
-            if self.window is None and self._was_missed(previous, by, job, moment):
+    def _missed(self, by: Cron, deadline: float, context: EvaluationContext) -> Iterator[Overdue]:
+        previous = by.before(deadline, context.zone)
+        for job in self._expected(context, previous):
+            opens = self._opens(by, deadline, context)
+            if self.window is None and self._was_missed(previous, by, job, context):
                 opens = max(opens, _after_grace(previous, deadline, share=0.5))
-            if not moment.successes(job, opens, deadline):
+            if not context.successes(job, opens, deadline):
                 start, end = (
-                    f"{_local(t, moment):%a %Y-%m-%d %H:%M %Z}" for t in (opens, deadline)
+                    f"{_local(t, context):%a %Y-%m-%d %H:%M %Z}" for t in (opens, deadline)
                 )
                 reason = f"It was due by {end}, and had no success in its window, from {start}."
                 yield _overdue(job, deadline, reason)
 
-    def _opens(self, by: Cron, deadline: float, moment: Moment) -> float:
+    def _opens(self, by: Cron, deadline: float, context: EvaluationContext) -> float:
         if self.window:
             return deadline - self.window
-        previous = by.before(deadline, moment.zone)
+        previous = by.before(deadline, context.zone)
         # Friday's load must not pass for Monday's, but a weekly load may come on any day.
         if DAY + HOUR < deadline - previous < 6 * DAY:
             return deadline - DAY
         return _after_grace(previous, deadline, share=0.25)
 
-    def _was_missed(self, deadline: float, by: Cron, job: Job | JobKey, moment: Moment) -> bool:
+    def _was_missed(
+        self, deadline: float, by: Cron, job: Job | JobKey, context: EvaluationContext
+    ) -> bool:
         return (
-            deadline >= moment.started
-            and not self._is_holiday(deadline, moment)
-            and not moment.successes(job, self._opens(by, deadline, moment), deadline)
+            deadline >= context.started
+            and not self._is_holiday(deadline, context)
+            and not context.successes(job, self._opens(by, deadline, context), deadline)
         )
 
-    def _lapsed(self, period: float, moment: Moment) -> Iterator[Overdue]:
-        since, until = moment.since, moment.until
-        for job in self._expected(moment, until - period):
-            start = (moment.last_success(job) if isinstance(job, Job) else None) or moment.started
+    def _lapsed(self, period: float, context: EvaluationContext) -> Iterator[Overdue]:
+        since, until = context.since, context.until
+        for job in self._expected(context, until - period):
+            start = (context.last_success(job) if isinstance(job, Job) else None) or context.started
             if start > since and until - since > MINUTE:
                 # It has succeeded since the last look, but perhaps too late.
-                for before, after in pairwise(moment.successes(job, since - period, until)):
-                    if since < before + period < after and not self._is_holiday(after, moment):
+                for before, after in pairwise(context.successes(job, since - period, until)):
+                    if since < before + period < after and not self._is_holiday(after, context):
                         yield _lapse(job, before + period, after - before, period)
             due = start + (until - start) // period * period
-            is_new = due > since or moment.is_first_look or self._is_holiday(since, moment)
-            if due > start and is_new and not moment.successes(job, until - period + 1e-3, until):
+            is_new = due > since or context.is_first_look or self._is_holiday(since, context)
+            if due > start and is_new and not context.successes(job, until - period + 1e-3, until):
                 yield _lapse(job, due, until - start, period)
 
-    def _expected(self, moment: Moment, last_due: float) -> Sequence[Job | JobKey]:
+    def _expected(self, context: EvaluationContext, last_due: float) -> Sequence[Job | JobKey]:
         """The jobs that must succeed, and a stand-in for each name that no job has."""
         expected: dict[object, Job | JobKey] = {}
-        for glob in self._names(moment):
-            known = moment.jobs(glob)
+        for glob in self._names(context):
+            known = context.jobs(glob)
             active = [job for job in known if (job.last_at or last_due) > last_due - _RETIRED_AFTER]
             latest = sorted(known, key=lambda job: job.last_at or 0)[-1:]
             expected |= {job.id: job for job in active or latest}
-            if not known and moment.is_expected_here(glob):
-                context, entity = (", ".join(g) for g in (self.match.context, self.match.entity))
-                expected[glob] = JobKey(moment.repository, self.subjects[0], glob, context, entity)
+            if not known and context.is_expected_here(glob):
+                contexts, entities = (", ".join(g) for g in (self.match.context, self.match.entity))
+                expected[glob] = JobKey(
+                    context.repository, self.subjects[0], glob, contexts, entities
+                )
         return list(expected.values())
 
-    def _names(self, moment: Moment) -> Iterator[str]:
+    def _names(self, context: EvaluationContext) -> Iterator[str]:
         for glob in self.match.name or self.match.plan or ("*",):
-            is_list = "," in glob and not any("," in job.name for job in moment.jobs(glob))
+            is_list = "," in glob and not any("," in job.name for job in context.jobs(glob))
             yield from filter(None, map(str.strip, glob.split(","))) if is_list else [glob]
 
-    def _is_holiday(self, at: float, moment: Moment) -> bool:
-        return bool(self.holidays) and _local(at, moment).date() in self.holidays
+    def _is_holiday(self, at: float, context: EvaluationContext) -> bool:
+        return bool(self.holidays) and _local(at, context).date() in self.holidays
 
 
 def _after_grace(previous: float, deadline: float, share: float) -> float:
@@ -141,16 +153,17 @@ def _after_grace(previous: float, deadline: float, share: float) -> float:
 
 
 def _lapse(job: Job | JobKey, at: float, idle: float, period: float) -> Overdue:
-    reason = f"It had no success for {spoken(idle)}; one is due every {spoken(period)}."
+    length, every = format_duration(idle), format_duration(period)
+    reason = f"It had no success for {length}; one is due every {every}."
     return _overdue(job, at, reason)
 
 
-def _local(at: float, moment: Moment) -> datetime:
-    return datetime.fromtimestamp(at, moment.zone)
+def _local(at: float, context: EvaluationContext) -> datetime:
+    return datetime.fromtimestamp(at, context.zone)
 
 
 def _overdue(job: Job | JobKey, at: float, reason: str) -> Overdue:
     if isinstance(job, JobKey):
         reason += " No scenario or plan of that name has ever run; check the name."
-    flaw = Flaw("Deadline missed by", "missed its deadline", reason)
-    return Overdue(job.key if isinstance(job, Job) else job, at, flaw)
+    violation = Violation("Deadline missed by", "missed its deadline", reason)
+    return Overdue(job.key if isinstance(job, Job) else job, at, violation)

@@ -5,18 +5,18 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from monitor.common.clock import DAY, MINUTE, spoken
+from monitor.common.clock import DAY, MINUTE, format_duration
 from monitor.common.codes import Status, status_word
 from monitor.common.settings.values import Duration
 from monitor.watcher.records import RUN, SESSION, Attempt
 from monitor.watcher.rules.base import (
     PASSED,
-    Flaw,
+    EvaluationContext,
     History,
-    Moment,
     Overdue,
     Rule,
     Verdict,
+    Violation,
     usual_duration,
 )
 
@@ -52,37 +52,39 @@ class DurationRule(Rule):
     def _limits(self) -> str:
         return f"{self.longer_than} {self.times_usual}"
 
-    def judge(self, attempt: Attempt, history: History) -> Verdict:
+    def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         if attempt.is_flagged_by(self.name):
             return PASSED if attempt.succeeded else None
         if not attempt.succeeded or attempt.duration is None:
             return None
         if excess := self._excess(attempt, attempt.duration, history):
-            reason = f"It took {spoken(attempt.duration)}; {excess}."
-            return Flaw("Took too long:", "took too long", reason, key=self._limits)
+            reason = f"It took {format_duration(attempt.duration)}; {excess}."
+            return Violation("Took too long:", "took too long", reason, key=self._limits)
         return PASSED
 
-    def watch(self, moment: Moment) -> Iterator[Overdue]:
-        for attempt in moment.unfinished():
-            elapsed = moment.until - attempt.at
-            if excess := self._excess(attempt, elapsed, moment):
+    def watch(self, context: EvaluationContext) -> Iterator[Overdue]:
+        for attempt in context.unfinished():
+            elapsed = context.until - attempt.at
+            if excess := self._excess(attempt, elapsed, context):
                 state = status_word(attempt.status or Status.WAITING)
-                reason = f"It has been {state} for {spoken(elapsed)}; {excess}."
-                if attempt.at + (self.longer_than or 0) < moment.started - _ABANDONED_AFTER:
+                reason = f"It has been {state} for {format_duration(elapsed)}; {excess}."
+                if attempt.at + (self.longer_than or 0) < context.started - _ABANDONED_AFTER:
                     reason += " Its agent has probably died; clean stale sessions in ODI."
-                    flaw = Flaw("Abandoned:", "was left unfinished", reason, once=True)
+                    violation = Violation("Abandoned:", "was left unfinished", reason, once=True)
                 else:
-                    flaw = Flaw(f"Still {state}:", f"is still {state}", reason, key=self._limits)
-                yield Overdue(attempt, moment.until, flaw)
+                    violation = Violation(
+                        f"Still {state}:", f"is still {state}", reason, key=self._limits
+                    )
+                yield Overdue(attempt, context.until, violation)
 
     def outlasts(self, attempt: Attempt, elapsed: float, history: History) -> bool:
         return self._excess(attempt, elapsed, history) is not None
 
     def _excess(self, attempt: Attempt, elapsed: float, history: History) -> str | None:
         if self.longer_than and elapsed > self.longer_than:
-            return f"the limit is {spoken(self.longer_than)}"
+            return f"the limit is {format_duration(self.longer_than)}"
         if self.times_usual and elapsed > _SHORTEST_LIMIT:
             usual = usual_duration(history.before(attempt), _LEAST_HISTORY)
             if usual is not None and elapsed > usual * self.times_usual:
-                return f"it usually takes {spoken(usual)}"
+                return f"it usually takes {format_duration(usual)}"
         return None

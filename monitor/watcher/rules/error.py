@@ -7,7 +7,15 @@ from pydantic import Field
 
 from monitor.common.codes import WORKER_DIED
 from monitor.watcher.records import RUN, SESSION, Attempt, ErrorDetail
-from monitor.watcher.rules.base import PASSED, Flaw, History, Moment, Overdue, Rule, Verdict
+from monitor.watcher.rules.base import (
+    PASSED,
+    EvaluationContext,
+    History,
+    Overdue,
+    Rule,
+    Verdict,
+    Violation,
+)
 from monitor.watcher.sources.odi.causes import cause_of
 
 _DIED = ErrorDetail(cause_of(WORKER_DIED), b"")
@@ -24,7 +32,7 @@ class ErrorRule(Rule):
     def subjects(self) -> tuple[str, ...]:
         return SESSION, RUN
 
-    def judge(self, attempt: Attempt, history: History) -> Verdict:
+    def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         if attempt.succeeded:
             return PASSED
         error = attempt.error or _UNEXPLAINED
@@ -32,11 +40,11 @@ class ErrorRule(Rule):
             return None  # The runner has only now written down what was reported at the time.
         return _failure(error)
 
-    def watch(self, moment: Moment) -> Iterator[Overdue]:
-        for attempt in moment.unfinished():
-            if moment.has_died(attempt):
-                yield Overdue(attempt, moment.until, _failure(_DIED))
+    def watch(self, context: EvaluationContext) -> Iterator[Overdue]:
+        for attempt in context.unfinished():
+            if context.has_died(attempt):
+                yield Overdue(attempt, context.until, _failure(_DIED))
 
 
-def _failure(error: ErrorDetail) -> Flaw:
-    return Flaw("Error occurred on", "failed", error=error, key=error.cause.key)
+def _failure(error: ErrorDetail) -> Violation:
+    return Violation("Error occurred on", "failed", error=error, key=error.cause.key)

@@ -13,10 +13,10 @@ from monitor.common.settings.values import Formula
 from monitor.watcher.records import Attempt
 from monitor.watcher.rules.base import (
     PASSED,
-    Flaw,
     History,
     Rule,
     Verdict,
+    Violation,
     count,
     recent_successes,
     usual_duration,
@@ -75,13 +75,13 @@ class ExpressionRule(Rule):
         when.check(_NAMES)
         return when
 
-    def judge(self, attempt: Attempt, history: History) -> Verdict:
+    def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         values: dict[str, Any] = {"session": _session(attempt, history)}
         if "history" in self.when.names:
             values["history"] = _history(attempt, history)
         if self.when.evaluate(values):
             reason = f"It meets: {self.when}"
-            return Flaw("Condition met by", f"meets rule {self.name}", reason, key=reason)
+            return Violation("Condition met by", f"meets rule {self.name}", reason, key=reason)
         return PASSED if attempt.succeeded else None
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from monitor.common.codes import Status
 from monitor.watcher.records import RUN, SESSION, Attempt
-from monitor.watcher.rules.base import PASSED, Flaw, History, Rule, Verdict
+from monitor.watcher.rules.base import PASSED, History, Rule, Verdict, Violation
 
 
 class HiddenErrorRule(Rule):
@@ -22,7 +22,7 @@ class HiddenErrorRule(Rule):
     def needs_steps(self) -> bool:
         return True
 
-    def judge(self, attempt: Attempt, history: History) -> Verdict:
+    def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         if not attempt.succeeded:
             return None
         # A plan step that has a session is that session's failure, and an `error` rule's business.
@@ -31,8 +31,8 @@ class HiddenErrorRule(Rule):
         if failed:
             reason = f"It succeeded, although this step failed: {', '.join(failed[:10])}."
             key = attempt.error.cause.key if attempt.error else "step"
-            return Flaw("Hidden error in", "hides a failed step", reason, attempt.error, key)
+            return Violation("Hidden error in", "hides a failed step", reason, attempt.error, key)
         if attempt.kind == SESSION and attempt.errors > 0:
             reason = f"It succeeded, but rejected {attempt.errors:,} of its rows."
-            return Flaw("Rows rejected in", "rejected rows", reason, key="rejects")
+            return Violation("Rows rejected in", "rejected rows", reason, key="rejects")
         return PASSED

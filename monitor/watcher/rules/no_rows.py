@@ -3,9 +3,9 @@
 from typing import Literal
 
 from monitor.watcher.records import Attempt
-from monitor.watcher.rules.base import PASSED, Flaw, History, Rule, Verdict
+from monitor.watcher.rules.base import PASSED, History, Rule, Verdict, Violation
 
-_EMPTY = Flaw(
+_EMPTY = Violation(
     "No rows loaded by", "loaded nothing", "It succeeded, but inserted and updated no rows."
 )
 
@@ -15,7 +15,7 @@ class NoRowsRule(Rule):
 
     kind: Literal["no_rows"]
 
-    def judge(self, attempt: Attempt, history: History) -> Verdict:
+    def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         if not attempt.succeeded:
             return None
         return _EMPTY if attempt.rows == 0 else PASSED

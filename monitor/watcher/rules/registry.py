@@ -15,7 +15,7 @@ from monitor.watcher.rules.hidden_error import HiddenErrorRule
 from monitor.watcher.rules.no_rows import NoRowsRule
 from monitor.watcher.rules.rows import RowsRule
 from monitor.watcher.rules.volume import VolumeRule
-from monitor.watcher.settings.match import Traits
+from monitor.watcher.settings.match import Labels
 
 AnyRule = Annotated[
     ErrorRule
@@ -30,7 +30,7 @@ AnyRule = Annotated[
 ]
 
 
-class Routing:
+class RuleSet:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
         self.about_time = [rule for rule in rules if type(rule).watch is not Rule.watch]
@@ -38,11 +38,11 @@ class Routing:
         self.needs_steps = any(rule.needs_steps for rule in rules)
         self.rules_for = lru_cache(maxsize=20_000)(self._rules_for)
 
-    def _rules_for(self, traits: Traits) -> Sequence[Rule]:
+    def _rules_for(self, labels: Labels) -> Sequence[Rule]:
         chosen = []
         closed_kinds = set()
         for rule in self.rules:
-            if rule.kind not in closed_kinds and rule.applies_to(traits):
+            if rule.kind not in closed_kinds and rule.applies_to(labels):
                 chosen.append(rule)
                 if rule.final:
                     closed_kinds.add(rule.kind)

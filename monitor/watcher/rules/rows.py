@@ -6,8 +6,17 @@ from pydantic import Field, model_validator
 
 from monitor.common.settings.values import Count
 from monitor.watcher.records import RUN, SESSION, Attempt
-from monitor.watcher.rules.base import PASSED, Counter, Flaw, History, Rule, Verdict, count, counted
-from monitor.watcher.settings.match import fits
+from monitor.watcher.rules.base import (
+    PASSED,
+    Counter,
+    History,
+    Rule,
+    Verdict,
+    Violation,
+    count,
+    counted,
+)
+from monitor.watcher.settings.match import matches
 
 
 class RowsRule(Rule):
@@ -38,25 +47,25 @@ class RowsRule(Rule):
     def needs_steps(self) -> bool:
         return self.per == "plan" or self.step is not None
 
-    def judge(self, attempt: Attempt, history: History) -> Verdict:
+    def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         if not attempt.succeeded:
             return None
         if self.needs_steps:
             globs = (self.step,) if self.step else ()
-            steps = [step for step in attempt.steps or () if fits(globs, step.name)]
+            steps = [step for step in attempt.steps or () if matches(globs, step.name)]
             if not steps:
                 return None
             found = sum(count(step, self.counter) for step in steps)
         else:
             found = count(attempt, self.counter)
         if self.above is not None and found > self.above:
-            return self._flaw("many", found, f"more than {self.above:,}")
+            return self._violation("many", found, f"more than {self.above:,}")
         if self.below is not None and found < self.below:
-            return self._flaw("few", found, f"fewer than {self.below:,}")
+            return self._violation("few", found, f"fewer than {self.below:,}")
         return PASSED
 
-    def _flaw(self, amount: str, found: int, bound: str) -> Flaw:
+    def _violation(self, amount: str, found: int, bound: str) -> Violation:
         where = f" in step {self.step}" if self.step else ""
         reason = f"{found:,} {counted(self.counter)}{where}, which is {bound}."
         key = f"{self.counter}{where} {bound}"
-        return Flaw(f"Too {amount} rows in", f"has too {amount} rows", reason, key=key)
+        return Violation(f"Too {amount} rows in", f"has too {amount} rows", reason, key=key)

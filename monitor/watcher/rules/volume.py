@@ -16,11 +16,11 @@ from monitor.watcher.rules.base import (
     PASSED,
     SETTLED,
     Counter,
-    Flaw,
     History,
     Rule,
     Streak,
     Verdict,
+    Violation,
     count,
     counted,
 )
@@ -52,7 +52,7 @@ class VolumeRule(Rule):
     kind: Literal["volume"]
     counter: Counter = Field("rows", description="What to count; `rows` is inserts plus updates.")
 
-    def judge(self, attempt: Attempt, history: History) -> Verdict:
+    def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         if not attempt.succeeded:
             return None
         past = history.before(attempt)
@@ -74,7 +74,7 @@ class VolumeRule(Rule):
             return PASSED
         run = _compare(baseline, at, size)
         if run and _is_flawed(run, baseline):
-            return self._flaw(run)
+            return self._violation(run)
         return PASSED if run and run.is_like(run.usual) else None
 
     def _judge_again(
@@ -96,9 +96,9 @@ class VolumeRule(Rule):
             count(flagged, self.counter) > 0 for flagged in past[last : last + 1]
         )
         is_news = has_stopped or streak.length < self.after + _MOST_IN_A_ROW - 1
-        return self._flaw(run) if is_news and run and _is_flawed(run, baseline) else None
+        return self._violation(run) if is_news and run and _is_flawed(run, baseline) else None
 
-    def _flaw(self, run: "_Run") -> Flaw:
+    def _violation(self, run: "_Run") -> Violation:
         amount = "few" if run.size < run.usual else "many"
         usual = rows_of(run.usual)
         about = round(usual, min(0, 2 - len(str(usual))))
@@ -107,7 +107,9 @@ class VolumeRule(Rule):
             f"where about {about:,} are usual for this day and time."
         )
         key = "none" if run.size == EMPTY else amount
-        return Flaw(f"Unusually {amount} rows in", f"has unusually {amount} rows", reason, key=key)
+        return Violation(
+            f"Unusually {amount} rows in", f"has unusually {amount} rows", reason, key=key
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from monitor.common.settings.values import Model, Texts
 from monitor.watcher.records import RUN, Attempt, Job
 
 
-class Traits(NamedTuple):
+class Labels(NamedTuple):
     """What a match looks at. None is "not known", and fits no glob."""
 
     kind: str
@@ -26,7 +26,7 @@ class Traits(NamedTuple):
     process: str | None = None
 
     @classmethod
-    def of(cls, repository: str, attempt: Attempt) -> "Traits":
+    def of(cls, repository: str, attempt: Attempt) -> "Labels":
         a = attempt
         return cls(
             a.kind,
@@ -42,7 +42,7 @@ class Traits(NamedTuple):
         )
 
     @classmethod
-    def of_job(cls, job: Job) -> "Traits":
+    def of_job(cls, job: Job) -> "Labels":
         plan = job.name if job.kind == RUN else None
         return cls(job.kind, job.repository, job.name, job.context, job.entity, plan=plan)
 
@@ -59,16 +59,16 @@ class Match(Model):
     process: Texts = Field((), description="The process of an execution plan.")
     entity: Texts = Field((), description="The entity of an execution plan.")
 
-    def fits(self, traits: Traits) -> bool:
+    def matches(self, labels: Labels) -> bool:
         return (
-            fits(self.name, traits.job, traits.name)
-            and fits(self.repository, traits.repository)
-            and fits(self.context, traits.context)
-            and fits(self.plan, traits.plan)
-            and fits(self.agent, traits.agent)
-            and fits(self.process, traits.process)
-            and fits(self.entity, traits.entity)
-            and fits(self.keyword, *map(str.strip, (traits.keywords or "").split(",")))
+            matches(self.name, labels.job, labels.name)
+            and matches(self.repository, labels.repository)
+            and matches(self.context, labels.context)
+            and matches(self.plan, labels.plan)
+            and matches(self.agent, labels.agent)
+            and matches(self.process, labels.process)
+            and matches(self.entity, labels.entity)
+            and matches(self.keyword, *map(str.strip, (labels.keywords or "").split(",")))
         )
 
     @property
@@ -76,7 +76,7 @@ class Match(Model):
         return not any(globs for _, globs in self)
 
 
-def fits(globs: tuple[str, ...], *values: str | None) -> bool:
+def matches(globs: tuple[str, ...], *values: str | None) -> bool:
     """No globs at all fit anything."""
     return not globs or any(v is not None and _pattern(globs).match(v) for v in values)
 

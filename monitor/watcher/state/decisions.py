@@ -9,9 +9,9 @@ from typing import Any
 from sqlalchemy import Connection, Executable, bindparam, delete, select, update
 
 from monitor.common.clock import DAY
-from monitor.watcher.alerts.engine import Concerns, Decisions
-from monitor.watcher.alerts.grouping import Family
-from monitor.watcher.alerts.records import Concern, Facts, Finding, Notice, Role
+from monitor.watcher.alerts.engine import Decisions, RuleStates
+from monitor.watcher.alerts.grouping import AlertGroup
+from monitor.watcher.alerts.records import Facts, Finding, Notification, Role, RuleState
 from monitor.watcher.state.store import chunks, save
 from monitor.watcher.state.tables import UNCOMPOSED, alerts, concerns, findings, notices
 
@@ -55,14 +55,14 @@ def finding_from(row: Sequence[Any]) -> Finding:
     return finding
 
 
-def load_concerns(connection: Connection, repository: str) -> Concerns:
+def load_rule_states(connection: Connection, repository: str) -> RuleStates:
     values = connection.scalars(select(concerns.c.value).where(concerns.c.repository == repository))
-    return Concerns(Concern(**value | {"order": tuple(value["order"])}) for value in values)
+    return RuleStates(RuleState(**value | {"order": tuple(value["order"])}) for value in values)
 
 
-def load_families(
+def load_groups(
     connection: Connection, repository: str, names: Collection[str], now: float
-) -> dict[str, Family]:
+) -> dict[str, AlertGroup]:
     # Numbers come again after a counter reset, so kin must be recent.
     kin = [
         finding_from(row)
@@ -74,14 +74,14 @@ def load_families(
     for chunk in chunks([finding.id for finding in kin]):
         for finding_id, receiver, role, derived in connection.execute(_ROLES, {"ids": chunk}):
             roles[finding_id].append((receiver, Role(role), derived))
-    families: dict[str, Family] = defaultdict(Family)
+    families: dict[str, AlertGroup] = defaultdict(AlertGroup)
     for finding in kin:
         families[str(finding.family)].add(finding, roles[finding.id])
     return families
 
 
 def store_decisions(
-    connection: Connection, repository: str, decisions: Decisions, live: Concerns, now: float
+    connection: Connection, repository: str, decisions: Decisions, live: RuleStates, now: float
 ) -> None:
     def for_each(statement: Executable, values: list[dict[str, Any]]) -> None:
         if values:
@@ -90,7 +90,7 @@ def store_decisions(
     mended = decisions.mended.items()
     for_each(_MEND, [{"job": job, "name": rule, "at_time": at} for (job, rule), at in mended])
     save(connection, findings, list(map(_finding_values, decisions.findings)))
-    save_notices(connection, decisions.notices)
+    save_notifications(connection, decisions.notices)
     for_each(_OVERTAKE, [{"alert": alert} for alert in decisions.overtaken])
 
     opened, leads = decisions.opened, decisions.leads
@@ -118,7 +118,7 @@ def store_decisions(
     for_each(_FORGET, [{"job": job, "name": rule} for job, rule in gone])
 
 
-def save_notices(connection: Connection, new: Sequence[Notice]) -> None:
+def save_notifications(connection: Connection, new: Sequence[Notification]) -> None:
     rows = [
         (
             n.alert_id,
@@ -143,5 +143,5 @@ def _finding_values(f: Finding) -> tuple[Any, ...]:
     return *_before_facts(f), facts, f.id, f.alert_id, f.mended_at, f.waived, f.message
 
 
-def _as_dict(concern: Concern) -> dict[str, Any]:
-    return {name: getattr(concern, name) for name in Concern.__slots__}
+def _as_dict(rule_state: RuleState) -> dict[str, Any]:
+    return {name: getattr(rule_state, name) for name in RuleState.__slots__}

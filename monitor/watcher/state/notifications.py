@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import BigInteger, Connection, Executable, bindparam, exists, func, select, update
 
 from monitor.common.clock import DAY
-from monitor.watcher.alerts.records import Notice, Owed, Role, Thread
-from monitor.watcher.alerts.timing import Pace
-from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from, save_notices
+from monitor.watcher.alerts.records import Notification, PendingNotification, Role, Thread
+from monitor.watcher.alerts.timing import RateLimit
+from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from, save_notifications
 from monitor.watcher.state.store import Ids, chunks, read_mark, save, write_mark
 from monitor.watcher.state.tables import (
     UNCOMPOSED,
@@ -45,7 +45,7 @@ _ACKNOWLEDGED = select(alerts.c.id).where(
 )
 
 
-class Notices:
+class Notifications:
     """One receiver's, within one transaction."""
 
     def __init__(self, connection: Connection, receiver: str) -> None:
@@ -56,10 +56,10 @@ class Notices:
         due: float | None = self._connection.scalar(_NEXT_DUE, {"name": self._receiver})
         return due
 
-    def due(self, now: float) -> list[Owed]:
+    def due(self, now: float) -> list[PendingNotification]:
         return self._owed(_DUE, now=now)
 
-    def waiting(self, alert_ids: Collection[int], now: float) -> list[Owed]:
+    def waiting(self, alert_ids: Collection[int], now: float) -> list[PendingNotification]:
         """Those of these alerts that are not due, and go along if a mail is made."""
         return [
             o for chunk in chunks(alert_ids) for o in self._owed(_WAITING, alerts=chunk, now=now)
@@ -75,11 +75,11 @@ class Notices:
         query = select(findings.c.id, findings.c.message).where(findings.c.id.in_(finding_ids))
         return dict(self._connection.execute(query).all())
 
-    def pace(self) -> Pace:
-        return Pace(**read_mark(self._connection, "", f"pace:{self._receiver}") or {})
+    def rate_limit(self) -> RateLimit:
+        return RateLimit(**read_mark(self._connection, "", f"pace:{self._receiver}") or {})
 
-    def save_pace(self, pace: Pace) -> None:
-        write_mark(self._connection, "", f"pace:{self._receiver}", asdict(pace))
+    def save_rate_limit(self, rate_limit: RateLimit) -> None:
+        write_mark(self._connection, "", f"pace:{self._receiver}", asdict(rate_limit))
 
     def save_threads(self, changed: Mapping[int, Thread]) -> None:
         rows = [
@@ -88,8 +88,8 @@ class Notices:
         ]
         save(self._connection, threads, rows)
 
-    def set(self, owed: Iterable[Owed], **values: Any) -> None:
-        for chunk in chunks([o.notice.id for o in owed]):
+    def set(self, owed: Iterable[PendingNotification], **values: Any) -> None:
+        for chunk in chunks([o.notification.id for o in owed]):
             self._connection.execute(update(notices).where(_n.id.in_(chunk)).values(values))
 
     def pass_to(self, fallback: str, now: float) -> bool:
@@ -111,19 +111,22 @@ class Notices:
         for stuck in conditions:
             query = select(*_NOTICE_COLUMNS).where(*ours, stuck, ~is_theirs).order_by(_n.id)
             copies += [
-                Notice(r.alert_id, r.finding_id, fallback, Role(r.role), r.derived, ids("notices"))
+                Notification(
+                    r.alert_id, r.finding_id, fallback, Role(r.role), r.derived, ids("notices")
+                )
                 for r in self._connection.execute(query).all()
             ]
             passed = update(notices).where(*ours, stuck).values(passed_to_fallback=True)
             self._connection.execute(passed)
-        save_notices(self._connection, copies)
+        save_notifications(self._connection, copies)
         return bool(copies)
 
-    def _owed(self, query: Executable, **binds: Any) -> list[Owed]:
+    def _owed(self, query: Executable, **binds: Any) -> list[PendingNotification]:
         rows = self._connection.execute(query, {"name": self._receiver, **binds})
         return [
-            Owed(
-                Notice(row[0], row[1], row[2], Role(row[3]), row[4], row[5]), finding_from(row[6:])
+            PendingNotification(
+                Notification(row[0], row[1], row[2], Role(row[3]), row[4], row[5]),
+                finding_from(row[6:]),
             )
             for row in rows
         ]

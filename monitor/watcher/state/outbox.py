@@ -42,7 +42,7 @@ class Delivery:
 
 
 @dataclass
-class FrozenMail:
+class OutboxMessage:
     id: int
     receiver: str
     message_id: str
@@ -61,7 +61,7 @@ class Backlog:
     oldest: float
 
 
-def freeze(connection: Connection, mail: FrozenMail, recipients: Sequence[str]) -> None:
+def freeze(connection: Connection, mail: OutboxMessage, recipients: Sequence[str]) -> None:
     mail.id = Ids(connection)("mails")
     save(connection, mails, [tuple(vars(mail).values())])
     save_deliveries(connection, [Delivery(mail.id, recipient) for recipient in recipients])
@@ -99,9 +99,9 @@ def deferred_since(connection: Connection, receiver: str) -> float | None:
     return since
 
 
-def load(connection: Connection, mail_id: int) -> tuple[FrozenMail, list[Delivery]]:
+def load(connection: Connection, mail_id: int) -> tuple[OutboxMessage, list[Delivery]]:
     """A mail with its pending deliveries."""
-    mail = FrozenMail(*connection.execute(_MAIL, {"mail": mail_id}).one())
+    mail = OutboxMessage(*connection.execute(_MAIL, {"mail": mail_id}).one())
     return mail, [Delivery(*row) for row in connection.execute(_OPEN, {"mail": mail_id})]
 
 
@@ -121,8 +121,8 @@ def retry_everything(connection: Connection, now: float) -> None:
     """Forget every wait, and any time that lies ahead because the clock has gone back."""
     connection.execute(update(deliveries).where(PENDING).values(next_at=0))
     connection.execute(update(threads).where(threads.c.mailed_at > now).values(mailed_at=now))
-    for name, pace in connection.execute(select(marks.c.name, marks.c.value)).all():
-        if name.startswith("pace:") and max([pace["digest_at"], *pace["stuck"]]) > now:
+    for name, rate_limit in connection.execute(select(marks.c.name, marks.c.value)).all():
+        if name.startswith("pace:") and max([rate_limit["digest_at"], *rate_limit["stuck"]]) > now:
             connection.execute(delete(marks).where(marks.c.name == name))
 
 

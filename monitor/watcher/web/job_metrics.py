@@ -62,9 +62,7 @@ class JobSeries:
                     series.latest = series.last_success_at = None
         if len(jobs) == most:
             for repository, kind in product(repositories, self._series):
-                count, first, *sums = totals.later_totals(
-                    connection, repository, kind, jobs[-1].id
-                )
+                count, first, *sums = totals.later_totals(connection, repository, kind, jobs[-1].id)
                 if count:
                     series = self._of(repository, kind, OTHER, "", first)
                     series.totals = tuple(map(add, series.totals, sums))

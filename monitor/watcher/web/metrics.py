@@ -18,8 +18,7 @@ from monitor.common.codes import Status
 from monitor.common.database import explain
 from monitor.watcher.records import RUN, SESSION
 from monitor.watcher.rules.base import Rule
-from monitor.watcher.state import outbox
-from monitor.watcher.state import totals
+from monitor.watcher.state import outbox, totals
 from monitor.watcher.state.health import DURATION_BOUNDS
 from monitor.watcher.state.store import read_mark
 from monitor.watcher.web.job_metrics import JobSeries

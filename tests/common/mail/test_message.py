@@ -42,7 +42,7 @@ def test_any_text_makes_a_mail_that_every_server_takes(text):
 
 
 def test_a_subject_of_any_length_reads_back_as_written():
-    for name in [letter * length for letter in "Aä" for length in range(1, 120)]:
+    for name in [rendered * length for rendered in "Aä" for length in range(1, 120)]:
         subject = f"[prod] Error occurred on session : {name}(101)"
         raw = Mail(ME, [ME], subject, "").encode(new_message_id(ME), 0)
         assert email.message_from_bytes(raw, policy=email.policy.default)["Subject"] == subject

@@ -9,7 +9,7 @@ from monitor.common.errors import InvalidFiles
 from monitor.common.settings.config import escape_references
 from monitor.common.settings.values import parse_duration, write_duration
 from monitor.watcher.config import load_watcher_config
-from monitor.watcher.settings.match import fits
+from monitor.watcher.settings.match import matches
 
 BASE = """\
 repositories:
@@ -129,7 +129,7 @@ def test_a_second_recipient_in_braces_is_not_lost(problems):
 
 def test_names_apart_by_commas_are_a_list(load):
     match = load(f"{BASE}    match:\n      name: LOAD_A, LOAD_B*").rules[0].match
-    assert [fits(match.name, name) for name in ("load_a", "LOAD_B2", "LOAD_C")] == [1, 1, 0]
+    assert [matches(match.name, name) for name in ("load_a", "LOAD_B2", "LOAD_C")] == [1, 1, 0]
 
 
 def test_a_file_in_a_legacy_encoding_is_refused_at_its_line(problems):

@@ -327,7 +327,7 @@ def test_every_page_works_on_the_eight_columns_and_for_trouble(request, tmp_path
     site.odi.session("ODD", "Z", sess_beg=None)
     site.odi.session("MINUS", "D", rows=-1)
     site.run(3700, step=925)
-    site.watcher.troubles.report("rule:x", "Rule x is broken", "It divides by zero.")
+    site.watcher.self_alerts.report("rule:x", "Rule x is broken", "It divides by zero.")
     seen, waiting = {}, {"jobs", "./"}
     while waiting:
         seen[page] = answer = client.get("/" + (page := waiting.pop()))

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from monitor.common.mail.refusals import Refusal
-from monitor.watcher.notify.rendering import Letter
+from monitor.watcher.notify.rendering import RenderedMessage
 from monitor.watcher.settings.receivers import Receiver
 
 Send = Callable[[bytes, Sequence[str]], Mapping[str, Refusal]]
@@ -19,7 +19,12 @@ class Channel(Protocol):
     def new_message_id(self) -> str: ...
 
     def encode(
-        self, letter: Letter, receiver: Receiver, message_id: str, thread: str | None, now: float
+        self,
+        rendered: RenderedMessage,
+        receiver: Receiver,
+        message_id: str,
+        thread: str | None,
+        now: float,
     ) -> bytes: ...
 
     def connect(self) -> AbstractContextManager[Send]:

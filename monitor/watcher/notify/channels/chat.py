@@ -9,9 +9,9 @@ from apprise import Apprise, NotifyFormat, OverflowMode
 
 from monitor.common.mail.refusals import Refusal
 from monitor.watcher.notify.channels.direct import Direct
-from monitor.watcher.notify.rendering import Letter
-from monitor.watcher.notify.template_data import Report
-from monitor.watcher.notify.views import Item
+from monitor.watcher.notify.rendering import RenderedMessage
+from monitor.watcher.notify.template_data import TemplateData
+from monitor.watcher.notify.views import FindingView
 from monitor.watcher.settings.receivers import Receiver
 
 _DEADLINE = 30
@@ -28,13 +28,18 @@ class Chat(Direct):
         self._url = url
 
     def encode(
-        self, letter: Letter, receiver: Receiver, message_id: str, thread: str | None, now: float
+        self,
+        rendered: RenderedMessage,
+        receiver: Receiver,
+        message_id: str,
+        thread: str | None,
+        now: float,
     ) -> bytes:
-        report = letter.report
-        body = letter.text if letter.is_minimal or report.summary else "\n".join(_lines(report))
+        report = rendered.report
+        body = rendered.text if rendered.is_minimal or report.summary else "\n".join(_lines(report))
         is_one_alert = report.template in ("alert", "recovery")
         message = {
-            "title": _LIVE.sub(_BREAK, letter.subject),
+            "title": _LIVE.sub(_BREAK, rendered.subject),
             "body": _LIVE.sub(_BREAK, body),
             "type": _type_of(report),
             "incident": f"loadwatch-{report.tag}-{report.lead.alert}"
@@ -68,7 +73,7 @@ class Chat(Direct):
         return f"{self._url}{'&' if parts.query else '?'}{pairing}"
 
 
-def _type_of(report: Report) -> str:
+def _type_of(report: TemplateData) -> str:
     if report.summary:
         return "info"
     if report.recoveries and (report.template != "digest" or not report.items):
@@ -79,7 +84,7 @@ def _type_of(report: Report) -> str:
     )
 
 
-def _lines(report: Report) -> Iterator[str]:
+def _lines(report: TemplateData) -> Iterator[str]:
     """Shorter than the mail, with what matters most first, as a service may cut it off."""
     lead = report.lead
     if report.template == "digest":
@@ -101,7 +106,7 @@ def _lines(report: Report) -> Iterator[str]:
         yield report.link
 
 
-def _titles(items: Sequence[Item]) -> str:
+def _titles(items: Sequence[FindingView]) -> str:
     more = len(items) - _MOST_LISTED
     listed = ", ".join(item.title for item in items[:_MOST_LISTED])
     return f"{listed} and {more:,} more" if more > 0 else listed

@@ -7,7 +7,7 @@ from monitor.common.mail.message import Mail, envelope, new_message_id
 from monitor.common.mail.server import MailServer
 from monitor.common.settings.smtp import Smtp
 from monitor.watcher.notify.channels.base import Send
-from monitor.watcher.notify.rendering import Letter
+from monitor.watcher.notify.rendering import RenderedMessage
 from monitor.watcher.settings.receivers import Receiver
 
 
@@ -22,16 +22,21 @@ class Email:
         return new_message_id(self._smtp.sender)
 
     def encode(
-        self, letter: Letter, receiver: Receiver, message_id: str, thread: str | None, now: float
+        self,
+        rendered: RenderedMessage,
+        receiver: Receiver,
+        message_id: str,
+        thread: str | None,
+        now: float,
     ) -> bytes:
         mail = Mail(
             sender=self._smtp.sender,
             to=receiver.to,
             cc=receiver.cc,
-            subject=letter.subject,
-            text=letter.text,
-            html=letter.html,
-            attachments=letter.attachments,
+            subject=rendered.subject,
+            text=rendered.text,
+            html=rendered.html,
+            attachments=rendered.attachments,
             in_reply_to=thread,
         )
         return mail.encode(message_id, now)

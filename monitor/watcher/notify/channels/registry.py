@@ -8,7 +8,7 @@ from monitor.common.mail.refusals import Refusal
 from monitor.watcher.notify.channels.base import Channel
 from monitor.watcher.notify.channels.email import Email
 from monitor.watcher.notify.channels.webhook import Webhook
-from monitor.watcher.notify.rendering import Letter
+from monitor.watcher.notify.rendering import RenderedMessage
 from monitor.watcher.settings.receivers import Receiver
 from monitor.watcher.settings.watching import WatchSettings
 
@@ -21,10 +21,10 @@ class Outlet:
     channel: Channel
     receivers: dict[str, Receiver]
 
-    def send_once(self, name: str, letter: Letter) -> Mapping[str, Refusal | None]:
+    def send_once(self, name: str, rendered: RenderedMessage) -> Mapping[str, Refusal | None]:
         """One try for one receiver, past the outbox. None is for a recipient that accepted."""
         channel, receiver = self.channel, self.receivers[name]
-        content = channel.encode(letter, receiver, channel.new_message_id(), None, time.time())
+        content = channel.encode(rendered, receiver, channel.new_message_id(), None, time.time())
         recipients = channel.recipients(receiver)
         with channel.connect() as send:
             refused = send(content, recipients)

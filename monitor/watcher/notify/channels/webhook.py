@@ -8,8 +8,8 @@ from monitor.common.http import CallFailed, call
 from monitor.common.mail.refusals import Refusal, ServerUnavailable
 from monitor.common.masking import mask
 from monitor.watcher.notify.channels.direct import Direct
-from monitor.watcher.notify.rendering import Letter
-from monitor.watcher.notify.views import Item
+from monitor.watcher.notify.rendering import RenderedMessage
+from monitor.watcher.notify.views import FindingView
 from monitor.watcher.settings import receivers
 
 _VERSION = 1
@@ -31,13 +31,13 @@ class Webhook(Direct):
 
     def encode(
         self,
-        letter: Letter,
+        rendered: RenderedMessage,
         receiver: receivers.Receiver,
         message_id: str,
         thread: str | None,
         now: float,
     ) -> bytes:
-        report = letter.report
+        report = rendered.report
         payload = {
             "version": _VERSION,
             "id": message_id,
@@ -45,13 +45,13 @@ class Webhook(Direct):
             "event": "reminder" if report.reminder else report.template,
             "created_at": datetime.fromtimestamp(now, UTC).isoformat(timespec="seconds"),
             "receiver": self.name,
-            "subject": letter.subject,
+            "subject": rendered.subject,
             # Not "text", which chat services would take for their own markup.
-            "body": letter.text,
+            "body": rendered.text,
             "link": report.link,
-            "minimal": letter.is_minimal,
-            "findings": [] if letter.is_minimal or report.summary else _fields(report.items),
-            "recoveries": [] if letter.is_minimal else _fields(report.recoveries),
+            "minimal": rendered.is_minimal,
+            "findings": [] if rendered.is_minimal or report.summary else _fields(report.items),
+            "recoveries": [] if rendered.is_minimal else _fields(report.recoveries),
             "summary": report.summary,
         }
         return json.dumps(payload).encode()
@@ -79,5 +79,5 @@ class Webhook(Direct):
         raise ServerUnavailable(f"Webhook {self.name}: {words}.")
 
 
-def _fields(items: list[Item]) -> list[dict[str, Any]]:
+def _fields(items: list[FindingView]) -> list[dict[str, Any]]:
     return [{"kind": _KINDS[i.noun]} | {name: getattr(i, name) for name in _FIELDS} for i in items]

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from monitor.common.codes import Status
-from monitor.watcher.evaluation.evaluator import Desk
+from monitor.watcher.evaluation.evaluator import Evaluator
 from monitor.watcher.records import RUN, SESSION, Attempt
-from monitor.watcher.rules.registry import Routing
-from monitor.watcher.settings.match import Traits
+from monitor.watcher.rules.registry import RuleSet
+from monitor.watcher.settings.match import Labels
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.changes import compare
 from monitor.watcher.sources.odi.failures import Failures
@@ -25,12 +25,17 @@ _FEW = 100
 
 class Intake:
     def __init__(
-        self, reader: Reader, ledger: Ledger, desk: Desk, routing: Routing, failures: Failures
+        self,
+        reader: Reader,
+        ledger: Ledger,
+        evaluator: Evaluator,
+        rule_set: RuleSet,
+        failures: Failures,
     ) -> None:
         self._reader = reader
         self._ledger = ledger
-        self._desk = desk
-        self._routing = routing
+        self._evaluator = evaluator
+        self._rule_set = rule_set
         self._failures = failures
         with ledger.store.reading() as connection:
             self.started: float = read_mark(connection, ledger.repository, "started")
@@ -70,13 +75,13 @@ class Intake:
 
     def commit(self, changes: Changes, marks: Mapping[str, Any], now: float) -> None:
         self.add_detail([*changes.advanced, *changes.new])
-        self._desk.record(changes, marks, now)
+        self._evaluator.record(changes, marks, now)
 
     def add_detail(self, attempts: list[Attempt]) -> None:
-        routing, repository = self._routing, self._ledger.repository
+        rule_set, repository = self._rule_set, self._ledger.repository
         failed = [a for a in attempts if a.status == Status.ERROR and not a.silent]
         # Any mail is better for naming the plan, but a long catch-up asks only where it must.
-        if routing.needs_plans or len(attempts) <= _FEW:
+        if rule_set.needs_plans or len(attempts) <= _FEW:
             unplaced = attempts
         else:
             unplaced = failed + [a for a in attempts if not a.finished]
@@ -84,17 +89,17 @@ class Intake:
         try:
             ancestry.place(self._reader, sessions)
         except Unreadable as error:
-            if routing.needs_plans:
+            if rule_set.needs_plans:
                 raise
             log.warning("Could not read the plans of sessions in %s: %s", repository, error)
-        if routing.needs_steps:
+        if rule_set.needs_steps:
             wanted = [
                 a
                 for a in attempts
                 if a.succeeded
                 and a.current
                 and not a.silent
-                and any(rule.needs_steps for rule in routing.rules_for(Traits.of(repository, a)))
+                and any(rule.needs_steps for rule in rule_set.rules_for(Labels.of(repository, a)))
             ]
             ancestry.add_steps(self._reader, wanted)
             failed += [a for a in wanted if any(s.status == Status.ERROR for s in a.steps or ())]

@@ -10,13 +10,13 @@ from monitor.common.clock import DAY, HOUR, MINUTE, Clock
 from monitor.common.timeouts import in_thread
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.evaluation.clock_check import ClockCheck
-from monitor.watcher.evaluation.evaluator import Desk
+from monitor.watcher.evaluation.evaluator import Evaluator
 from monitor.watcher.evaluation.history import JobHistory
-from monitor.watcher.evaluation.periodic import Timekeeper
-from monitor.watcher.evaluation.self_alerts import Troubles
-from monitor.watcher.notify.batch_hold import Gate
+from monitor.watcher.evaluation.periodic import PeriodicEvaluator
+from monitor.watcher.evaluation.self_alerts import SelfAlerts
+from monitor.watcher.notify.batch_hold import BatchHold
 from monitor.watcher.records import RUN, SESSION, Attempt
-from monitor.watcher.rules.registry import Routing
+from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.failures import Failures
 from monitor.watcher.sources.odi.intake import Intake
@@ -48,9 +48,9 @@ class Surroundings:
     config: WatcherConfig
     store: Store
     clock: Clock
-    routing: Routing
-    troubles: Troubles
-    gate: Gate
+    rule_set: RuleSet
+    self_alerts: SelfAlerts
+    batch_hold: BatchHold
 
 
 class Interrupted(Exception):
@@ -73,7 +73,7 @@ def mark_start(store: Store, repository: str, now: float, since: float | None) -
                     write_mark(connection, repository, kind, position)
 
 
-class Pipeline:
+class OdiSource:
     """It remembers what it has committed, so after any error it must be replaced by a new one."""
 
     def __init__(
@@ -88,13 +88,15 @@ class Pipeline:
         self._stopping = stopping
         self.ledger = Ledger(around.store, name)
         self._history = JobHistory(self.ledger, reader.settings.timezone)
-        self.desk = Desk(self.ledger, around.routing, self._history, around.gate, config)
-        failures = Failures(reader, config.mask)
-        self._intake = Intake(reader, self.ledger, self.desk, around.routing, failures)
-        self._timekeeper = Timekeeper(
-            self.desk, around.routing, self._history, [*config.repositories]
+        self.evaluator = Evaluator(
+            self.ledger, around.rule_set, self._history, around.batch_hold, config
         )
-        self._clock_check = ClockCheck(name, around.troubles)
+        failures = Failures(reader, config.mask)
+        self._intake = Intake(reader, self.ledger, self.evaluator, around.rule_set, failures)
+        self._periodic = PeriodicEvaluator(
+            self.evaluator, around.rule_set, self._history, [*config.repositories]
+        )
+        self._clock_check = ClockCheck(name, around.self_alerts)
         self._polls: dict[str, Poll] = {}
         self._positions: dict[str, Position] = {}
         self._beats: dict[str, float] = {}
@@ -103,7 +105,7 @@ class Pipeline:
         self._forgot_at, self._judge_every = 0.0, _EVERY_SECOND
         with around.store.reading() as connection:
             is_first = read_mark(connection, name, SESSION) is None
-        self._timekeeper.begin(self._intake.started if is_first else around.clock())
+        self._periodic.begin(self._intake.started if is_first else around.clock())
 
     def poll(self) -> None:
         now = self._around.clock()
@@ -148,30 +150,32 @@ class Pipeline:
                 self._positions[kind].swept_at = swept.began_at
         now = self._around.clock()
         self._slow_lane(now)
-        self.desk.record(Changes(), {kind: asdict(p) for kind, p in self._positions.items()}, now)
+        self.evaluator.record(
+            Changes(), {kind: asdict(p) for kind, p in self._positions.items()}, now
+        )
         until = min(swept.began_at, self._polled_at)
-        found = self._timekeeper.overdue(self._unfinished(), self._has_died, until)
+        found = self._periodic.overdue(self._unfinished(), self._has_died, until)
         reported = [o.subject for _, o in found if isinstance(o.subject, Attempt)]
         ancestry.place(self._reader, [a for a in reported if a.kind == SESSION])
-        self._timekeeper.advance(found, until, now)
+        self._periodic.advance(found, until, now)
 
     def look_at_time(self, *, sweep_is_under_way: bool) -> None:
         now = self._polled_at
         if abs(now - self._judged_at) >= self._judge_every and not sweep_is_under_way:
             self._judged_at, started = now, self._around.clock()
-            if self._timekeeper.overdue(self._unfinished(), self._has_died, now):
+            if self._periodic.overdue(self._unfinished(), self._has_died, now):
                 self.wants_sweep = True
             else:
-                self._timekeeper.advance([], now, now)
+                self._periodic.advance([], now, now)
             self._history.keep_only({attempt.job_id for attempt in self._unfinished()})
             cost = self._around.clock() - started
             self._judge_every = min(max(_EVERY_SECOND, cost / _JUDGING_SHARE), _LONGEST_UNJUDGED)
         if abs(now - self._tidied_at) >= MINUTE / 2:
             self._tidied_at = now
-            self.desk.tidy(now - self._around.config.state.keep, now)
+            self.evaluator.tidy(now - self._around.config.state.keep, now)
         if abs(now - self._forgot_at) >= HOUR:
             self._forgot_at = now
-            self.desk.forget_idle_jobs(self._horizon(now))
+            self.evaluator.forget_idle_jobs(self._horizon(now))
 
     def _open(self, kind: str, now: float) -> None:
         with self._around.store.reading() as connection:
@@ -185,7 +189,7 @@ class Pipeline:
             scope = Scope(self._horizon(now), position.highest)
             for reading in poll.reread(self._first_sweep({kind: scope}, now).suspects[kind]):
                 self._take(poll, reading, silent_before=self._intake.started)
-            self.desk.record(Changes(), {kind: asdict(position)}, now)
+            self.evaluator.record(Changes(), {kind: asdict(position)}, now)
         self._polls[kind], self._positions[kind] = poll, position
 
     def _first_sweep(self, scopes: dict[str, Scope], now: float) -> Swept:
@@ -228,7 +232,7 @@ class Pipeline:
             self._positions[poll.kind].highest = reading.highest
             marks[poll.kind] = asdict(self._positions[poll.kind])
         ended = {attempt.id for attempt in (*changes.finished, *changes.retired)}
-        self.desk.unfinished_ids = {a.id for a in self._unfinished()} - ended
+        self.evaluator.unfinished_ids = {a.id for a in self._unfinished()} - ended
         self._intake.commit(changes, marks, now)
         poll.follow(changes, now)
         if any(not attempt.finished for attempt in changes.retired):

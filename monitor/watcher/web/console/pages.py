@@ -12,10 +12,9 @@ from monitor.common.errors import UsageError
 from monitor.watcher.alerts.findings import RECOVERY
 from monitor.watcher.alerts.records import Finding
 from monitor.watcher.alerts.silences import Silences
-from monitor.watcher.notify.views import Item
+from monitor.watcher.notify.views import FindingView
 from monitor.watcher.records import RUN, SESSION, Attempt, Job
-from monitor.watcher.state import browsing, outbox
-from monitor.watcher.state import totals
+from monitor.watcher.state import browsing, outbox, totals
 from monitor.watcher.state.alerts import open_alerts, require_alert
 from monitor.watcher.state.browsing import Span
 from monitor.watcher.state.silences import load_silences
@@ -55,7 +54,7 @@ class Pages:
             unfinished = browsing.unfinished(connection, names, _MOST_UNFINISHED)
             groups = [g for g in totals.unfinished(connection) if g.repository in names]
             return {
-                "alerts": [(a, self._item(a.lead), hushes.hush(a.lead, now)) for a in alerts],
+                "alerts": [(a, self._item(a.lead), hushes.mute(a.lead, now)) for a in alerts],
                 "alert_count": sum(totals.open_alert_counts(connection).values()),
                 "silences": silences,
                 "backlog": outbox.backlog(connection, now),
@@ -102,7 +101,7 @@ class Pages:
                 "run": runs[-1] if runs and lead.kind == SESSION else None,
                 "others": [(f, self._item(f)) for f in found if f.id != lead.id],
                 "deliveries": browsing.deliveries_of(connection, [lead.id, *(f.id for f in found)]),
-                "hush": Silences(silences, source.config).hush(lead, now),
+                "mute": Silences(silences, source.config).mute(lead, now),
                 "silences": [silence for silence in silences if silence.covers(lead)],
             }
 
@@ -190,8 +189,8 @@ class Pages:
         jobs = browsing.jobs_by_id(connection, {attempt.job_id for attempt in found})
         return [(attempt, jobs[attempt.job_id]) for attempt in found]
 
-    def _item(self, finding: Finding) -> Item:
-        return Item(finding, self._source.config.zone_of(finding.facts.repository), "full")
+    def _item(self, finding: Finding) -> FindingView:
+        return FindingView(finding, self._source.config.zone_of(finding.facts.repository), "full")
 
 
 def _line_of(a: Attempt) -> Line:

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from monitor.common.clock import DAY, local_time, spoken
+from monitor.common.clock import DAY, format_duration, local_time
 from monitor.common.codes import status_word
 from monitor.watcher.records import Attempt
 from monitor.watcher.web.source import Source
@@ -25,8 +25,8 @@ class Renderer:
         self._environment.filters |= {
             "time": self._time,
             "when": self._when,
-            "ago": lambda at: spoken(source.clock() - at),
-            "spoken": _length,
+            "ago": lambda at: format_duration(source.clock() - at),
+            "format_duration": _length,
             "count": lambda number: f"{round(number):,}",
             "word": lambda status: status if status == "gone" else status_word(status),
             "status": _status,
@@ -49,7 +49,7 @@ class Renderer:
 
 
 def _length(seconds: float) -> str:
-    return f"{seconds:.1f} s" if 0.05 <= seconds < 0.95 else spoken(seconds)
+    return f"{seconds:.1f} s" if 0.05 <= seconds < 0.95 else format_duration(seconds)
 
 
 def _status(attempt: Attempt) -> str:
