@@ -47,7 +47,7 @@ def test_a_failure_and_its_recovery_are_mailed_whatever_the_log_keeps(project, s
     assert watch(project) == 1
     assert "FLAKY(" in smtp.mails[0].subject
     assert "no such table: mended" in smtp.mails[0].text.splitlines()[1]
-    project.resolve()
+    project.mend()
     project.restart(failed)
     assert watch(project) == 1
     assert "Recovered: FLAKY" in smtp.mails[1].subject

@@ -33,6 +33,7 @@ class Config(Model):
     )
     runner: Runner | None = Field(None, description="Only where plans are run.")
 
+    holidays: Any = None
     state: Any = None
     http: Any = None
     receivers: Any = None

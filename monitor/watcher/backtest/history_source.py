@@ -26,6 +26,7 @@ from monitor.watcher.evaluation.periodic import PeriodicEvaluator
 from monitor.watcher.records import SESSION, Attempt, JobKey, Past
 from monitor.watcher.rules.base import HISTORY_DEPTH
 from monitor.watcher.rules.deadline import DeadlineRule
+from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.match import Labels
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.changes import compare
@@ -54,7 +55,7 @@ class HistorySource:
         self._start = start = around.clock()
         rule_set = around.rule_set
         ledger = Ledger(around.store, name)
-        self._history = _History(ledger, reader.settings.timezone)
+        self._history = _History(ledger, reader.settings.timezone, around.config.holidays)
         self.evaluator = Evaluator(
             ledger, rule_set, self._history, around.batch_hold, around.config
         )
@@ -197,8 +198,8 @@ class HistorySource:
 class _History(JobHistory):
     """Counts in the attempts that have not reached the ledger yet."""
 
-    def __init__(self, ledger: Ledger, zone: tzinfo) -> None:
-        super().__init__(ledger, zone)
+    def __init__(self, ledger: Ledger, zone: tzinfo, holidays: Holidays) -> None:
+        super().__init__(ledger, zone, holidays)
         self.waiting: dict[tuple[str, ...], list[Past]] = defaultdict(list)
 
     def before(self, attempt: Attempt) -> Sequence[Past]:

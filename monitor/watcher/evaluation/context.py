@@ -11,6 +11,7 @@ from monitor.watcher.evaluation.history import JobHistory
 from monitor.watcher.records import RUN, Attempt, Job, JobKey, Past
 from monitor.watcher.rules.base import Rule, Streak
 from monitor.watcher.rules.registry import RuleSet
+from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.match import Labels, matches
 
 
@@ -77,6 +78,10 @@ class RuleContext:
     @property
     def zone(self) -> tzinfo:
         return self.cache.history.zone
+
+    @property
+    def holidays(self) -> Holidays:
+        return self.cache.history.holidays
 
     def before(self, attempt: Attempt) -> Sequence[Past]:
         return self.cache.history.before(attempt)

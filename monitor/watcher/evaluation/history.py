@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from monitor.watcher.alerts.engine import RuleStates
 from monitor.watcher.records import Attempt, Past
 from monitor.watcher.rules.base import HISTORY_DEPTH, Streak
+from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.state.ledger import Ledger
 
 _as_past = attrgetter(*Past._fields)
@@ -24,9 +25,10 @@ class JobHistory:
     connection: Connection
     concerns: RuleStates
 
-    def __init__(self, ledger: Ledger, zone: tzinfo) -> None:
+    def __init__(self, ledger: Ledger, zone: tzinfo, holidays: Holidays) -> None:
         self.ledger = ledger
         self.zone = zone
+        self.holidays = holidays
         self._pasts: dict[int, list[Past]] = {}
         self._remembered = 0
         self._unjudged: dict[int, set[int]] = {}

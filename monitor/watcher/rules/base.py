@@ -12,6 +12,7 @@ from pydantic import Field
 from monitor.common.codes import SUCCEEDED
 from monitor.common.settings.values import Duration, Model
 from monitor.watcher.records import SESSION, Attempt, ErrorDetail, Job, JobKey, Past, Step
+from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.match import Labels, Match
 from monitor.watcher.settings.receivers import ReceiverNames
 
@@ -60,6 +61,9 @@ class Streak:
 class History(Protocol):
     @property
     def zone(self) -> tzinfo: ...
+
+    @property
+    def holidays(self) -> Holidays: ...
 
     def before(self, attempt: Attempt) -> Sequence[Past]:
         """Up to HISTORY_DEPTH earlier finished attempts of the same job, the oldest first."""

@@ -9,6 +9,7 @@ from monitor.common.settings.config import Config
 from monitor.common.settings.databases import Database
 from monitor.common.settings.network import SecretWebAddress
 from monitor.common.settings.values import CronTime, Duration, ExistingFolder, Model, Zone
+from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.http import Http
 from monitor.watcher.settings.match import Match
 from monitor.watcher.settings.receivers import Receiver, ReceiverNames
@@ -64,6 +65,9 @@ class Heartbeat(Model):
 
 
 class WatchSettings(Config):
+    holidays: Holidays = Field(
+        default_factory=Holidays, description="The calendar for volume, deadlines and forecasts."
+    )
     state: State = Field(
         "sqlite:///state.db",
         validate_default=True,

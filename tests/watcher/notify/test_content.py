@@ -99,7 +99,7 @@ def test_a_line_break_in_a_name_makes_no_header(site, gap):
 @pytest.mark.parametrize("letter", ["x", "語"])
 def test_2500_characters_without_a_space_arrive_whole(site, letter):
     site.start()
-    site.odi.session(letter * 400, "E", cause="ORA-20001: " + rendered * 2500)
+    site.odi.session(letter * 400, "E", cause="ORA-20001: " + letter * 2500)
     [mail] = site.run()
     assert mail.subject == f"[prod] Error occurred on session : {letter * 400}(101)"
     assert letter * 2500 in mail.attachments["session-101.txt"]

@@ -87,7 +87,7 @@ class OdiSource:
         self._around = around
         self._stopping = stopping
         self.ledger = Ledger(around.store, name)
-        self._history = JobHistory(self.ledger, reader.settings.timezone)
+        self._history = JobHistory(self.ledger, reader.settings.timezone, config.holidays)
         self.evaluator = Evaluator(
             self.ledger, around.rule_set, self._history, around.batch_hold, config
         )
