@@ -8,11 +8,13 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
 from sqlalchemy.exc import DBAPIError
 
+from monitor.common.connecting import connect_arguments
 from monitor.common.errors import UsageError
 from monitor.common.masking import mask
 from monitor.common.settings.databases import Database
 
 _EXTRAS = {"postgresql": "postgres", "mariadb": "mysql"}
+_SQLITE_LOCK_SECONDS = 30
 _IDLE_WAL_BYTES = 8 << 20
 
 
@@ -57,7 +59,8 @@ def own_engine(database: Database, **options: Any) -> Engine:
             database.file.touch(mode=0o600)
     except OSError as error:
         raise UsageError(f"Cannot create {database.file}: {error.strerror}.") from None
-    engine = engine_for(database.url, connect_args={"timeout": 30}, **options)
+    arguments = connect_arguments(database.url, login_timeout=_SQLITE_LOCK_SECONDS)
+    engine = engine_for(database.url, connect_args=arguments, **options)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:

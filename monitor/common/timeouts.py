@@ -52,7 +52,10 @@ def connect_within(engine: Engine, seconds: float) -> Connection:
 def limit_silence(engine: Engine, seconds: float) -> None:
     """Have psycopg close a connection on which the server has said nothing for this long.
 
-    `statement_timeout` is the server's to enforce, and a proxy may keep a dead connection alive.
+    None of the documented options does this. `statement_timeout` is the server's to enforce.
+    Keep-alives and `tcp_user_timeout` are satisfied by a proxy, or by the kernel of a frozen
+    server. The socket's own timeouts do not apply, as libpq never blocks on it. So this wraps
+    psycopg's undocumented `wait`, and pyproject.toml bounds psycopg's version.
     """
 
     @event.listens_for(engine, "connect", insert=True)

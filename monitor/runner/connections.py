@@ -11,6 +11,7 @@ from sqlalchemy import Connection, CursorResult, Engine, NullPool, event, text
 from sqlalchemy.exc import DBAPIError
 
 from monitor.common.clock import HOUR
+from monitor.common.connecting import connect_arguments
 from monitor.common.database import engine_for
 from monitor.common.errors import LoadwatchError, suggest
 from monitor.common.settings.config import Config
@@ -49,12 +50,10 @@ def dialect_lookup(config: Config, context: str, source: Any = None) -> DialectO
     return dialect_of
 
 
-def schema_options(repository: Repository) -> str:
-    """PostgreSQL's start-up options for a repository in a schema of its own."""
-    options = repository.url.query.get("options", "")
-    if schema := repository.schema_name:
-        return f"{options} -c search_path={schema.replace(' ', chr(92) + ' ')}"
-    return str(options)
+def search_path(database: Database) -> dict[str, str]:
+    """PostgreSQL's run-time parameter for a repository in a schema of its own."""
+    schema = database.schema_name if isinstance(database, Repository) else None
+    return {"search_path": schema} if schema else {}
 
 
 def execute(
@@ -100,19 +99,16 @@ class Databases:
             hint = suggest(name, self.config.runner.connections)
             hint = "Give the run a data source." if name == SOURCE else hint
             raise LoadwatchError(f"There is no connection '{name}'. {hint}")
-        arguments: dict[str, Any] = {}
+        arguments = connect_arguments(
+            database.url,
+            login_timeout=_SQLITE_PATIENCE if database.file else _LOGIN_SECONDS,
+            application_name=_application_name(self._worker_id),
+            read_only=name == REPOSITORY,
+            parameters=search_path(database),
+        )
         if database.file:
             # Transactions are begun by hand, as the driver would leave DDL out of them.
-            arguments = {"isolation_level": None, "timeout": _SQLITE_PATIENCE}
-        elif database.url.get_backend_name() == "postgresql":
-            arguments = {
-                "connect_timeout": _LOGIN_SECONDS,
-                **database.url.query,
-                "application_name": _application_name(self._worker_id),
-            }
-            if isinstance(database, Repository):
-                read_only = "-c default_transaction_read_only=on"
-                arguments["options"] = f"{schema_options(database)} {read_only}"
+            arguments["isolation_level"] = None
         engine = engine_for(database.login_url, poolclass=NullPool, connect_args=arguments)
         if name == REPOSITORY and database.file:
             event.listen(engine, "connect", lambda raw, _: raw.execute("pragma query_only = on"))

@@ -17,13 +17,14 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from monitor.common.clock import Clock
+from monitor.common.connecting import connect_arguments
 from monitor.common.database import explain, migrate, own_engine
 from monitor.common.errors import UsageError
 from monitor.common.masking import mask
 from monitor.common.settings.config import Config
 from monitor.common.settings.databases import Repository
 from monitor.common.timeouts import limit_silence
-from monitor.runner.connections import schema_options
+from monitor.runner.connections import search_path
 from monitor.runner.definitions.loader import runner_settings
 from monitor.runner.values import Counts
 
@@ -137,12 +138,12 @@ def _same(one: Any, other: Any) -> bool:
 
 def login_options(repository: Repository) -> dict[str, Any]:
     """psycopg's arguments for the repository, with a deadline on a peer that has gone silent."""
-    return {
-        "connect_timeout": int(repository.timeout),
-        "tcp_user_timeout": int(repository.timeout * 1000),
-        "keepalives_idle": int(repository.timeout),
-        "options": schema_options(repository),
-    }
+    return connect_arguments(
+        repository.url,
+        login_timeout=repository.timeout,
+        call_timeout=repository.timeout,
+        parameters=search_path(repository),
+    )
 
 
 def _login(repository: Repository) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
+from monitor.common.connecting import connect_arguments
 from monitor.common.database import migrate, own_engine
 from monitor.common.settings.databases import Database
 from monitor.common.timeouts import limit_silence
@@ -61,13 +62,17 @@ class Store:
         migrate(self.engine, "monitor.watcher.state.migrations", "state_version", FORMAT)
 
     def _server_engine(self, timeout: float) -> Engine:
-        options = (
-            f"{self.settings.url.query.get('options', '')} -c statement_timeout={ceil(timeout)}s "
-            # A leader that is paused inside a transaction must not keep the lease's row locked.
-            f"-c idle_in_transaction_session_timeout={LEASE_SECONDS - 1}s"
+        arguments = connect_arguments(
+            self.settings.url,
+            login_timeout=min(timeout, 10),
+            call_timeout=timeout + 1,
+            parameters={
+                "statement_timeout": f"{ceil(timeout)}s",
+                # A leader that is paused inside a transaction must not keep the lease's row locked.
+                "idle_in_transaction_session_timeout": f"{LEASE_SECONDS - 1}s",
+            },
         )
-        login = {"options": options, "connect_timeout": min(ceil(timeout), 10)}
-        engine = own_engine(self.settings, max_overflow=-1, connect_args=login)
+        engine = own_engine(self.settings, max_overflow=-1, connect_args=arguments)
         limit_silence(engine, timeout + 1)
 
         @event.listens_for(engine, "do_connect")

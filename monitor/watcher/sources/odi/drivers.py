@@ -10,12 +10,10 @@ from typing import Any
 from sqlalchemy import Connection, Dialect, Engine, NullPool, event, quoted_name
 from sqlalchemy.exc import DBAPIError
 
-from monitor.common.clock import MINUTE
+from monitor.common.connecting import connect_arguments
 from monitor.common.database import engine_for, sqlstate
 from monitor.common.settings.databases import Repository
 from monitor.common.timeouts import limit_silence
-
-PROGRAM = "loadwatch"
 
 _FOLDS: dict[str, Callable[[str], str]] = {"oracle": str.upper, "postgresql": str.lower}
 
@@ -44,38 +42,16 @@ _REMEDIES = {
 
 def reading_engine(settings: Repository, timeout: float) -> Engine:
     """An engine that holds no transaction open, and gives up on any call after `timeout`."""
-    url, login = settings.login_url, ceil(settings.timeout)
-    arguments: dict[str, Any] = {}
-    match url.get_driver_name():
-        case "pysqlite" if settings.file:
-            url = url.set(database=settings.file.as_uri(), query={"mode": "ro", "uri": "true"})
-            arguments = {"timeout": login}
-        case "psycopg":
-            ours = (
-                f"-c statement_timeout={ceil(timeout * 1000)} -c default_transaction_read_only=on"
-                " -c DateStyle=ISO"
-            )
-            arguments = {
-                "application_name": PROGRAM,
-                "client_encoding": "utf8",
-                "connect_timeout": login,
-                "keepalives_idle": MINUTE,
-                "options": f"{url.query.get('options', '')} {ours}",
-            }
-        case "pymysql":
-            arguments = {
-                "program_name": PROGRAM,
-                "connect_timeout": login,
-                "read_timeout": timeout,
-                "write_timeout": timeout,
-                "init_command": "set session transaction read only",
-            }
-        case "oracledb":
-            arguments = {"program": PROGRAM, "tcp_connect_timeout": login, "expire_time": 1}
-        case "pymssql":
-            arguments = {"appname": PROGRAM, "login_timeout": login, "timeout": ceil(timeout)}
-        case "pyodbc":
-            arguments = {"APP": PROGRAM, "timeout": login}
+    url = settings.login_url
+    if settings.file:
+        url = url.set(database=settings.file.as_uri(), query={"mode": "ro", "uri": "true"})
+    arguments = connect_arguments(
+        url,
+        login_timeout=settings.timeout,
+        call_timeout=timeout,
+        read_only=True,
+        parameters={"statement_timeout": ceil(timeout * 1000), "DateStyle": "ISO"},
+    )
     engine = engine_for(
         url, connect_args=arguments, isolation_level="AUTOCOMMIT", poolclass=NullPool
     )
