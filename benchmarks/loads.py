@@ -28,7 +28,7 @@ import yaml
 
 from monitor.common.settings.config import Config, load_config
 from monitor.runner.definitions.loader import read_catalog
-from monitor.runner.processes.catalog import Processes
+from monitor.runner.definitions.processes import Processes
 from tests.support.servers import Postgres
 
 VALUES = ["name", "city", "amount", "day"]

@@ -25,7 +25,7 @@ def agent(
     """Run scheduled plans and, in a cluster, queued sessions."""
     from monitor.common.logs import start_logging
     from monitor.runner.agent import Agent
-    from monitor.runner.control import Stop
+    from monitor.runner.cancellation import Stop
 
     start_logging()
     leaving = threading.Event()

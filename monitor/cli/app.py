@@ -20,7 +20,7 @@ MODULES: list[str] = [
     "journal",
     "agent",
     "definitions",
-    "processes",
+    "execution_plans",
     "create_job",
     "import_odi",
 ]

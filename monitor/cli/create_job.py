@@ -11,7 +11,7 @@ from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json
 from monitor.common.errors import UsageError
 
 if TYPE_CHECKING:
-    from monitor.runner.warehouse.jobs import Job
+    from monitor.runner.warehouse_jobs import Job
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ def create_job(
     """Write a plan that loads a mart's dimensions and then its facts."""
     from monitor.common.settings.config import Config, load_config
     from monitor.runner.definitions.loader import load_catalog, runner_settings
-    from monitor.runner.warehouse.jobs import refuse_name, suggest_job, write_job
+    from monitor.runner.warehouse_jobs import refuse_name, suggest_job, write_job
 
     settings = load_config(config, Config)
     catalog, folder = load_catalog(settings), runner_settings(settings).definitions

@@ -9,8 +9,8 @@ from monitor.cli.common import say
 from monitor.common.clock import MINUTE, format_duration
 from monitor.common.codes import status_word
 from monitor.runner.journal.outline import Item, in_hand
+from monitor.runner.journal.records import cause_of
 from monitor.runner.journal.store import Journal
-from monitor.runner.records import cause_of
 from monitor.runner.values import COUNTERS
 
 

@@ -54,7 +54,7 @@ def parse_variables(pairs: list[str] | None) -> dict[str, str]:
 def follow(runner: "Runner", work: Callable[["OnStart"], "Result"], as_json: bool) -> "Result":
     """Does the work with its progress on show, and with Ctrl-C as an immediate stop."""
     from monitor.cli.drawing import progress
-    from monitor.runner.control import Stop
+    from monitor.runner.cancellation import Stop
 
     def stop(name: str) -> None:
         runner.control.stop(Stop.because(f"by the signal {name}"))
@@ -96,8 +96,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a plan or scenario to its end."""
-    from monitor.cli.processes import run_through
-    from monitor.runner.processes.running import start_for
+    from monitor.cli.execution_plans import run_through
+    from monitor.runner.process_runs import start_for
     from monitor.runner.runner import Start
 
     start = Start(parse_variables(var), context, agent, due)

@@ -11,9 +11,9 @@ from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.runner.definitions.plans import RunStep
 from monitor.runner.definitions.tree import Node
 from monitor.runner.journal import tables
+from monitor.runner.journal.records import DEFAULT_AGENT, RunFacts, chain
 from monitor.runner.journal.runs import Beginning, add_instance
 from monitor.runner.journal.store import Row, draw_number, put
-from monitor.runner.records import DEFAULT_AGENT, RunFacts, chain
 from monitor.runner.runner import Runner
 
 DAYS = 30

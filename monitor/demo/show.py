@@ -17,7 +17,7 @@ from monitor.common.errors import LoadwatchError, UsageError
 from monitor.common.settings.config import Config, load_config
 from monitor.demo.history import write_history
 from monitor.demo.mailbox import Mailbox, Received, free_port
-from monitor.runner.control import Stop
+from monitor.runner.cancellation import Stop
 from monitor.runner.journal.outline import Item, outline
 from monitor.runner.runner import Runner
 from monitor.watcher.daemon.daemon import Daemon, in_background

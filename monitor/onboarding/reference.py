@@ -19,7 +19,7 @@ from monitor.common.settings.document import DEEPEST_NESTING, LARGEST_FILE, MOST
 from monitor.common.settings.validation import models_in
 from monitor.runner.definitions.plans import PlanStep
 from monitor.runner.definitions.root import Definitions
-from monitor.runner.processes.definitions import Tree
+from monitor.runner.execution_plans.definitions import Tree
 from monitor.runner.steps.base import Step
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.rules.base import Rule

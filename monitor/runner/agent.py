@@ -10,10 +10,10 @@ from monitor.common.codes import status_word
 from monitor.common.database import explain
 from monitor.common.errors import InvalidFiles
 from monitor.runner.definitions.loader import definition_files, load_catalog
+from monitor.runner.engine.runtime import Runtime
 from monitor.runner.journal.purge import purge
-from monitor.runner.records import Result, cause_of
+from monitor.runner.journal.records import Result, cause_of
 from monitor.runner.runner import Runner
-from monitor.runner.runtime import Runtime
 from monitor.runner.schedules import Due, Timetable
 
 log = logging.getLogger(__name__)

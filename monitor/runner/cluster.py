@@ -18,17 +18,17 @@ from sqlalchemy import inspect, select
 from monitor.common.codes import Status
 from monitor.common.database import explain
 from monitor.common.errors import LoadwatchError, UsageError
-from monitor.runner.control import Control, Stop
+from monitor.runner.cancellation import Control, Stop
 from monitor.runner.engine.executors import Job
+from monitor.runner.engine.recovery import SILENT_SECONDS
+from monitor.runner.engine.runtime import Runtime
 from monitor.runner.engine.session import Session
 from monitor.runner.journal import tables
+from monitor.runner.journal.records import Result
 from monitor.runner.journal.session_log import Disowned, JournalFailed
 from monitor.runner.journal.sessions import Opened, claim_session
 from monitor.runner.journal.stops import stop_session
 from monitor.runner.journal.store import Journal, login_options
-from monitor.runner.records import Result
-from monitor.runner.recovery import SILENT_SECONDS
-from monitor.runner.runtime import Runtime
 
 try:
     import procrastinate

@@ -17,7 +17,7 @@ from monitor.common.errors import LoadwatchError, suggest
 from monitor.common.settings.config import Config
 from monitor.common.settings.databases import Database, Repository
 from monitor.common.settings.runner import REPOSITORY, Runner
-from monitor.runner.control import Control
+from monitor.runner.cancellation import Control
 from monitor.runner.sqltext import Statement
 from monitor.runner.values import DialectOf
 

@@ -14,27 +14,27 @@ from monitor.common.codes import status_word
 from monitor.common.database import explain
 from monitor.common.errors import InvalidFiles, LoadwatchError, UsageError
 from monitor.common.settings.config import Config
-from monitor.runner import recovery
+from monitor.runner.cancellation import Control, Stop
 from monitor.runner.connections import Databases
-from monitor.runner.control import Control, Stop
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.checks import Checker
 from monitor.runner.definitions.loader import read_catalog, runner_settings
 from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.scenarios import Scenario
+from monitor.runner.engine import recovery
 from monitor.runner.engine.executors import Executor, Job, Threads
 from monitor.runner.engine.history import History
 from monitor.runner.engine.plan import PlanRun
+from monitor.runner.engine.restarts import Action, Choices, Restart, require_failed
 from monitor.runner.engine.resuming import resumed
+from monitor.runner.engine.runtime import Runtime, Values
+from monitor.runner.engine.worker import Worker
 from monitor.runner.journal import runs, stops, tables
+from monitor.runner.journal.records import DEFAULT_AGENT, Order, Result, RunFacts, Start
 from monitor.runner.journal.runs import Beginning, Instance, RunLog
 from monitor.runner.journal.session_log import Disowned, JournalFailed
 from monitor.runner.journal.sessions import read_session, user_name
 from monitor.runner.journal.store import open_journal
-from monitor.runner.records import DEFAULT_AGENT, Order, Result, RunFacts, Start
-from monitor.runner.restarts import Action, Choices, Restart, require_failed
-from monitor.runner.runtime import Runtime, Values
-from monitor.runner.worker import Worker
 
 __all__ = ["Choices", "Result", "Runner", "Start"]
 

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, delete, select, update
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.plans import Plan, Schedule
 from monitor.runner.journal import tables
+from monitor.runner.journal.records import Start
 from monitor.runner.journal.store import Journal, insert_for
-from monitor.runner.records import Start
 
 _table = tables.schedule
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 import yaml
 
 from monitor.common.settings.config import Config, load_config
-from monitor.runner.control import Stop
+from monitor.runner.cancellation import Stop
 from monitor.runner.runner import Runner, Start
 from tests.support.servers import wait_for
 

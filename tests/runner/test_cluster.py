@@ -6,8 +6,8 @@ import pytest
 
 from monitor.common.codes import WORKER_DIED
 from monitor.runner.agent import Agent
-from monitor.runner.children import is_gone
 from monitor.runner.runner import Runner
+from monitor.runner.subprocesses import is_gone
 from tests.support.servers import wait_for
 
 

@@ -10,9 +10,9 @@ from monitor.common.settings.runner import Runner
 from monitor.common.settings.validation import validate
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.checks import Checker
+from monitor.runner.definitions.processes import Processes
 from monitor.runner.definitions.root import Definitions
-from monitor.runner.processes.catalog import Processes
-from monitor.runner.warehouse.objects import add_warehouse
+from monitor.runner.definitions.warehouse_objects import add_warehouse
 
 
 def runner_settings(config: Config) -> Runner:

@@ -10,12 +10,12 @@ from sqlalchemy.exc import DBAPIError
 
 from monitor.common.codes import Status
 from monitor.common.masking import MASK
-from monitor.runner.blueprints import PlannedStep
+from monitor.runner.cancellation import Control
 from monitor.runner.connections import Mode
-from monitor.runner.control import Control
+from monitor.runner.definitions.blueprints import PlannedStep
 from monitor.runner.engine.faults import Fault, fault_of
+from monitor.runner.journal.records import Committed
 from monitor.runner.journal.session_log import Entry
-from monitor.runner.records import Committed
 from monitor.runner.steps.base import StepFailed
 from monitor.runner.values import Counts
 from monitor.runner.variables import Value

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
 
-from monitor.runner.control import Control
+from monitor.runner.cancellation import Control
 from monitor.runner.definitions.scenarios import Scenario
+from monitor.runner.engine.runtime import Runtime
 from monitor.runner.engine.session import Session
+from monitor.runner.journal.records import Order, Result
 from monitor.runner.journal.sessions import Link, Opened, open_session, reopen_session
-from monitor.runner.records import Order, Result
-from monitor.runner.runtime import Runtime
 from monitor.runner.variables import Value
 
 

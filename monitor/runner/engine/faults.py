@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy.exc import DBAPIError
 
 from monitor.common.errors import LoadwatchError
-from monitor.runner.control import Control
+from monitor.runner.cancellation import Control
 from monitor.runner.steps.base import OWN_FAILURE, StepFailed
 
 

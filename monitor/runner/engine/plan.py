@@ -8,22 +8,22 @@ from dataclasses import dataclass, replace
 from monitor.common.codes import Status
 from monitor.common.errors import LoadwatchError
 from monitor.common.masking import MASK
+from monitor.runner.cancellation import Control, Stop
 from monitor.runner.connections import Links
-from monitor.runner.control import Control, Stop
 from monitor.runner.definitions.plans import CaseStep, ParallelStep, PlanStep, RunStep, When
 from monitor.runner.definitions.tree import Node
-from monitor.runner.engine.allowance import Allowance, allowance
 from monitor.runner.engine.executors import Executor, Job
 from monitor.runner.engine.faults import fault_of
 from monitor.runner.engine.history import History, restarts_all
 from monitor.runner.engine.resuming import resumed
+from monitor.runner.engine.runtime import Runtime, Values
 from monitor.runner.engine.scope import Scope
 from monitor.runner.engine.slots import Slots
+from monitor.runner.engine.step_timeout import Allowance, allowance
+from monitor.runner.journal.concurrency import wait_for_turn
+from monitor.runner.journal.records import FailureFacts, Logging, Order, Result, cause_of, chain
 from monitor.runner.journal.runs import RunLog
 from monitor.runner.journal.sessions import Link
-from monitor.runner.journal.turns import wait_for_turn
-from monitor.runner.records import FailureFacts, Logging, Order, Result, cause_of, chain
-from monitor.runner.runtime import Runtime, Values
 from monitor.runner.steps.base import OWN_FAILURE
 from monitor.runner.variables import Value
 

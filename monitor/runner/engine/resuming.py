@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from monitor.common.errors import UsageError
-from monitor.runner.blueprints import Blueprint, blueprint_of
 from monitor.runner.connections import dialect_lookup
+from monitor.runner.definitions.blueprints import Blueprint, blueprint_of
 from monitor.runner.definitions.scenarios import Scenario
+from monitor.runner.engine.runtime import Runtime
+from monitor.runner.journal.records import Committed, Order, Progress, RunFacts
 from monitor.runner.journal.sessions import Opened, finished_steps, opened_from
-from monitor.runner.records import Committed, Order, Progress, RunFacts
-from monitor.runner.runtime import Runtime
 
 
 def prepare(runtime: Runtime, order: Order) -> Blueprint:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from monitor.runner import sqltext
+from monitor.runner.cancellation import Control
 from monitor.runner.connections import SOURCE, Links, execute
-from monitor.runner.control import Control
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.steps.base import StepFailed
 from monitor.runner.variables import FACTS, Value

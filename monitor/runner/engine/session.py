@@ -8,18 +8,17 @@ from typing import Any
 
 from monitor.common.codes import SUCCEEDED, Status
 from monitor.common.errors import LoadwatchError
-from monitor.runner.blueprints import Blueprint
+from monitor.runner.cancellation import Control, Stop
 from monitor.runner.connections import Links
-from monitor.runner.control import Control, Stop
+from monitor.runner.definitions.blueprints import Blueprint
 from monitor.runner.engine.attempt import Attempt
 from monitor.runner.engine.faults import Fault
 from monitor.runner.engine.resuming import next_position, prepare, resumed
+from monitor.runner.engine.runtime import Runtime
 from monitor.runner.engine.scope import Scope
 from monitor.runner.journal import sessions
-from monitor.runner.journal.session_log import SessionLog, journalling
-from monitor.runner.journal.sessions import Opened
-from monitor.runner.journal.turns import wait_for_turn
-from monitor.runner.records import (
+from monitor.runner.journal.concurrency import wait_for_turn
+from monitor.runner.journal.records import (
     Committed,
     Finished,
     Result,
@@ -27,7 +26,8 @@ from monitor.runner.records import (
     chain,
     session_heading,
 )
-from monitor.runner.runtime import Runtime
+from monitor.runner.journal.session_log import SessionLog, journalling
+from monitor.runner.journal.sessions import Opened
 from monitor.runner.steps.base import StepFailed
 from monitor.runner.values import NO_ROWS, Counts
 from monitor.runner.variables import BUILT_IN, Value

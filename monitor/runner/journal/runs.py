@@ -14,10 +14,10 @@ from monitor.common.masking import MASK
 from monitor.runner.definitions.plans import Plan, PlanStep, RunStep
 from monitor.runner.definitions.tree import Node, Tree
 from monitor.runner.journal import tables
+from monitor.runner.journal.records import Result, RunFacts, Stored, chain, dump, load
 from monitor.runner.journal.session_log import Disowned
 from monitor.runner.journal.sessions import Link, user_name
 from monitor.runner.journal.store import Journal, Row, draw_number, put
-from monitor.runner.records import Result, RunFacts, Stored, chain, dump, load
 from monitor.runner.steps.base import OWN_FAILURE
 
 _run, _log, _steps = tables.run, tables.plan_step_log, tables.plan_step

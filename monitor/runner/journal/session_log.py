@@ -8,11 +8,11 @@ from sqlalchemy import Connection, Executable, Table, bindparam, delete, func, s
 from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.common.codes import Status
-from monitor.runner.blueprints import Blueprint
+from monitor.runner.definitions.blueprints import Blueprint
 from monitor.runner.journal import tables
+from monitor.runner.journal.records import Result, dump
 from monitor.runner.journal.sessions import Opened, mirror
 from monitor.runner.journal.store import Journal, Row, count_columns, put, write
-from monitor.runner.records import Result, dump
 from monitor.runner.values import Counts
 
 _session, _steps, _tasks = tables.session, tables.step_log, tables.task_log

@@ -13,16 +13,7 @@ from monitor.common.errors import UsageError
 from monitor.common.masking import MASK
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.journal import tables
-from monitor.runner.journal.store import (
-    Journal,
-    Row,
-    count_columns,
-    counts_of,
-    draw_number,
-    put,
-    write,
-)
-from monitor.runner.records import (
+from monitor.runner.journal.records import (
     Finished,
     Order,
     Progress,
@@ -31,6 +22,15 @@ from monitor.runner.records import (
     dump,
     load,
     session_heading,
+)
+from monitor.runner.journal.store import (
+    Journal,
+    Row,
+    count_columns,
+    counts_of,
+    draw_number,
+    put,
+    write,
 )
 from monitor.runner.steps.base import OWN_FAILURE
 from monitor.runner.values import Counts

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, select
 
 from monitor.common.codes import Status
-from monitor.runner.control import Stop
+from monitor.runner.cancellation import Stop
 from monitor.runner.journal import tables
 from monitor.runner.journal.sessions import abandon_session, read_session
 from monitor.runner.journal.store import Journal, put

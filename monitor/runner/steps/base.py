@@ -11,8 +11,8 @@ from sqlalchemy import Connection
 from monitor.common.errors import LoadwatchError
 from monitor.common.settings.config import Config
 from monitor.common.settings.values import Duration, Model
+from monitor.runner.cancellation import Control
 from monitor.runner.connections import Mode
-from monitor.runner.control import Control
 from monitor.runner.values import DialectOf, Name, Use
 from monitor.runner.variables import Value
 

@@ -8,7 +8,7 @@ from pydantic import Discriminator, Field, Tag
 
 from monitor.common.settings.values import Formula, LocalPath, Model
 from monitor.runner.steps.base import Step, StepRun
-from monitor.runner.steps.process import run_process
+from monitor.runner.steps.subprocess_runner import run_process
 from monitor.runner.values import DialectOf, Use
 
 

@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 from monitor.common.settings.values import Formula, LocalPath
 from monitor.runner.steps import python_child
 from monitor.runner.steps.base import Step, StepRun
-from monitor.runner.steps.process import run_process
+from monitor.runner.steps.subprocess_runner import run_process
 from monitor.runner.values import DialectOf, Use
 
 

@@ -7,9 +7,9 @@ from monitor.common.codes import Status
 from monitor.common.errors import InvalidFiles, UsageError, require_known
 from monitor.runner.definitions.checks import Checker
 from monitor.runner.definitions.plans import Plan
+from monitor.runner.definitions.processes import Processes
 from monitor.runner.definitions.scenarios import Scenario
-from monitor.runner.processes.catalog import Processes
-from monitor.runner.processes.resolution import Decision, ExecutionPlan, Kind
+from monitor.runner.execution_plans.resolution import Decision, ExecutionPlan, Kind
 from monitor.runner.runner import Result, Runner, Start
 
 _REFUSALS_SHOWN = 10

@@ -2,7 +2,7 @@
 
 import pytest
 
-from monitor.runner.children import is_gone
+from monitor.runner.subprocesses import is_gone
 from tests.support.servers import wait_for
 
 HANDLER = "{X: [{run: H}]}"

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from io import BufferedIOBase
 from pathlib import Path
 
-from monitor.runner import children
+from monitor.runner import subprocesses
 from monitor.runner.steps.base import StepFailed, StepRun
 from monitor.runner.values import COUNTERS
 
@@ -33,7 +33,7 @@ def run_process(
                 **os.environ,
                 **env,
                 "LOADWATCH_SESSION_NO": session_no,
-                children.MARK: run.session_id,
+                subprocesses.MARK: run.session_id,
             },
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -57,7 +57,7 @@ def run_process(
     def end() -> None:
         if process.returncode is None:
             cut_short.set()
-            children.end_processes(run.session_id, process.pid)
+            subprocesses.end_processes(run.session_id, process.pid)
 
     with run.control.cancelling(end):
         try:

@@ -8,6 +8,7 @@ from typing import Any
 
 from monitor.common.errors import UsageError, suggest
 from monitor.runner.definitions.catalog import Catalog
+from monitor.runner.definitions.warehouse_objects import listings
 from monitor.runner.definitions.writing import file_name, refuse_invalid, write_new
 from monitor.runner.warehouse.definitions import (
     FAILURE_ACTIONS,
@@ -16,7 +17,6 @@ from monitor.runner.warehouse.definitions import (
     Dimension,
     Fact,
 )
-from monitor.runner.warehouse.objects import listings
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from monitor.common.settings.document import Document, Location
-from monitor.runner.processes.definitions import members
+from monitor.runner.execution_plans.definitions import members
 
 Place = tuple[Document, Location]
 

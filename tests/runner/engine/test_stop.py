@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from monitor.common.codes import WORKER_DIED
-from monitor.runner.children import is_gone
+from monitor.runner.subprocesses import is_gone
 from tests.support.servers import wait_for
 from tests.support.stalling import stalled_after
 
@@ -229,7 +229,7 @@ def test_a_runner_that_stalls_while_it_writes_the_journal_holds_up_no_other(
 ):
     project = on_postgres
     project.run("A")
-    monkeypatch.setattr("monitor.runner.recovery.SILENT_SECONDS", 0)
+    monkeypatch.setattr("monitor.runner.engine.recovery.SILENT_SECONDS", 0)
     schema = project.settings["repositories"]["local"]["schema"]
     with stalled_after(project.engine, f"update {schema}.snp_id set id_next = id_next + 1"):
         assert project.run("B").letter == "D"

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from monitor.runner.control import Control, Stop
+from monitor.runner.cancellation import Control, Stop
 
 
 class Allowance:

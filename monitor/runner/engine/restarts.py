@@ -13,11 +13,11 @@ from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.definitions.tree import Node
 from monitor.runner.engine.history import History, restarts_all
 from monitor.runner.engine.resuming import next_position, resumed
+from monitor.runner.engine.runtime import Runtime
 from monitor.runner.journal import tables
+from monitor.runner.journal.records import dump
 from monitor.runner.journal.runs import Earlier, Instance, read_history
 from monitor.runner.journal.sessions import opened_from, read_session
-from monitor.runner.records import dump
-from monitor.runner.runtime import Runtime
 from monitor.runner.variables import Value
 
 

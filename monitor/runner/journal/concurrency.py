@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sqlalchemy import Select, select
 
 from monitor.common.codes import Status
-from monitor.runner.control import Control
+from monitor.runner.cancellation import Control
 from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.journal import tables

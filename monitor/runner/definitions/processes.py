@@ -5,9 +5,9 @@ from functools import cache
 
 from monitor.common.errors import InvalidFiles, Problem, require_known, suggest
 from monitor.runner.definitions.catalog import Catalog
-from monitor.runner.processes.definitions import Process, Record
-from monitor.runner.processes.hierarchy import Hierarchy, Place
-from monitor.runner.processes.resolution import ExecutionPlan, Expanded, Kind
+from monitor.runner.execution_plans.definitions import Process, Record
+from monitor.runner.execution_plans.hierarchy import Hierarchy, Place
+from monitor.runner.execution_plans.resolution import ExecutionPlan, Expanded, Kind
 
 
 class Processes:

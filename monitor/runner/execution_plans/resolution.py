@@ -6,8 +6,8 @@ from itertools import compress
 from typing import Literal
 
 from monitor.common.errors import UsageError, suggest
-from monitor.runner.processes.definitions import Record
-from monitor.runner.processes.hierarchy import Hierarchy
+from monitor.runner.execution_plans.definitions import Record
+from monitor.runner.execution_plans.hierarchy import Hierarchy
 
 Kind = Literal["jobs", "routines"]
 KINDS: tuple[Kind, ...] = ("jobs", "routines")

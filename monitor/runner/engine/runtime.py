@@ -7,13 +7,13 @@ from typing import Any
 
 from monitor.common.errors import UsageError
 from monitor.common.settings.config import Config
-from monitor.runner import recovery
 from monitor.runner.connections import Databases
 from monitor.runner.definitions.catalog import Catalog
+from monitor.runner.engine import recovery
+from monitor.runner.engine.worker import Worker
+from monitor.runner.journal.records import Stored
 from monitor.runner.journal.store import Journal
-from monitor.runner.records import Stored
 from monitor.runner.variables import Value, as_text
-from monitor.runner.worker import Worker
 
 Values = dict[str, Value]
 

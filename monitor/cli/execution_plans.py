@@ -11,8 +11,8 @@ from monitor.cli.running import Source, Variables, conclude, follow, open_runner
 if TYPE_CHECKING:
     from monitor.runner.definitions.plans import Plan
     from monitor.runner.definitions.scenarios import Scenario
-    from monitor.runner.processes.resolution import Decision
-    from monitor.runner.processes.running import Assignment
+    from monitor.runner.execution_plans.resolution import Decision
+    from monitor.runner.process_runs import Assignment
     from monitor.runner.runner import Result, Runner, Start
 
 commands = typer.Typer()
@@ -38,7 +38,7 @@ def deploy(
     """Resolve an execution plan: what each entity may run."""
     from monitor.common.settings.config import Config, load_config
     from monitor.runner.definitions.loader import read_catalog, runner_settings
-    from monitor.runner.processes.catalog import Processes
+    from monitor.runner.definitions.processes import Processes
 
     settings = load_config(config, Config)
     processes = Processes(read_catalog(settings), runner_settings(settings).connections)
@@ -103,8 +103,8 @@ def run_process(
     as_json: AsJson = False,
 ) -> None:
     """Run everything that a process allows an entity or a node."""
-    from monitor.runner.processes.resolution import KINDS
-    from monitor.runner.processes.running import assign_all, execution_plan, start_for
+    from monitor.runner.execution_plans.resolution import KINDS
+    from monitor.runner.process_runs import assign_all, execution_plan, start_for
     from monitor.runner.runner import Start
 
     kinds = [kind for kind in reversed(KINDS) if only in (None, kind)]
@@ -122,7 +122,7 @@ def run_through(
     start: "Start",
     as_json: bool,
 ) -> None:
-    from monitor.runner.processes.running import assign_one, execution_plan
+    from monitor.runner.process_runs import assign_one, execution_plan
 
     if entity is None:
         raise typer.BadParameter("a process runs for an entity or a node.", param_hint="--entity")
@@ -140,7 +140,7 @@ def run_through(
 def _run_all(
     runner: "Runner", assignments: "list[Assignment]", start: "Start", as_json: bool
 ) -> "list[tuple[Assignment, Result | None]]":
-    from monitor.runner.processes.running import run_assignments
+    from monitor.runner.process_runs import run_assignments
 
     def run(runnable: "Plan | Scenario", start: "Start") -> "Result":
         return follow(runner, lambda on_start: runner.run(runnable, start, on_start), as_json)

@@ -11,8 +11,8 @@ from uuid import uuid4
 from sqlalchemy import delete, select
 
 from monitor.common.database import explain
-from monitor.runner import children
-from monitor.runner.control import Control, Stop
+from monitor.runner import subprocesses
+from monitor.runner.cancellation import Control, Stop
 from monitor.runner.journal import tables
 from monitor.runner.journal.store import Journal, put
 
@@ -67,7 +67,7 @@ class Worker:
 
     def _beat(self) -> None:
         now = self._journal.clock()
-        row = {"worker_id": self.id, "machine": children.machine(), "pid": os.getpid()}
+        row = {"worker_id": self.id, "machine": subprocesses.machine(), "pid": os.getpid()}
         with self._journal.writing() as connection:
             put(connection, tables.worker, row | {"beat_at": now})
         self._beat_at = now

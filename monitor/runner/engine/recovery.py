@@ -10,15 +10,15 @@ from sqlalchemy.exc import DBAPIError
 from monitor.common.codes import WORKER_DIED, Status
 from monitor.common.database import explain
 from monitor.common.timeouts import end_stalled
-from monitor.runner import children
+from monitor.runner import subprocesses
+from monitor.runner.cancellation import Stop
 from monitor.runner.connections import Databases
-from monitor.runner.control import Stop
+from monitor.runner.engine.worker import Worker
 from monitor.runner.journal import tables
 from monitor.runner.journal.runs import abandon_run
 from monitor.runner.journal.sessions import abandon_session
 from monitor.runner.journal.stops import request_stop, stop_session
 from monitor.runner.journal.store import Journal
-from monitor.runner.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -83,12 +83,12 @@ def stop_sessions_of(journal: Journal, instance: int, stop: Stop) -> None:
 
 def _roll_call(journal: Journal, own: Worker) -> tuple[set[str], list[Any]]:
     """The ids of the other workers that are alive, and the rows of the dead."""
-    here = children.machine()
+    here = subprocesses.machine()
 
     def look() -> tuple[list[Any], list[Any], list[Any]]:
         with journal.reading() as connection:
             rows = list(connection.execute(select(_workers).where(_workers.c.worker_id != own.id)))
-        gone = [row for row in rows if row.machine == here and children.is_gone(row.pid)]
+        gone = [row for row in rows if row.machine == here and subprocesses.is_gone(row.pid)]
         limit = journal.clock() - SILENT_SECONDS
         return rows, gone, [row for row in rows if row.beat_at < limit and row not in gone]
 
@@ -103,7 +103,7 @@ def _roll_call(journal: Journal, own: Worker) -> tuple[set[str], list[Any]]:
 
 def _end_leftovers(journal: Journal, databases: Databases, session: Any, is_own: bool) -> None:
     """The session keeps its place under a concurrency limit until its work has really stopped."""
-    children.end_processes(session.global_id)
+    subprocesses.end_processes(session.global_id)
     tasks = tables.task_log.c
     query = select(tasks.def_conn_name).where(
         tasks.sess_no == session.sess_no, tasks.task_status == Status.RUNNING
