@@ -35,7 +35,7 @@ def agent(
             if name == "SIGHUP":
                 return  # It asks for a reload, and edits are noticed without it.
             if leaving.is_set():
-                runner.control.stop(Stop.because(f"by a second signal, {name}"))
+                runner.cancel_scope.stop(Stop.because(f"by a second signal, {name}"))
             leaving.set()
 
         stack.enter_context(on_signals(leave))

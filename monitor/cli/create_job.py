@@ -11,7 +11,7 @@ from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json
 from monitor.common.errors import UsageError
 
 if TYPE_CHECKING:
-    from monitor.runner.warehouse_jobs import Job
+    from monitor.runner.warehouse_jobs import WarehouseJob
 
 T = TypeVar("T")
 
@@ -71,18 +71,18 @@ def _assignments(options: list[str] | None) -> list[tuple[str, str]]:
     return sorted(((name, value) for name, _, value in parts), key=lambda pair: bool(pair[0]))
 
 
-def _wizard(job: "Job", refuse_name: Callable[[str], None]) -> "Job":
+def _wizard(job: "WarehouseJob", refuse_name: Callable[[str], None]) -> "WarehouseJob":
     from monitor.runner.warehouse.definitions import FAILURE_ACTIONS
 
     _show(job)
     names = [choice.name for choice in job.choices]
     numbered = {str(number): name for number, name in enumerate(names, 1)}
 
-    def pick(answer: str) -> "Job":
+    def pick(answer: str) -> "WarehouseJob":
         words = names if answer.lower() == "all" else answer.replace(",", " ").split() or [answer]
         return job.only(numbered.get(word, word) for word in words)
 
-    def name_job(answer: str) -> "Job":
+    def name_job(answer: str) -> "WarehouseJob":
         refuse_name(answer)
         return replace(job, name=answer)
 
@@ -102,7 +102,7 @@ def _wizard(job: "Job", refuse_name: Callable[[str], None]) -> "Job":
     return job
 
 
-def _show(job: "Job") -> None:
+def _show(job: "WarehouseJob") -> None:
     say(f"\n{job.name}, for {'/'.join(job.scope)}")
     rows = (
         (number, one.name, "dimension" if one.on_failure else "fact", one.process, one.on_failure)

@@ -8,7 +8,7 @@ from datetime import datetime
 from monitor.cli.common import say
 from monitor.common.clock import MINUTE, format_duration
 from monitor.common.codes import status_word
-from monitor.runner.journal.outline import Item, in_hand
+from monitor.runner.journal.outline import OutlineItem, in_hand
 from monitor.runner.journal.records import cause_of
 from monitor.runner.journal.store import Journal
 from monitor.runner.values import COUNTERS
@@ -24,7 +24,7 @@ def length(seconds: float | None) -> str:
     return f"{seconds:.1f} s" if seconds < MINUTE else format_duration(seconds)
 
 
-def tree(item: Item, with_output: bool, first: str = "", rest: str = "") -> Iterator[str]:
+def tree(item: OutlineItem, with_output: bool, first: str = "", rest: str = "") -> Iterator[str]:
     yield first + _line(item, is_top=not first)
     children = item.children
     if (
@@ -44,7 +44,7 @@ def tree(item: Item, with_output: bool, first: str = "", rest: str = "") -> Iter
         yield from tree(child, with_output, rest + branch, rest + trunk)
 
 
-def _line(item: Item, is_top: bool = False) -> str:
+def _line(item: OutlineItem, is_top: bool = False) -> str:
     number = "" if item.id is None else f" {item.id}"
     counts = (f"{name} {n:,}" for name in COUNTERS if (n := getattr(item.counts, name, 0)))
     facts = [

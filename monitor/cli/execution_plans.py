@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from monitor.runner.definitions.scenarios import Scenario
     from monitor.runner.execution_plans.resolution import Decision
     from monitor.runner.process_runs import Assignment
-    from monitor.runner.runner import Result, Runner, Start
+    from monitor.runner.runner import Runner, RunRequest, RunResult
 
 commands = typer.Typer()
 
@@ -105,11 +105,11 @@ def run_process(
     """Run everything that a process allows an entity or a node."""
     from monitor.runner.execution_plans.resolution import KINDS
     from monitor.runner.process_runs import assign_all, execution_plan, start_for
-    from monitor.runner.runner import Start
+    from monitor.runner.runner import RunRequest
 
     kinds = [kind for kind in reversed(KINDS) if only in (None, kind)]
     with open_runner(config) as runner:
-        start = start_for(runner, Start(parse_variables(var), context), SOURCE=source)
+        start = start_for(runner, RunRequest(parse_variables(var), context), SOURCE=source)
         assignments = assign_all(runner, execution_plan(runner, process), entity, kinds)
         _report(_run_all(runner, assignments, start, as_json), as_json)
 
@@ -119,7 +119,7 @@ def run_through(
     process: str,
     entity: str | None,
     runnable: "Plan | Scenario",
-    start: "Start",
+    start: "RunRequest",
     as_json: bool,
 ) -> None:
     from monitor.runner.process_runs import assign_one, execution_plan
@@ -138,17 +138,17 @@ def run_through(
 
 
 def _run_all(
-    runner: "Runner", assignments: "list[Assignment]", start: "Start", as_json: bool
-) -> "list[tuple[Assignment, Result | None]]":
+    runner: "Runner", assignments: "list[Assignment]", start: "RunRequest", as_json: bool
+) -> "list[tuple[Assignment, RunResult | None]]":
     from monitor.runner.process_runs import run_assignments
 
-    def run(runnable: "Plan | Scenario", start: "Start") -> "Result":
+    def run(runnable: "Plan | Scenario", start: "RunRequest") -> "RunResult":
         return follow(runner, lambda on_start: runner.run(runnable, start, on_start), as_json)
 
     return list(run_assignments(runner, assignments, start, run))
 
 
-def _report(outcomes: "list[tuple[Assignment, Result | None]]", as_json: bool) -> None:
+def _report(outcomes: "list[tuple[Assignment, RunResult | None]]", as_json: bool) -> None:
     from monitor.common.codes import Status, status_word
 
     runs = [

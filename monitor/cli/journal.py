@@ -45,10 +45,10 @@ def sessions(
     """List the runner's sessions, the latest first."""
     from monitor.cli.drawing import length, moment
     from monitor.common.codes import status_word
-    from monitor.runner.journal.listing import Filter, list_runs, list_sessions
+    from monitor.runner.journal.listing import ListingFilter, list_runs, list_sessions
 
     limit = limit or (None if as_json else 50)
-    wanted = Filter(status or (), name, keyword, folder, since, until, limit)
+    wanted = ListingFilter(status or (), name, keyword, folder, since, until, limit)
     with open_runner(config) as runner:
         rows = (list_runs if plans else list_sessions)(runner.journal, runner.settings, wanted)
     if as_json:

@@ -13,7 +13,7 @@ from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json
 from monitor.cli.signals import on_signals
 
 if TYPE_CHECKING:
-    from monitor.runner.runner import OnStart, Result, Runner
+    from monitor.runner.runner import OnStart, Runner, RunResult
 
 commands = typer.Typer()
 
@@ -51,19 +51,21 @@ def parse_variables(pairs: list[str] | None) -> dict[str, str]:
     return {name.strip(): value for name, _, value in (p.partition("=") for p in pairs or ())}
 
 
-def follow(runner: "Runner", work: Callable[["OnStart"], "Result"], as_json: bool) -> "Result":
+def follow(
+    runner: "Runner", work: Callable[["OnStart"], "RunResult"], as_json: bool
+) -> "RunResult":
     """Does the work with its progress on show, and with Ctrl-C as an immediate stop."""
     from monitor.cli.drawing import progress
     from monitor.runner.cancellation import Stop
 
     def stop(name: str) -> None:
-        runner.control.stop(Stop.because(f"by the signal {name}"))
+        runner.cancel_scope.stop(Stop.because(f"by the signal {name}"))
 
     with on_signals(stop), progress(runner.journal, quiet=as_json) as on_start:
         return work(on_start)
 
 
-def conclude(result: "Result", as_json: bool) -> None:
+def conclude(result: "RunResult", as_json: bool) -> None:
     from monitor.common.codes import Status, status_word
 
     if as_json:
@@ -98,9 +100,9 @@ def run(
     """Run a plan or scenario to its end."""
     from monitor.cli.execution_plans import run_through
     from monitor.runner.process_runs import start_for
-    from monitor.runner.runner import Start
+    from monitor.runner.runner import RunRequest
 
-    start = Start(parse_variables(var), context, agent, due)
+    start = RunRequest(parse_variables(var), context, agent, due)
     with open_runner(config) as runner:
         target = runner.catalog.runnable(name, version)
         start = start_for(runner, start, ENTITY=None if process else entity, SOURCE=source)
@@ -134,9 +136,9 @@ def restart(
     as_json: AsJson = False,
 ) -> None:
     """Restart a plan instance or session that ended in error."""
-    from monitor.runner.runner import Choices
+    from monitor.runner.runner import RestartOptions
 
-    choices = Choices(complete or (), in_doubt, new_sessions, parse_variables(var))
+    choices = RestartOptions(complete or (), in_doubt, new_sessions, parse_variables(var))
     with open_runner(config) as runner:
         if not preview:
             result = follow(

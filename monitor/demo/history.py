@@ -12,7 +12,7 @@ from monitor.runner.definitions.plans import RunStep
 from monitor.runner.definitions.tree import Node
 from monitor.runner.journal import tables
 from monitor.runner.journal.records import DEFAULT_AGENT, RunFacts, chain
-from monitor.runner.journal.runs import Beginning, add_instance
+from monitor.runner.journal.runs import RunParameters, add_instance
 from monitor.runner.journal.store import Row, draw_number, put
 from monitor.runner.runner import Runner
 
@@ -78,9 +78,9 @@ class _Writer:
     def add_run(self, name: str, began: float, nights_ago: int) -> None:
         runner, context = self._runner, self._runner.settings.context
         facts = RunFacts(context, self._date(began), plan=name)
-        beginning = Beginning(facts, DEFAULT_AGENT, runner.runtime.stored({}))
+        parameters = RunParameters(facts, DEFAULT_AGENT, runner.runtime.stored({}))
         plan = runner.catalog.plans[name]
-        instance = add_instance(runner.journal, self._connection, plan, beginning)
+        instance = add_instance(runner.journal, self._connection, plan, parameters)
         self._instance, self._nights_ago = instance.id, nights_ago
         outcome = self._add_step(instance.tree.root, began)
         row = {"load_plan_name": name, "context_code": context, "last_date": self._date(began)}

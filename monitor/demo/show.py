@@ -18,7 +18,7 @@ from monitor.common.settings.config import Config, load_config
 from monitor.demo.history import write_history
 from monitor.demo.mailbox import Mailbox, Received, free_port
 from monitor.runner.cancellation import Stop
-from monitor.runner.journal.outline import Item, outline
+from monitor.runner.journal.outline import OutlineItem, outline
 from monitor.runner.runner import Runner
 from monitor.watcher.daemon.daemon import Daemon, in_background
 
@@ -89,7 +89,7 @@ class Demo:
                     self._say(f"\nMail: {mail.subject}\n      {mail.html}")
         finally:
             leaving.set()
-            runner.control.stop(Stop.because("as the demo ended"))
+            runner.cancel_scope.stop(Stop.because("as the demo ended"))
             loader.join()
 
     def _runner(self) -> Runner:
@@ -125,7 +125,7 @@ def _filled(folder: Path | None) -> Path:
     return folder
 
 
-def _sessions(item: Item) -> Iterator[Item]:
+def _sessions(item: OutlineItem) -> Iterator[OutlineItem]:
     if item.kind == "session":
         yield item
     for child in item.children:

@@ -20,7 +20,7 @@ from monitor.common.settings.validation import models_in
 from monitor.runner.definitions.plans import PlanStep
 from monitor.runner.definitions.root import Definitions
 from monitor.runner.execution_plans.definitions import Tree
-from monitor.runner.steps.base import Step
+from monitor.runner.steps.base import ScenarioStep
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.rules.base import Rule
 
@@ -53,7 +53,11 @@ is an error. A file can have {LARGEST_FILE >> 20} MB, {DEEPEST_NESTING} levels o
 """
 
 # Their keys are listed once, rather than in each of their kinds.
-_SHARED: dict[Kind, str] = {Rule: "Every rule", Step: "Every step", PlanStep: "Every plan step"}
+_SHARED: dict[Kind, str] = {
+    Rule: "Every rule",
+    ScenarioStep: "Every step",
+    PlanStep: "Every plan step",
+}
 _ROOTS: dict[Kind, str] = {WatcherConfig: "Configuration", Definitions: "Definitions"}
 _MARKS = [
     (get_args(annotated)[1], word)
@@ -97,7 +101,7 @@ def _title(model: Kind) -> str:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", model.__name__).capitalize()
     if _shared_by(model) is Rule:
         words = f"Rule {get_args(model.model_fields['kind'].annotation)[0]}"
-    elif _shared_by(model) is Step:
+    elif _shared_by(model) is ScenarioStep:
         words = f"Step {getattr(model, 'KEY', '')}"
     return (_ROOTS | _SHARED).get(model, words)
 

@@ -12,9 +12,9 @@ from monitor.common.errors import InvalidFiles
 from monitor.runner.definitions.loader import definition_files, load_catalog
 from monitor.runner.engine.runtime import Runtime
 from monitor.runner.journal.purge import purge
-from monitor.runner.journal.records import Result, cause_of
+from monitor.runner.journal.records import RunResult, cause_of
 from monitor.runner.runner import Runner
-from monitor.runner.schedules import Due, Timetable
+from monitor.runner.schedules import DueRun, Timetable
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ class Agent:
                 faults.append(f"{due.plan.name}: {explain(error)}")
         self._note(_NOT_STARTED, "\n".join(faults))
 
-    def _start(self, due: Due) -> None:
+    def _start(self, due: DueRun) -> None:
         name = due.plan.name
         if not (launched := self._runner.launch(due.plan, due.start, due.claim)):
             return
@@ -143,7 +143,7 @@ class Agent:
         return [(path, stat.st_mtime_ns, stat.st_size) for path, stat in files]
 
 
-def _report(name: str, result: Result) -> None:
+def _report(name: str, result: RunResult) -> None:
     level = logging.ERROR if result.message else logging.INFO
     cause = cause_of(result.message).partition("\n")[0]
     log.log(level, "%s (%d) ended: %s. %s", name, result.id, status_word(result.status), cause)

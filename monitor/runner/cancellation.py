@@ -1,4 +1,4 @@
-"""Stopping work: a tree of controls, in which a stop reaches everything below it."""
+"""Stopping work: a tree of cancel scopes, in which a stop reaches everything below it."""
 
 import logging
 import threading
@@ -37,7 +37,9 @@ class Stopped(Exception):
     """Raised in work that has noticed a stop."""
 
 
-class Control:
+class CancelScope:
+    """Tells a piece of work, and the scopes below it, that it must stop."""
+
     def __init__(self) -> None:
         self.stopped: Stop | None = None
         self._lock = threading.Lock()
@@ -74,9 +76,9 @@ class Control:
                 del self._listeners[key]
 
     @contextmanager
-    def child(self, patient: bool = False) -> Iterator["Control"]:
-        """A control that stops with this one, or alone. A patient one sits out a normal stop."""
-        child = Control()
+    def child(self, patient: bool = False) -> Iterator["CancelScope"]:
+        """A scope that stops with this one, or alone. A patient one sits out a normal stop."""
+        child = CancelScope()
 
         def pass_on(stop: Stop) -> None:
             if stop.immediate or not patient:

@@ -18,15 +18,15 @@ from sqlalchemy import inspect, select
 from monitor.common.codes import Status
 from monitor.common.database import explain
 from monitor.common.errors import LoadwatchError, UsageError
-from monitor.runner.cancellation import Control, Stop
-from monitor.runner.engine.executors import Job
+from monitor.runner.cancellation import CancelScope, Stop
+from monitor.runner.engine.executors import SessionJob
 from monitor.runner.engine.recovery import SILENT_SECONDS
 from monitor.runner.engine.runtime import Runtime
 from monitor.runner.engine.session import Session
 from monitor.runner.journal import tables
-from monitor.runner.journal.records import Result
+from monitor.runner.journal.records import RunResult
 from monitor.runner.journal.session_log import Disowned, JournalFailed
-from monitor.runner.journal.sessions import Opened, claim_session
+from monitor.runner.journal.sessions import SessionHandle, claim_session
 from monitor.runner.journal.stops import stop_session
 from monitor.runner.journal.store import Journal, login_options
 
@@ -49,7 +49,7 @@ _LOOK_SECONDS = 0.02
 _CLEAR_SECONDS = 2
 
 
-class Queues:
+class QueueExecutor:
     """The executor that queues a run's sessions, and follows them in the journal."""
 
     def __init__(self, runtime: Runtime, limit: int | None) -> None:
@@ -61,41 +61,41 @@ class Queues:
         self._awaited: dict[int, asyncio.Event] = {}
         self._follower: asyncio.Task[None] | None = None
 
-    async def run(self, job: Job, control: Control) -> Result:
-        opened = await asyncio.wrap_future(self._thread.submit(self._queue, job))
-        ended = self._awaited[opened.number] = asyncio.Event()
+    async def run(self, job: SessionJob, cancel_scope: CancelScope) -> RunResult:
+        handle = await asyncio.wrap_future(self._thread.submit(self._queue, job))
+        ended = self._awaited[handle.number] = asyncio.Event()
         if self._follower is None or self._follower.done():
-            self._follower = asyncio.create_task(self._follow(opened.order.run.id))
+            self._follower = asyncio.create_task(self._follow(handle.request.run.id))
 
         def pass_on(stop: Stop) -> None:
-            self._thread.submit(stop_session, self._journal, opened.number, stop)
+            self._thread.submit(stop_session, self._journal, handle.number, stop)
 
-        with control.listening(pass_on):
+        with cancel_scope.listening(pass_on):
             await ended.wait()
-        return self._result(job, opened.number)
+        return self._result(job, handle.number)
 
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _queue(self, job: Job) -> Opened:
-        order = job.work.order if isinstance(job.work, Opened) else job.work
-        if withheld := order.variables.withheld:
+    def _queue(self, job: SessionJob) -> SessionHandle:
+        request = job.work.request if isinstance(job.work, SessionHandle) else job.work
+        if withheld := request.variables.withheld:
             raise LoadwatchError(
                 f"The secret {withheld[0]} cannot be sent to an agent. Let the variable's `env` "
                 "supply it there."
             )
-        opened = job.open(self._runtime, None)
+        handle = job.open(self._runtime, None)
         try:
             with self._journal.writing() as connection:
                 self._app.configure_task(
                     _TASK,
-                    queue=order.agent,
-                    priority=order.priority,
+                    queue=request.agent,
+                    priority=request.priority,
                     connection=connection.connection.driver_connection,
-                ).defer(number=opened.number)
+                ).defer(number=handle.number)
         except Exception as error:
-            stop_session(self._journal, opened.number, Stop(f"Cannot queue it: {explain(error)}"))
-        return opened
+            stop_session(self._journal, handle.number, Stop(f"Cannot queue it: {explain(error)}"))
+        return handle
 
     async def _follow(self, root: int | None) -> None:
         session = tables.session.c
@@ -121,7 +121,7 @@ class Queues:
             # Short sessions are followed closely, and a long one at most a second late.
             await asyncio.sleep(min(1, _LOOK_SECONDS + (time.monotonic() - quiet_since) / 100))
 
-    def _result(self, job: Job, number: int) -> Result:
+    def _result(self, job: SessionJob, number: int) -> RunResult:
         """From the plan step's row, as log settings may have deleted the session's."""
         if job.link:
             row = job.link.table.c
@@ -133,7 +133,7 @@ class Queues:
             )
         with self._journal.reading() as connection:
             status, code, message = connection.execute(query).one()
-        return Result(number, Status(status), code, message)
+        return RunResult(number, Status(status), code, message)
 
 
 @contextmanager
@@ -159,9 +159,9 @@ def taking_sessions(
 
     def run_session(number: int) -> None:
         current = runtime()
-        if opened := claim_session(journal, number, runner.worker.id):
+        if handle := claim_session(journal, number, runner.worker.id):
             try:
-                Session(current, opened, {}, is_waiting=True).run(runner.control)
+                Session(current, handle, {}, is_waiting=True).run(runner.cancel_scope)
             except (Disowned, JournalFailed) as error:
                 log.error("Session %d: %s", number, explain(error.__cause__ or error))
 

@@ -16,9 +16,9 @@ from monitor.common.database import engine_for
 from monitor.common.errors import LoadwatchError, suggest
 from monitor.common.settings.config import Config
 from monitor.common.settings.databases import Database, Repository
-from monitor.common.settings.runner import REPOSITORY, Runner
-from monitor.runner.cancellation import Control
-from monitor.runner.sqltext import Statement
+from monitor.common.settings.runner import REPOSITORY, RunnerSettings
+from monitor.runner.cancellation import CancelScope
+from monitor.runner.sqltext import SqlStatement
 from monitor.runner.values import DialectOf
 
 Mode = Literal["write", "read", "autocommit"]
@@ -30,7 +30,7 @@ _SQLITE_PATIENCE = HOUR
 _LOGIN_SECONDS = 30
 
 
-def connection_names(settings: Runner) -> list[str]:
+def connection_names(settings: RunnerSettings) -> list[str]:
     return list(dict.fromkeys([*settings.connections, REPOSITORY, SOURCE]))
 
 
@@ -57,7 +57,7 @@ def search_path(database: Database) -> dict[str, str]:
 
 
 def execute(
-    connection: Connection, statement: Statement, value_of: Callable[[str], Any]
+    connection: Connection, statement: SqlStatement, value_of: Callable[[str], Any]
 ) -> CursorResult[Any]:
     def bound(name: str) -> Any:
         value = value_of(name)
@@ -119,7 +119,7 @@ def _application_name(worker_id: str) -> str:
     return f"loadwatch {worker_id[-40:]}"
 
 
-class Links:
+class SessionConnections:
     """One session's connections. They stay open between steps, so temporary tables last."""
 
     def __init__(self, databases: Databases, context: str) -> None:
@@ -134,16 +134,16 @@ class Links:
     def has_writes(self) -> bool:
         return any(mode != "read" for mode in self._modes.values())
 
-    def use(self, name: str, mode: Mode, control: Control) -> Connection:
+    def use(self, name: str, mode: Mode, cancel_scope: CancelScope) -> Connection:
         if name not in self._open:
-            self._open[name] = self._connect(name, control)
+            self._open[name] = self._connect(name, cancel_scope)
         connection = self._open[name]
         if name == REPOSITORY:
             mode = "read"
         if self._modes.get(name) not in (mode, "write"):
             self._modes[name] = mode
             if connection.dialect.name == "sqlite":
-                _wait_for_sqlite(connection, mode, control)
+                _wait_for_sqlite(connection, mode, cancel_scope)
             elif mode == "autocommit":
                 connection.execution_options(isolation_level="AUTOCOMMIT")
             elif not connection.in_transaction():
@@ -151,18 +151,22 @@ class Links:
         return connection
 
     @contextmanager
-    def reader(self, name: str, control: Control) -> Iterator[Connection]:
-        with self._connect(name, control) as connection:
+    def reader(self, name: str, cancel_scope: CancelScope) -> Iterator[Connection]:
+        with self._connect(name, cancel_scope) as connection:
             self._readers.append(connection)
             try:
                 yield connection
             finally:
                 self._readers.remove(connection)
 
-    def _connect(self, name: str, control: Control) -> Connection:
+    def _connect(self, name: str, cancel_scope: CancelScope) -> Connection:
         """A login can hang, and no driver can cancel one."""
         engine = self._databases.engine(name, self._context)
-        return engine.connect() if engine.name == "sqlite" else control.abandonable(engine.connect)
+        return (
+            engine.connect()
+            if engine.name == "sqlite"
+            else cancel_scope.abandonable(engine.connect)
+        )
 
     def commit(self) -> None:
         for name, mode in self._modes.items():
@@ -197,7 +201,7 @@ class Links:
                 self._open.popitem()[1].close()
 
 
-def _wait_for_sqlite(connection: Connection, mode: Mode, control: Control) -> None:
+def _wait_for_sqlite(connection: Connection, mode: Mode, cancel_scope: CancelScope) -> None:
     """Waits for the lock in short turns, because SQLite cannot be interrupted while it waits."""
     if not connection.in_transaction():
         connection.begin()
@@ -205,7 +209,7 @@ def _wait_for_sqlite(connection: Connection, mode: Mode, control: Control) -> No
     raw.execute("pragma busy_timeout = 100")
     try:
         while not raw.in_transaction:
-            control.check()
+            cancel_scope.check()
             try:
                 raw.execute(
                     "pragma schema_version" if mode == "read" else "begin immediate"

@@ -10,7 +10,7 @@ from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.processes import Processes
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.execution_plans.resolution import Decision, ExecutionPlan, Kind
-from monitor.runner.runner import Result, Runner, Start
+from monitor.runner.runner import Runner, RunRequest, RunResult
 
 _REFUSALS_SHOWN = 10
 
@@ -59,7 +59,7 @@ def assign_all(
     return assignments
 
 
-def start_for(runner: Runner, start: Start, **given: str | None) -> Start:
+def start_for(runner: Runner, start: RunRequest, **given: str | None) -> RunRequest:
     """`start` with PROCESS, ENTITY or SOURCE. A `--var` must not say otherwise."""
     variables = dict(start.variables)
     for name, value in given.items():
@@ -73,9 +73,9 @@ def start_for(runner: Runner, start: Start, **given: str | None) -> Start:
 def run_assignments(
     runner: Runner,
     assignments: Sequence[Assignment],
-    start: Start,
-    run: Callable[[Plan | Scenario, Start], Result],
-) -> Iterator[tuple[Assignment, Result | None]]:
+    start: RunRequest,
+    run: Callable[[Plan | Scenario, RunRequest], RunResult],
+) -> Iterator[tuple[Assignment, RunResult | None]]:
     """One after another. A failure skips the rest of that entity's, whose result is then None."""
     runnables = {id(one.runnable): one.runnable for one in assignments}
     if problems := Checker(runner.catalog, runner.config).check(runnables.values()):
@@ -84,13 +84,13 @@ def run_assignments(
     failed: set[str] = set()
     for assignment, own_start in zip(assignments, starts, strict=True):
         result = None
-        if assignment.decision.entity not in failed and not runner.control.stopped:
+        if assignment.decision.entity not in failed and not runner.cancel_scope.stopped:
             result = run(assignment.runnable, own_start)
             if result.status == Status.ERROR:
                 failed.add(assignment.decision.entity)
         yield assignment, result
 
 
-def _start(runner: Runner, start: Start, decision: Decision) -> Start:
+def _start(runner: Runner, start: RunRequest, decision: Decision) -> RunRequest:
     source = start.variables.get("SOURCE") or decision.source
     return start_for(runner, start, PROCESS=decision.process, ENTITY=decision.entity, SOURCE=source)

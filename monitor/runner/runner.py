@@ -14,7 +14,7 @@ from monitor.common.codes import status_word
 from monitor.common.database import explain
 from monitor.common.errors import InvalidFiles, LoadwatchError, UsageError
 from monitor.common.settings.config import Config
-from monitor.runner.cancellation import Control, Stop
+from monitor.runner.cancellation import CancelScope, Stop
 from monitor.runner.connections import Databases
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.checks import Checker
@@ -22,21 +22,27 @@ from monitor.runner.definitions.loader import read_catalog, runner_settings
 from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.engine import recovery
-from monitor.runner.engine.executors import Executor, Job, Threads
-from monitor.runner.engine.history import History
-from monitor.runner.engine.plan import PlanRun
-from monitor.runner.engine.restarts import Action, Choices, Restart, require_failed
+from monitor.runner.engine.executors import Executor, SessionJob, ThreadExecutor
+from monitor.runner.engine.history import InstanceHistory
+from monitor.runner.engine.plan import PlanExecution
+from monitor.runner.engine.restarts import Restart, RestartAction, RestartOptions, require_failed
 from monitor.runner.engine.resuming import resumed
 from monitor.runner.engine.runtime import Runtime, Values
 from monitor.runner.engine.worker import Worker
 from monitor.runner.journal import runs, stops, tables
-from monitor.runner.journal.records import DEFAULT_AGENT, Order, Result, RunFacts, Start
-from monitor.runner.journal.runs import Beginning, Instance, RunLog
+from monitor.runner.journal.records import (
+    DEFAULT_AGENT,
+    RunFacts,
+    RunRequest,
+    RunResult,
+    SessionRequest,
+)
+from monitor.runner.journal.runs import PlanInstance, RunLog, RunParameters
 from monitor.runner.journal.session_log import Disowned, JournalFailed
 from monitor.runner.journal.sessions import read_session, user_name
 from monitor.runner.journal.store import open_journal
 
-__all__ = ["Choices", "Result", "Runner", "Start"]
+__all__ = ["RestartOptions", "RunRequest", "RunResult", "Runner"]
 
 OnStart = Callable[[int], object]
 
@@ -48,7 +54,7 @@ class Runner:
 
     def __init__(self, config: Config, clock: Clock = time.time) -> None:
         self.config, self.settings, self._clock = config, runner_settings(config), clock
-        self.control = Control()
+        self.cancel_scope = CancelScope()
         """Stops everything that this runner has in hand."""
 
     def __enter__(self) -> Self:
@@ -78,58 +84,60 @@ class Runner:
     def run(
         self,
         target: str | Plan | Scenario,
-        start: Start | None = None,
+        start: RunRequest | None = None,
         on_start: OnStart | None = None,
-    ) -> Result:
+    ) -> RunResult:
         """Runs a plan or scenario to its end. `on_start` is told the id as soon as there is one."""
         runtime = self.runtime
         runnable = runtime.catalog.runnable(target) if isinstance(target, str) else target
         self._check(runtime, [runnable])
         if isinstance(runnable, Plan):
-            launch = self.launch(runnable, start or Start())
+            launch = self.launch(runnable, start or RunRequest())
             assert launch
             return launch(on_start)
-        beginning, given = self._beginning(runtime, start or Start(), None)
-        facts = beginning.facts
-        order = Order(
+        parameters, given = self._parameters(runtime, start or RunRequest(), None)
+        facts = parameters.facts
+        request = SessionRequest(
             runnable.name,
             runnable.version,
             facts.context,
-            beginning.agent,
+            parameters.agent,
             facts,
-            beginning.variables,
+            parameters.variables,
         )
-        return self._run_session(runtime, Job(runnable, order, given, on_open=on_start))
+        return self._run_session(runtime, SessionJob(runnable, request, given, on_open=on_start))
 
     def launch(
-        self, plan: Plan, start: Start, claim: Callable[[Connection], bool] | None = None
-    ) -> Callable[[OnStart | None], Result] | None:
+        self, plan: Plan, start: RunRequest, claim: Callable[[Connection], bool] | None = None
+    ) -> Callable[[OnStart | None], RunResult] | None:
         """Journals a new instance, in one transaction with `claim`, and gives what runs it."""
         runtime = self.runtime
-        beginning, given = self._beginning(runtime, start, plan)
+        parameters, given = self._parameters(runtime, start, plan)
         executor = self._executor(runtime, plan)
         with self.journal.writing() as connection:
             if claim and not claim(connection):
                 return None
-            instance = runs.add_instance(self.journal, connection, plan, beginning)
+            instance = runs.add_instance(self.journal, connection, plan, parameters)
             log = RunLog(self.journal, instance, 1)
             log.open(connection, self.worker.id)
-        return lambda on_start: self._run_plan(runtime, log, History(), given, executor, on_start)
+        return lambda on_start: self._run_plan(
+            runtime, log, InstanceHistory(), given, executor, on_start
+        )
 
-    def preview(self, number: int, choices: Choices) -> list[Action]:
+    def preview(self, number: int, options: RestartOptions) -> list[RestartAction]:
         """What `restart` would do."""
-        return self._consider(self.runtime, number, choices)[0].actions
+        return self._consider(self.runtime, number, options)[0].actions
 
     def restart(
-        self, number: int, choices: Choices | None = None, on_start: OnStart | None = None
-    ) -> Result:
-        runtime, choices = self.runtime, choices or Choices()
-        restart, instance, run_number = self._consider(runtime, number, choices)
+        self, number: int, options: RestartOptions | None = None, on_start: OnStart | None = None
+    ) -> RunResult:
+        runtime, options = self.runtime, options or RestartOptions()
+        restart, instance, run_number = self._consider(runtime, number, options)
         restart.settle_doubts()
-        secrets = runtime.converted(choices.secrets)
+        secrets = runtime.converted(options.secrets)
         if instance is None:
-            opened = resumed(runtime, read_session(self.journal, number), "failed_task")
-            job = Job(restart.scenarios[0], opened, secrets, on_open=on_start)
+            handle = resumed(runtime, read_session(self.journal, number), "failed_task")
+            job = SessionJob(restart.scenarios[0], handle, secrets, on_open=on_start)
             return self._run_session(runtime, job)
         executor = self._executor(runtime, instance.plan)
         log = RunLog(self.journal, instance, run_number)
@@ -171,14 +179,14 @@ class Runner:
         )
 
     def _consider(
-        self, runtime: Runtime, number: int, choices: Choices
-    ) -> tuple[Restart, Instance | None, int]:
-        for name in choices.secrets:
+        self, runtime: Runtime, number: int, options: RestartOptions
+    ) -> tuple[Restart, PlanInstance | None, int]:
+        for name in options.secrets:
             if not runtime.catalog.variable(name).secret:
                 raise UsageError(
                     f"A restart keeps its variables. Only a secret is given again, not {name}."
                 )
-        restart = Restart(runtime, choices, runtime.converted(choices.secrets))
+        restart = Restart(runtime, options, runtime.converted(options.secrets))
         status, _, is_plan = self._state(number)
         require_failed(f"{'Instance' if is_plan else 'Session'} {number}", status)
         instance, run_number = runs.read_instance(self.journal, number), 0
@@ -220,9 +228,9 @@ class Runner:
         if problems := Checker(runtime.catalog, self.config).check(runnables):
             raise InvalidFiles(problems)
 
-    def _beginning(
-        self, runtime: Runtime, start: Start, plan: Plan | None
-    ) -> tuple[Beginning, Values]:
+    def _parameters(
+        self, runtime: Runtime, start: RunRequest, plan: Plan | None
+    ) -> tuple[RunParameters, Values]:
         context = start.context or self.settings.context
         if problem := self.settings.context_problem(context):
             raise UsageError(problem)
@@ -235,34 +243,36 @@ class Runner:
         values = {name: value for name, value in initial.items() if value is not None} | given
         due = start.due or self.journal.date().replace(microsecond=0)
         facts = RunFacts(context, due, plan=plan.name if plan else None)
-        return Beginning(facts, start.agent or DEFAULT_AGENT, runtime.stored(values)), given
+        return RunParameters(facts, start.agent or DEFAULT_AGENT, runtime.stored(values)), given
 
     def _executor(self, runtime: Runtime, plan: Plan | None) -> Executor:
         limit = plan.max_sessions if plan else None
         if self.settings.cluster:
-            from monitor.runner.cluster import Queues
+            from monitor.runner.cluster import QueueExecutor
 
-            return Queues(runtime, limit)
-        return Threads(runtime, limit or self.settings.max_sessions)
+            return QueueExecutor(runtime, limit)
+        return ThreadExecutor(runtime, limit or self.settings.max_sessions)
 
     def _run_plan(
         self,
         runtime: Runtime,
         log: RunLog,
-        history: History,
+        history: InstanceHistory,
         secrets: Values,
         executor: Executor,
         on_start: OnStart | None,
-    ) -> Result:
+    ) -> RunResult:
         if on_start:
             on_start(log.instance.id)
-        variables = runtime.restored(log.instance.beginning.variables, secrets)
+        variables = runtime.restored(log.instance.parameters.variables, secrets)
         with _explained(), closing(executor):
-            return PlanRun(runtime, log, history, executor).run(variables, secrets, self.control)
+            return PlanExecution(runtime, log, history, executor).run(
+                variables, secrets, self.cancel_scope
+            )
 
-    def _run_session(self, runtime: Runtime, job: Job) -> Result:
+    def _run_session(self, runtime: Runtime, job: SessionJob) -> RunResult:
         with _explained(), closing(self._executor(runtime, None)) as executor:
-            return asyncio.run(executor.run(job, self.control))
+            return asyncio.run(executor.run(job, self.cancel_scope))
 
 
 @contextmanager

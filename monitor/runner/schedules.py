@@ -10,16 +10,16 @@ from sqlalchemy import Connection, delete, select, update
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.plans import Plan, Schedule
 from monitor.runner.journal import tables
-from monitor.runner.journal.records import Start
+from monitor.runner.journal.records import RunRequest
 from monitor.runner.journal.store import Journal, insert_for
 
 _table = tables.schedule
 
 
 @dataclass(frozen=True)
-class Due:
+class DueRun:
     plan: Plan
-    start: Start
+    start: RunRequest
     key: str
     instant: float
     may_overlap: bool
@@ -62,7 +62,7 @@ class Timetable:
                 )
         self._entries, self._quiet_until = entries, {}
 
-    def due(self) -> Iterator[Due]:
+    def due(self) -> Iterator[DueRun]:
         now = self._journal.clock()
         keys = [key for key in self._entries if self._quiet_until.get(key, 0) <= now]
         if not keys:
@@ -73,7 +73,7 @@ class Timetable:
             if due := self._next(key, settled[key], now):
                 yield due
 
-    def _next(self, key: str, settled: float, now: float) -> Due | None:
+    def _next(self, key: str, settled: float, now: float) -> DueRun | None:
         plan, schedule = self._entries[key]
         cron, zone = schedule.cron, self._journal.repository.timezone
         if schedule.missed == "skip":
@@ -88,8 +88,8 @@ class Timetable:
         is_catching_up = is_behind and schedule.missed == "all"
         may_overlap = (schedule.overlap or plan.concurrency is not None) and not is_catching_up
         context = schedule.context or self._context
-        start = Start(schedule.variables, context, schedule.agent, self._journal.date(instant))
-        return Due(plan, start, key, instant, may_overlap)
+        start = RunRequest(schedule.variables, context, schedule.agent, self._journal.date(instant))
+        return DueRun(plan, start, key, instant, may_overlap)
 
 
 def _key(plan: Plan, schedule: Schedule) -> str:

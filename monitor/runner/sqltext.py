@@ -36,7 +36,7 @@ class Token(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class SqlStatement:
     """One statement: `pieces` are the texts around its `binds`."""
 
     pieces: tuple[str, ...]
@@ -76,7 +76,7 @@ class Statement:
 @lru_cache(maxsize=1024)
 def parse(
     script: str, dialect: str, split: bool = True, atomic: bool = True
-) -> tuple[Statement, ...]:
+) -> tuple[SqlStatement, ...]:
     """The script's statements. Raises ValueError for one that cannot run as a step.
 
     `atomic` says whether they will run in one transaction.
@@ -98,7 +98,9 @@ def parse(
     if kept and _COMMIT.fullmatch(_opening(kept[-1])):
         del kept[-1]
     for group in kept:
-        if any(control.fullmatch(_opening(group)) for control in (_BEGIN, _COMMIT, _ROLLBACK)):
+        if any(
+            cancel_scope.fullmatch(_opening(group)) for cancel_scope in (_BEGIN, _COMMIT, _ROLLBACK)
+        ):
             raise ValueError(
                 f"{_opening(group).upper()} stands in the middle of the script, but a step "
                 "commits by itself: split the script into steps there"
@@ -108,7 +110,7 @@ def parse(
     return tuple(_statement(group) for group in kept)
 
 
-def parse_one(sql: str, dialect: str) -> Statement:
+def parse_one(sql: str, dialect: str) -> SqlStatement:
     statements = parse(sql, dialect)
     if len(statements) > 1:
         raise ValueError(f"one SQL statement is expected here, not {len(statements)}")
@@ -209,7 +211,7 @@ def _trimmed(group: list[Token]) -> list[Token]:
     return group[solid[0] : solid[-1] + 1] if solid else []
 
 
-def _statement(group: list[Token]) -> Statement:
+def _statement(group: list[Token]) -> SqlStatement:
     words = _words(group)
     takes_binds = not _is_routine(words)  # In a trigger, :new and :old are the database's own.
     pieces: list[list[str]] = [[]]
@@ -220,7 +222,7 @@ def _statement(group: list[Token]) -> Statement:
             pieces.append([])
         else:
             pieces[-1].append(token.text)
-    return Statement(tuple("".join(piece) for piece in pieces), tuple(binds), _verb(words))
+    return SqlStatement(tuple("".join(piece) for piece in pieces), tuple(binds), _verb(words))
 
 
 def _verb(words: list[str]) -> str:

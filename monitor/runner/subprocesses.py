@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-MARK = "LOADWATCH_SESSION_ID"
+SESSION_ID_VARIABLE = "LOADWATCH_SESSION_ID"
 """Every child process inherits this variable, so it can be found when its runner is dead."""
 
 _GRACE_SECONDS = 2
@@ -47,6 +47,6 @@ def _family(mark: str, pids: tuple[int, ...]) -> set[psutil.Process]:
     found = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if process.pid in pids or process.environ().get(MARK) == mark:
+            if process.pid in pids or process.environ().get(SESSION_ID_VARIABLE) == mark:
                 found |= {process, *process.children(recursive=True)}
     return {process for process in found if process.pid != os.getpid()}

@@ -38,17 +38,17 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Job:
+class WarehouseJob:
     name: str
     scope: tuple[str, ...]
     choices: Sequence[Choice]
     """Dimensions first."""
 
-    def only(self, names: Iterable[str]) -> "Job":
+    def only(self, names: Iterable[str]) -> "WarehouseJob":
         wanted = {self._choice(name).name for name in names}
         return replace(self, choices=[one for one in self.choices if one.name in wanted])
 
-    def with_process(self, name: str | None, process: str) -> "Job":
+    def with_process(self, name: str | None, process: str) -> "WarehouseJob":
         """Sets the process type of one object, or of all."""
         chosen = [self._choice(name)] if name else self.choices
         if process not in PROCESS_TYPES:
@@ -58,7 +58,7 @@ class Job:
                 raise UsageError(f"{choice.name} has no `key`, so its load can only be full.")
         return self._with(replace(choice, process=process) for choice in chosen)
 
-    def with_on_failure(self, name: str | None, action: str) -> "Job":
+    def with_on_failure(self, name: str | None, action: str) -> "WarehouseJob":
         """Sets the action on failure of one dimension, or of all."""
         if action not in FAILURE_ACTIONS:
             raise UsageError(f"Unknown action '{action}'. {suggest(action, FAILURE_ACTIONS)}")
@@ -86,7 +86,7 @@ class Job:
             raise UsageError(f"The job has no dimension or fact '{name}'. {suggest(name, known)}")
         return known[name]
 
-    def _with(self, changes: Iterable[Choice]) -> "Job":
+    def _with(self, changes: Iterable[Choice]) -> "WarehouseJob":
         changed = {choice.name: choice for choice in changes}
         return replace(self, choices=[changed.get(one.name, one) for one in self.choices])
 
@@ -100,7 +100,7 @@ def _step(choice: Choice) -> dict[str, Any]:
     return step
 
 
-def suggest_job(catalog: Catalog, scope: str) -> Job:
+def suggest_job(catalog: Catalog, scope: str) -> WarehouseJob:
     """Everything in a mart, group or model, each object as it is defined."""
     scopes: dict[tuple[str, ...], dict[Dimension | Fact, None]] = {}
     for listing in listings(catalog):
@@ -117,7 +117,7 @@ def suggest_job(catalog: Catalog, scope: str) -> Job:
         Choice(one, one.process, one.on_failure if isinstance(one, Dimension) else None)
         for one in sorted(scopes[paths[0]], key=lambda one: isinstance(one, Fact))
     ]
-    return Job(f"{paths[0][-1]}_LOAD", paths[0], choices)
+    return WarehouseJob(f"{paths[0][-1]}_LOAD", paths[0], choices)
 
 
 def refuse_name(name: str, catalog: Catalog, folder: Path) -> None:
@@ -130,7 +130,7 @@ def refuse_name(name: str, catalog: Catalog, folder: Path) -> None:
         raise UsageError(f"{path} exists. Choose another name.")
 
 
-def write_job(job: Job, catalog: Catalog, folder: Path) -> Path:
+def write_job(job: WarehouseJob, catalog: Catalog, folder: Path) -> Path:
     refuse_name(job.name, catalog, folder)
     path = folder / file_name(job.name)
     comment = [

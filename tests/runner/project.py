@@ -12,7 +12,7 @@ import yaml
 
 from monitor.common.settings.config import Config, load_config
 from monitor.runner.cancellation import Stop
-from monitor.runner.runner import Runner, Start
+from monitor.runner.runner import Runner, RunRequest
 from tests.support.servers import wait_for
 
 # A, B, C and H leave their name and V in `trace`. FLAKY fails in its second step until `mend()`.
@@ -73,7 +73,7 @@ class Project:
     def close(self):
         self.release()
         for runner in self._runners:
-            runner.control.stop(Stop("The test is over."))
+            runner.cancel_scope.stop(Stop("The test is over."))
         self._threads.shutdown()
         for process in self._processes:
             with process:
@@ -119,7 +119,7 @@ class Project:
         def work():
             with Runner(self.config) as runner:
                 self._runners.append(runner)
-                return runner.run(name, Start(variables), ids.append)
+                return runner.run(name, RunRequest(variables), ids.append)
 
         future = self._threads.submit(work)
         wait_for(lambda: ids or (future.done() and future.result()), interval=0.005)

@@ -11,7 +11,7 @@ from pydantic import Field, PrivateAttr
 from monitor.common.errors import InvalidFiles, Problem
 from monitor.common.settings.databases import Repository
 from monitor.common.settings.document import Document, read_document
-from monitor.common.settings.runner import Runner
+from monitor.common.settings.runner import RunnerSettings
 from monitor.common.settings.smtp import Smtp
 from monitor.common.settings.validation import validate
 from monitor.common.settings.values import Model, Pattern, path_from
@@ -31,7 +31,7 @@ class Config(Model):
     mask: tuple[Pattern, ...] = Field(
         (), description="Regular expressions to hide in error text, besides passwords."
     )
-    runner: Runner | None = Field(None, description="Only where plans are run.")
+    runner: RunnerSettings | None = Field(None, description="Only where plans are run.")
 
     holidays: Any = None
     state: Any = None

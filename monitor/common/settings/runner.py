@@ -13,7 +13,7 @@ REPOSITORY = "repository"
 """The built-in, read-only connection to the runner's own repository."""
 
 
-class Runner(Model):
+class RunnerSettings(Model):
     """Only where plans are run."""
 
     repository: Annotated[str, name_in("repositories", "repository")] = Field(

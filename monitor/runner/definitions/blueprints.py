@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from monitor.runner.definitions.scenarios import Scenario
-from monitor.runner.steps.base import Step, Task
+from monitor.runner.steps.base import ScenarioStep, Task
 from monitor.runner.values import DialectOf
 
 # Changing these does not change what a finished step has done.
-_NOT_THE_WORK = {*Step.model_fields, "if_true", "if_false", "folder", "sql_file"}
+_NOT_THE_WORK = {*ScenarioStep.model_fields, "if_true", "if_false", "folder", "sql_file"}
 
 
 @dataclass(frozen=True, slots=True)
 class PlannedStep:
     name: str
-    step: Step
+    step: ScenarioStep
     tasks: Sequence[Task]
     digest: str
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from monitor.common.errors import InvalidFiles, Problem, UsageError
 from monitor.common.settings.config import Config
 from monitor.common.settings.document import read_document
-from monitor.common.settings.runner import Runner
+from monitor.common.settings.runner import RunnerSettings
 from monitor.common.settings.validation import validate
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.checks import Checker
@@ -15,7 +15,7 @@ from monitor.runner.definitions.root import Definitions
 from monitor.runner.definitions.warehouse_objects import add_warehouse
 
 
-def runner_settings(config: Config) -> Runner:
+def runner_settings(config: Config) -> RunnerSettings:
     if config.runner is None:
         raise UsageError(
             f"{config.document.path} has no `runner` section. Add one, with `repository` and "

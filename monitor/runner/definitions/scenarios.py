@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from monitor.runner.definitions.common import Runnable
-from monitor.runner.steps.base import END, Step
+from monitor.runner.steps.base import END, ScenarioStep
 from monitor.runner.steps.registry import KINDS
 from monitor.runner.values import Name, one_of
 
 if TYPE_CHECKING:
-    AnyStep = Step
+    AnyStep = ScenarioStep
 else:
     AnyStep = one_of({kind.KEY: kind for kind in KINDS}, "a step")
 

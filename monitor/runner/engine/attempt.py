@@ -10,12 +10,12 @@ from sqlalchemy.exc import DBAPIError
 
 from monitor.common.codes import Status
 from monitor.common.masking import MASK
-from monitor.runner.cancellation import Control
+from monitor.runner.cancellation import CancelScope
 from monitor.runner.connections import Mode
 from monitor.runner.definitions.blueprints import PlannedStep
 from monitor.runner.engine.faults import Fault, fault_of
-from monitor.runner.journal.records import Committed
-from monitor.runner.journal.session_log import Entry
+from monitor.runner.journal.records import CommittedTasks
+from monitor.runner.journal.session_log import LogEntry
 from monitor.runner.steps.base import StepFailed
 from monitor.runner.values import Counts
 from monitor.runner.variables import Value
@@ -27,30 +27,32 @@ _COUNTS_SHOWN_SECONDS = 0.5
 _TRACKING_LEVEL = 6
 
 
-class Attempt:
+class StepAttempt:
     """Implements `StepRun`."""
 
-    def __init__(self, session: "Session", position: int, control: Control, is_last: bool) -> None:
+    def __init__(
+        self, session: "Session", position: int, cancel_scope: CancelScope, is_last: bool
+    ) -> None:
         self.config = session.runtime.config
-        self.control = control
-        self.session_id = session.opened.global_id
+        self.cancel_scope = cancel_scope
+        self.session_id = session.handle.global_id
         self.answer = True
-        self._session, self._log, self._links = session, session.log, session.links
+        self._session, self._log, self._connections = session, session.log, session.connections
         self._scope, self._progress = session.scope, session.progress
         self._planned: PlannedStep = session.blueprint.steps[position]
         self._forgives = is_last and self._planned.step.ignore_errors
         self.entry = self._log.begin_step(position)
         self._index = self._progress.committed.tasks
-        self._uncommitted: list[Entry] = []
+        self._uncommitted: list[LogEntry] = []
         self._pending = Counts()
         self._has_unshown_counts = False
 
     def run(self) -> Fault | None:
         tasks = self._planned.tasks
         for self._index in range(self._index, len(tasks)):  # noqa: B020
-            if self.control.stopped:
+            if self.cancel_scope.stopped:
                 self._roll_back()
-                return Fault(self.control.stopped.cause)
+                return Fault(self.cancel_scope.stopped.cause)
             self._uncommitted.append(task := self._log.begin_task(self.entry, self._index))
             if connection := vars(self._planned.step).get("connection"):
                 self._log.change(task, def_conn_name=self._scope.connection_name(connection))
@@ -68,10 +70,10 @@ class Attempt:
         if tasks[index].alone:
             self._progress.committing = self._through(index)
         self._flush()
-        with self.control.cancelling(self._links.cancel):
+        with self.cancel_scope.cancelling(self._connections.cancel):
             tasks[index].perform(self)
-        if self._links.has_writes and not tasks[index].alone:
-            self.control.check()  # An immediate stop rolls back whatever it still can.
+        if self._connections.has_writes and not tasks[index].alone:
+            self.cancel_scope.check()  # An immediate stop rolls back whatever it still can.
         rejected = self._through(index).counts.errors
         if step.max_errors is not None and rejected > step.max_errors:
             raise StepFailed(f"{rejected} rows were rejected, and {step.max_errors} are allowed.")
@@ -81,19 +83,19 @@ class Attempt:
 
     def _commit(self) -> None:
         reached = self._through(self._index)
-        if self._links.has_writes and not self._progress.committing:
+        if self._connections.has_writes and not self._progress.committing:
             self._progress.committing = reached
             self._flush()
-        self._links.commit()
+        self._connections.commit()
         self._settle(reached)
 
-    def _settle(self, reached: Committed) -> None:
+    def _settle(self, reached: CommittedTasks) -> None:
         self._progress.committed, self._progress.committing = reached, None
         self._uncommitted, self._pending = [], Counts()
 
-    def _failed(self, task: Entry, error: Exception) -> Fault | None:
+    def _failed(self, task: LogEntry, error: Exception) -> Fault | None:
         """Journals a task's failure. One that is ignored gives None."""
-        fault = fault_of(error, self.control)
+        fault = fault_of(error, self.cancel_scope)
         fault = replace(fault, cause=self._session.runtime.journal.text(fault.cause))
         # A refused commit is an answer. A connection that was lost during it leaves the doubt.
         if not (isinstance(error, DBAPIError) and error.connection_invalidated):
@@ -111,17 +113,17 @@ class Attempt:
         return fault
 
     def _roll_back(self) -> None:
-        if self._links.has_writes:
+        if self._connections.has_writes:
             for task in self._uncommitted:
                 note = None if self._progress.committing else "Rolled back."
                 self._log.change(task, Counts(), execution_summary=note)
             self._log.change(self.entry, self.entry.counts - self._pending)
             self._pending = Counts()
-        self._links.rollback()
+        self._connections.rollback()
 
-    def _through(self, index: int) -> Committed:
+    def _through(self, index: int) -> CommittedTasks:
         counts = self._progress.committed.counts + self._pending
-        return Committed(index + 1, self._planned.digest_of_first(index + 1), counts)
+        return CommittedTasks(index + 1, self._planned.digest_of_first(index + 1), counts)
 
     def _flush(self) -> None:
         self._session.flush(self._pending)
@@ -144,26 +146,30 @@ class Attempt:
         runtime = self._session.runtime
         self._scope.changed |= (converted := runtime.converted(values))
         self._progress.variables = runtime.stored(self._scope.changed)
-        if self._session.opened.order.logging.level >= _TRACKING_LEVEL:
+        if self._session.handle.request.logging.level >= _TRACKING_LEVEL:
             shown = self._progress.variables.values
             self.note("\n".join(f"{name}={shown.get(name, MASK)}" for name in converted))
 
     def refresh(self, variable: str) -> None:
-        self.assign({variable: self._scope.refreshed(variable, self._links, self.control)})
+        self.assign(
+            {variable: self._scope.refreshed(variable, self._connections, self.cancel_scope)}
+        )
 
     def call(self, scenario: str, version: str | None, values: Mapping[str, Any]) -> None:
-        self._session.call(scenario, version, values, self.control)
+        self._session.call(scenario, version, values, self.cancel_scope)
 
     def connection(self, name: str, mode: Mode = "write") -> Connection:
         name, task = self._scope.connection_name(name), self._uncommitted[-1]
         if task.row["def_conn_name"] is None:
             self._log.change(task, def_conn_name=name)
             self._flush()  # Should this process die, its statement is looked for there.
-        return self._links.use(name, mode, self.control)
+        return self._connections.use(name, mode, self.cancel_scope)
 
     @contextmanager
     def reader(self, name: str) -> Iterator[Connection]:
-        with self._links.reader(self._scope.connection_name(name), self.control) as connection:
+        with self._connections.reader(
+            self._scope.connection_name(name), self.cancel_scope
+        ) as connection:
             yield connection
 
     def count(self, inserts: int = 0, updates: int = 0, deletes: int = 0, errors: int = 0) -> None:
@@ -182,4 +188,4 @@ class Attempt:
         self._log.change(self._uncommitted[-1], execution_summary=text or None)
 
     def check_stop(self) -> None:
-        self.control.check()
+        self.cancel_scope.check()

@@ -6,33 +6,38 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
 
-from monitor.runner.cancellation import Control
+from monitor.runner.cancellation import CancelScope
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.engine.runtime import Runtime
 from monitor.runner.engine.session import Session
-from monitor.runner.journal.records import Order, Result
-from monitor.runner.journal.sessions import Link, Opened, open_session, reopen_session
+from monitor.runner.journal.records import RunResult, SessionRequest
+from monitor.runner.journal.sessions import (
+    PlanStepLink,
+    SessionHandle,
+    open_session,
+    reopen_session,
+)
 from monitor.runner.variables import Value
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class SessionJob:
     """A new session, or a failed one to take up again."""
 
     scenario: Scenario
-    work: Order | Opened
+    work: SessionRequest | SessionHandle
     secrets: Mapping[str, Value]
-    link: Link | None = None
+    link: PlanStepLink | None = None
     on_open: Callable[[int], object] | None = None
 
-    def open(self, runtime: Runtime, worker: str | None) -> Opened:
-        if isinstance(self.work, Order):
-            opened = open_session(runtime.journal, self.work, self.scenario, worker, self.link)
+    def open(self, runtime: Runtime, worker: str | None) -> SessionHandle:
+        if isinstance(self.work, SessionRequest):
+            handle = open_session(runtime.journal, self.work, self.scenario, worker, self.link)
         else:
-            opened = reopen_session(runtime.journal, self.work, self.scenario, worker, self.link)
+            handle = reopen_session(runtime.journal, self.work, self.scenario, worker, self.link)
         if self.on_open:
-            self.on_open(opened.number)
-        return opened
+            self.on_open(handle.number)
+        return handle
 
 
 class Executor(Protocol):
@@ -40,12 +45,12 @@ class Executor(Protocol):
 
     slots: int
 
-    async def run(self, job: Job, control: Control) -> Result: ...
+    async def run(self, job: SessionJob, cancel_scope: CancelScope) -> RunResult: ...
 
     def close(self) -> None: ...
 
 
-class Threads:
+class ThreadExecutor:
     """Runs sessions in this process."""
 
     def __init__(self, runtime: Runtime, slots: int) -> None:
@@ -53,11 +58,11 @@ class Threads:
         self._runtime = runtime
         self._pool = ThreadPoolExecutor(slots, thread_name_prefix="session")
 
-    async def run(self, job: Job, control: Control) -> Result:
-        def work() -> Result:
-            opened = job.open(self._runtime, self._runtime.worker.id)
+    async def run(self, job: SessionJob, cancel_scope: CancelScope) -> RunResult:
+        def work() -> RunResult:
+            handle = job.open(self._runtime, self._runtime.worker.id)
             is_waiting = job.scenario.concurrency is not None
-            return Session(self._runtime, opened, job.secrets, is_waiting).run(control)
+            return Session(self._runtime, handle, job.secrets, is_waiting).run(cancel_scope)
 
         return await asyncio.get_running_loop().run_in_executor(self._pool, work)
 

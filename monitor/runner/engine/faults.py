@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy.exc import DBAPIError
 
 from monitor.common.errors import LoadwatchError
-from monitor.runner.cancellation import Control
+from monitor.runner.cancellation import CancelScope
 from monitor.runner.steps.base import OWN_FAILURE, StepFailed
 
 
@@ -17,9 +17,9 @@ class Fault:
     """The line of the chain that names the task."""
 
 
-def fault_of(error: BaseException, control: Control) -> Fault:
-    if control.stopped and control.stopped.immediate:
-        return Fault(control.stopped.cause)  # The error is only the echo of the cancelling.
+def fault_of(error: BaseException, cancel_scope: CancelScope) -> Fault:
+    if cancel_scope.stopped and cancel_scope.stopped.immediate:
+        return Fault(cancel_scope.stopped.cause)  # The error is only the echo of the cancelling.
     if isinstance(error, StepFailed):
         return Fault(str(error), error.code)
     if isinstance(error, LoadwatchError | ValueError):

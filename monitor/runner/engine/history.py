@@ -6,22 +6,22 @@ from typing import Any
 from monitor.common.codes import SUCCEEDED
 from monitor.runner.definitions.plans import RunStep
 from monitor.runner.definitions.tree import Node
-from monitor.runner.journal.runs import Earlier
+from monitor.runner.journal.runs import StepHistory
 
-_NEVER_STARTED = Earlier()
+_NEVER_STARTED = StepHistory()
 
 
 @dataclass(frozen=True)
-class History:
+class InstanceHistory:
     """Throughout, `afresh` says that a step above restarts all of its children."""
 
-    steps: dict[int, Earlier] = field(default_factory=dict)
+    steps: dict[int, StepHistory] = field(default_factory=dict)
     sessions: dict[int, Any] = field(default_factory=dict)
     """The rows of the sessions of steps that are not done."""
     forced: dict[int, str] = field(default_factory=dict)
     """Restart types that the user has chosen for single sessions."""
 
-    def of(self, node: Node) -> Earlier:
+    def of(self, node: Node) -> StepHistory:
         return self.steps.get(node.id, _NEVER_STARTED)
 
     def skips(self, node: Node, afresh: bool) -> bool:

@@ -8,22 +8,29 @@ from dataclasses import dataclass, replace
 from monitor.common.codes import Status
 from monitor.common.errors import LoadwatchError
 from monitor.common.masking import MASK
-from monitor.runner.cancellation import Control, Stop
-from monitor.runner.connections import Links
+from monitor.runner.cancellation import CancelScope, Stop
+from monitor.runner.connections import SessionConnections
 from monitor.runner.definitions.plans import CaseStep, ParallelStep, PlanStep, RunStep, When
 from monitor.runner.definitions.tree import Node
-from monitor.runner.engine.executors import Executor, Job
+from monitor.runner.engine.executors import Executor, SessionJob
 from monitor.runner.engine.faults import fault_of
-from monitor.runner.engine.history import History, restarts_all
+from monitor.runner.engine.history import InstanceHistory, restarts_all
 from monitor.runner.engine.resuming import resumed
 from monitor.runner.engine.runtime import Runtime, Values
-from monitor.runner.engine.scope import Scope
+from monitor.runner.engine.scope import VariableScope
 from monitor.runner.engine.slots import Slots
-from monitor.runner.engine.step_timeout import Allowance, allowance
-from monitor.runner.journal.concurrency import wait_for_turn
-from monitor.runner.journal.records import FailureFacts, Logging, Order, Result, cause_of, chain
+from monitor.runner.engine.step_timeout import StepTimeout, step_timeout
+from monitor.runner.journal.concurrency import wait_for_admission
+from monitor.runner.journal.records import (
+    FailureFacts,
+    LogSettings,
+    RunResult,
+    SessionRequest,
+    cause_of,
+    chain,
+)
 from monitor.runner.journal.runs import RunLog
-from monitor.runner.journal.sessions import Link
+from monitor.runner.journal.sessions import PlanStepLink
 from monitor.runner.steps.base import OWN_FAILURE
 from monitor.runner.variables import Value
 
@@ -31,7 +38,7 @@ _FAILED_CHILDREN_NAMED = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class PlanStepFailure:
     origin: FailureFacts
     """The deepest step that failed."""
     code: str = OWN_FAILURE
@@ -44,7 +51,7 @@ class Failure:
     def message(self) -> str:
         return "\n".join([*self.lines, self.origin.message or ""])
 
-    def under(self, line: str) -> "Failure":
+    def under(self, line: str) -> "PlanStepFailure":
         return replace(self, lines=(line, *self.lines), is_logged=False)
 
 
@@ -52,7 +59,7 @@ class Failure:
 class Frame:
     """What a step inherits from those above it."""
 
-    control: Control
+    cancel_scope: CancelScope
     variables: Values
     keywords: tuple[str, ...]
     afresh: bool = False
@@ -64,41 +71,43 @@ def _label(node: Node) -> str:
     return f"{node.name} (InternalID:{node.id})"
 
 
-def _without_session(node: Node, cause: str, code: str = OWN_FAILURE) -> Failure:
-    return Failure(FailureFacts(node.name, message=chain([], cause), cause=cause), code)
+def _without_session(node: Node, cause: str, code: str = OWN_FAILURE) -> PlanStepFailure:
+    return PlanStepFailure(FailureFacts(node.name, message=chain([], cause), cause=cause), code)
 
 
-class PlanRun:
-    def __init__(self, runtime: Runtime, log: RunLog, history: History, executor: Executor) -> None:
+class PlanExecution:
+    def __init__(
+        self, runtime: Runtime, log: RunLog, history: InstanceHistory, executor: Executor
+    ) -> None:
         self._runtime, self._log, self._history, self._executor = runtime, log, history, executor
         self._plan, self._tree = log.instance.plan, log.instance.tree
-        self._beginning = log.instance.beginning
-        self._facts = replace(self._beginning.facts, id=log.instance.id, number=log.number)
+        self._parameters = log.instance.parameters
+        self._facts = replace(self._parameters.facts, id=log.instance.id, number=log.number)
         self._slots = Slots(executor.slots)
         self._secrets: Mapping[str, Value] = {}
 
-    def run(self, variables: Values, secrets: Mapping[str, Value], above: Control) -> Result:
+    def run(self, variables: Values, secrets: Mapping[str, Value], above: CancelScope) -> RunResult:
         runtime, log = self._runtime, self._log
         self._secrets = secrets
-        with above.child() as control, runtime.worker.holding(log.ticket, control):
-            cause = wait_for_turn(
-                runtime.journal, self._plan, log.ticket, control, runtime.clear_dead
+        with above.child() as cancel_scope, runtime.worker.holding(log.ticket, cancel_scope):
+            cause = wait_for_admission(
+                runtime.journal, self._plan, log.ticket, cancel_scope, runtime.clear_dead
             )
             if cause:
-                failure: Failure | None = _without_session(self._tree.root, cause)
+                failure: PlanStepFailure | None = _without_session(self._tree.root, cause)
             else:
                 if self._plan.concurrency:
                     log.admit()
-                frame = Frame(control, variables, self._plan.keywords)
+                frame = Frame(cancel_scope, variables, self._plan.keywords)
                 failure = asyncio.run(self._step(self._tree.root, frame))
-            result = Result(log.instance.id, Status.DONE)
+            result = RunResult(log.instance.id, Status.DONE)
             if failure:
                 message = runtime.journal.text(failure.message)
-                result = Result(log.instance.id, Status.ERROR, failure.code, message)
+                result = RunResult(log.instance.id, Status.ERROR, failure.code, message)
             log.finish(result)
             return result
 
-    async def _step(self, node: Node, frame: Frame) -> Failure | None:
+    async def _step(self, node: Node, frame: Frame) -> PlanStepFailure | None:
         step = node.step
         self._slots.stir()
         if not step.enabled:
@@ -106,23 +115,27 @@ class PlanRun:
         if not frame.handling and self._history.skips(node, frame.afresh):
             self._skip(node)
             return None
-        if frame.control.stopped:
-            return replace(_without_session(node, frame.control.stopped.cause), is_logged=True)
+        if frame.cancel_scope.stopped:
+            return replace(_without_session(node, frame.cancel_scope.stopped.cause), is_logged=True)
         link, began = self._log.link(node, frame.handling), self._runtime.journal.clock()
         seconds = step.timeout if isinstance(step, PlanStep) else 0
-        with allowance(frame.control, node.name, seconds) as time:
-            control = time.control
-            failure, inner = await self._perform(node, link, replace(frame, control=control), time)
+        with step_timeout(frame.cancel_scope, node.name, seconds) as time:
+            cancel_scope = time.cancel_scope
+            failure, inner = await self._perform(
+                node, link, replace(frame, cancel_scope=cancel_scope), time
+            )
             if failure is None:
                 if not isinstance(step, RunStep):
                     self._log.end_step(link, began, Status.DONE)
                 return None
             if not failure.is_logged:
                 self._log.end_step(link, began, Status.ERROR, failure.code, failure.message)
-            if frame.control.stopped or not isinstance(step, PlanStep):
+            if frame.cancel_scope.stopped or not isinstance(step, PlanStep):
                 return failure
             # A handler shares what is left of the step's time, unless that has run out.
-            inner = replace(inner, control=frame.control if control.stopped else control)
+            inner = replace(
+                inner, cancel_scope=frame.cancel_scope if cancel_scope.stopped else cancel_scope
+            )
             return await self._handle(node, step, link, failure, inner)
 
     def _skip(self, node: Node) -> None:
@@ -131,8 +144,8 @@ class PlanRun:
         self._log.skip(n for n in below if n is node or is_marked or history.of(n).is_done)
 
     async def _perform(
-        self, node: Node, link: Link, frame: Frame, time: Allowance
-    ) -> tuple[Failure | None, Frame]:
+        self, node: Node, link: PlanStepLink, frame: Frame, time: StepTimeout
+    ) -> tuple[PlanStepFailure | None, Frame]:
         step = node.step
         if not isinstance(step, RunStep) or step.refresh:
             self._log.begin_step(link)
@@ -161,13 +174,17 @@ class PlanRun:
         return None, frame
 
     async def _handle(
-        self, node: Node, step: PlanStep, link: Link, failure: Failure, frame: Frame
-    ) -> Failure | None:
+        self, node: Node, step: PlanStep, link: PlanStepLink, failure: PlanStepFailure, frame: Frame
+    ) -> PlanStepFailure | None:
         if step.exception:
             handler = self._tree.exceptions[step.exception]
-            with frame.control.child(patient=True) as control:
+            with frame.cancel_scope.child(patient=True) as cancel_scope:
                 handling = replace(
-                    frame, control=control, afresh=True, handling=node, failure=failure.origin
+                    frame,
+                    cancel_scope=cancel_scope,
+                    afresh=True,
+                    handling=node,
+                    failure=failure.origin,
                 )
                 if second := await self._step(handler, handling):
                     why = (second.origin.cause or "").partition("\n")[0]
@@ -201,17 +218,17 @@ class PlanRun:
         return replace(frame, variables=frame.variables | values)
 
     def _refreshed(self, name: str, step: PlanStep, frame: Frame, values: Values) -> Value:
-        runtime, control = self._runtime, frame.control
+        runtime, cancel_scope = self._runtime, frame.cancel_scope
         variables = frame.variables | values
-        scope = Scope(runtime.catalog, variables, run=self._facts, failure=frame.failure)
+        scope = VariableScope(runtime.catalog, variables, run=self._facts, failure=frame.failure)
         context = vars(step).get("context") or self._facts.context
-        with closing(Links(runtime.databases, context)) as links:
+        with closing(SessionConnections(runtime.databases, context)) as connections:
             try:
-                with control.cancelling(links.cancel):
-                    value = scope.refreshed(name, links, control)
-                links.commit()
+                with cancel_scope.cancelling(connections.cancel):
+                    value = scope.refreshed(name, connections, cancel_scope)
+                connections.commit()
             except Exception as error:
-                cause = fault_of(error, control).cause
+                cause = fault_of(error, cancel_scope).cause
                 raise LoadwatchError(f"{cause}\nIt came from refreshing {name}.") from error
         return value
 
@@ -228,20 +245,24 @@ class PlanRun:
                 return [child]
         return []
 
-    async def _parallel(self, node: Node, step: ParallelStep, frame: Frame) -> Failure | None:
+    async def _parallel(
+        self, node: Node, step: ParallelStep, frame: Frame
+    ) -> PlanStepFailure | None:
         allowed = step.max_errors or 0
-        failed: list[tuple[Node, Failure]] = []
+        failed: list[tuple[Node, PlanStepFailure]] = []
 
         async def follow(child: Node, inner: Frame) -> None:
             if failure := await self._step(child, inner):
                 failed.append((child, failure))
                 if step.restart == "all" and len(failed) - 1 == step.max_errors:
-                    inner.control.stop(Stop.because(f"because {child.name}, beside it, failed"))
+                    inner.cancel_scope.stop(
+                        Stop.because(f"because {child.name}, beside it, failed")
+                    )
 
-        with frame.control.child() as control:
-            inner = replace(frame, control=control)
+        with frame.cancel_scope.child() as cancel_scope:
+            inner = replace(frame, cancel_scope=cancel_scope)
             await asyncio.gather(*(follow(child, inner) for child in node.children))
-        if len(failed) <= allowed and not (failed and frame.control.stopped):
+        if len(failed) <= allowed and not (failed and frame.cancel_scope.stopped):
             return None
         names = ", ".join(_label(child) for child, _ in failed[:_FAILED_CHILDREN_NAMED])
         return failed[0][1].under(
@@ -249,8 +270,10 @@ class PlanRun:
             f"error, with {allowed} allowed. Failed child steps: {names}"
         )
 
-    async def _run(self, node: Node, step: RunStep, job: Job, time: Allowance) -> Failure | None:
-        control = time.control
+    async def _run(
+        self, node: Node, step: RunStep, job: SessionJob, time: StepTimeout
+    ) -> PlanStepFailure | None:
+        cancel_scope = time.cancel_scope
         granted = self._slots.request(step.priority, node.id)
 
         def withdraw() -> None:
@@ -259,12 +282,12 @@ class PlanRun:
 
         loop = asyncio.get_running_loop()
         # The wait for a slot is not the step's own time.
-        with time.paused(), control.listening(lambda _: loop.call_soon_threadsafe(withdraw)):
+        with time.paused(), cancel_scope.listening(lambda _: loop.call_soon_threadsafe(withdraw)):
             has_slot = await granted
         try:
-            if stop := control.stopped:
+            if stop := cancel_scope.stopped:
                 return _without_session(node, stop.cause)
-            result = await self._executor.run(job, control)
+            result = await self._executor.run(job, cancel_scope)
         finally:
             if has_slot:
                 self._slots.release()
@@ -272,28 +295,28 @@ class PlanRun:
             return None
         cause = cause_of(result.message)
         origin = FailureFacts(node.name, result.id, job.scenario.name, result.message, cause)
-        return Failure(origin, result.code, is_logged=True)
+        return PlanStepFailure(origin, result.code, is_logged=True)
 
-    def _job(self, node: Node, step: RunStep, link: Link, frame: Frame) -> Job:
+    def _job(self, node: Node, step: RunStep, link: PlanStepLink, frame: Frame) -> SessionJob:
         runtime, plan = self._runtime, self._plan
         secrets = {**self._secrets, **frame.variables}
         if earlier := self._history.resumes(node, frame.afresh):
-            opened = resumed(runtime, *earlier, self._facts)
-            scenario = runtime.catalog.scenario(opened.order.scenario, opened.order.version)
-            return Job(scenario, opened, secrets, link)
-        logging = Logging(plan.log_sessions, plan.log_steps, plan.log_level)
+            handle = resumed(runtime, *earlier, self._facts)
+            scenario = runtime.catalog.scenario(handle.request.scenario, handle.request.version)
+            return SessionJob(scenario, handle, secrets, link)
+        logging = LogSettings(plan.log_sessions, plan.log_steps, plan.log_level)
         if step.restart != "new_session":  # Resuming needs the failed session and its tasks.
-            logging = Logging(
+            logging = LogSettings(
                 "error" if logging.sessions == "never" else logging.sessions,
                 "errors" if logging.steps == "never" else logging.steps,
-                max(logging.level, Logging().level),
+                max(logging.level, LogSettings().level),
             )
         scenario = runtime.catalog.scenario(step.run, step.version)
-        order = Order(
+        request = SessionRequest(
             scenario=scenario.name,
             version=scenario.version,
             context=step.context or self._facts.context,
-            agent=step.agent or self._beginning.agent,
+            agent=step.agent or self._parameters.agent,
             run=self._facts,
             variables=runtime.stored(frame.variables),
             keywords=frame.keywords,
@@ -301,4 +324,4 @@ class PlanRun:
             failure=frame.failure,
             priority=step.priority,
         )
-        return Job(scenario, order, secrets, link)
+        return SessionJob(scenario, request, secrets, link)

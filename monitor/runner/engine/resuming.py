@@ -8,15 +8,15 @@ from monitor.runner.connections import dialect_lookup
 from monitor.runner.definitions.blueprints import Blueprint, blueprint_of
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.engine.runtime import Runtime
-from monitor.runner.journal.records import Committed, Order, Progress, RunFacts
-from monitor.runner.journal.sessions import Opened, finished_steps, opened_from
+from monitor.runner.journal.records import CommittedTasks, Progress, RunFacts, SessionRequest
+from monitor.runner.journal.sessions import SessionHandle, finished_steps, handle_from
 
 
-def prepare(runtime: Runtime, order: Order) -> Blueprint:
-    scenario = runtime.catalog.scenario(order.scenario, order.version)
-    source = order.variables.values.get("SOURCE")
+def prepare(runtime: Runtime, request: SessionRequest) -> Blueprint:
+    scenario = runtime.catalog.scenario(request.scenario, request.version)
+    source = request.variables.values.get("SOURCE")
     try:
-        return blueprint_of(scenario, dialect_lookup(runtime.config, order.context, source))
+        return blueprint_of(scenario, dialect_lookup(runtime.config, request.context, source))
     except ValueError as error:
         raise UsageError(f"{error}.") from None
 
@@ -29,32 +29,32 @@ def next_position(scenario: Scenario, progress: Progress) -> int | None:
     return scenario.after(scenario.positions[name], outcome)
 
 
-def resumed(runtime: Runtime, row: Any, restart: str, run: RunFacts | None = None) -> Opened:
+def resumed(runtime: Runtime, row: Any, restart: str, run: RunFacts | None = None) -> SessionHandle:
     """A failed session, set back to its failed step or task. Refuses if what it did has changed."""
-    opened = opened_from(row)
-    progress, blueprint = opened.progress, prepare(runtime, opened.order)
+    handle = handle_from(row)
+    progress, blueprint = handle.progress, prepare(runtime, handle.request)
     if restart == "failed_step":
         progress.counts += progress.committed.counts
-        progress.committed, progress.child = Committed(), None
+        progress.committed, progress.child = CommittedTasks(), None
     progress.committing = None
-    if change := _change(runtime, opened, blueprint):
+    if change := _change(runtime, handle, blueprint):
         raise UsageError(
             f"Session {row.sess_name} ({row.sess_no}) cannot be resumed: {change} since it ran. "
             "Undo that change, or start the scenario from the top; for a plan, restart with "
             "--new-sessions."
         )
-    return replace(opened, order=replace(opened.order, run=run or opened.order.run))
+    return replace(handle, request=replace(handle.request, run=run or handle.request.run))
 
 
-def _change(runtime: Runtime, opened: Opened, blueprint: Blueprint) -> str | None:
-    scenario, progress = blueprint.scenario, opened.progress
+def _change(runtime: Runtime, handle: SessionHandle, blueprint: Blueprint) -> str | None:
+    scenario, progress = blueprint.scenario, handle.progress
     if progress.after:
         name, outcome = progress.after
         known = scenario.positions.get(name)
         if known is None or outcome not in scenario.steps[known].paths():
             return f"step {name}, which it has done, has been replaced or removed"
     position = next_position(scenario, progress)
-    for name, done in finished_steps(runtime.journal, opened).items():
+    for name, done in finished_steps(runtime.journal, handle).items():
         if name == progress.step:  # In a loop, the failed step may have succeeded before.
             continue
         if scenario.positions.get(name) != done.position:

@@ -11,7 +11,7 @@ from monitor.runner.connections import Databases
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.engine import recovery
 from monitor.runner.engine.worker import Worker
-from monitor.runner.journal.records import Stored
+from monitor.runner.journal.records import StoredVariables
 from monitor.runner.journal.store import Journal
 from monitor.runner.variables import Value, as_text
 
@@ -32,12 +32,14 @@ class Runtime:
     def converted(self, values: Mapping[str, Any]) -> Values:
         return {name: self.catalog.variable(name).convert(value) for name, value in values.items()}
 
-    def stored(self, values: Mapping[str, Value]) -> Stored:
+    def stored(self, values: Mapping[str, Value]) -> StoredVariables:
         declared = self.catalog.variables
         secrets = tuple(name for name in values if declared[name].secret)
-        return Stored({n: as_text(v) for n, v in values.items() if n not in secrets}, secrets)
+        return StoredVariables(
+            {n: as_text(v) for n, v in values.items() if n not in secrets}, secrets
+        )
 
-    def restored(self, stored: Stored, secrets: Mapping[str, Value]) -> Values:
+    def restored(self, stored: StoredVariables, secrets: Mapping[str, Value]) -> Values:
         """Journalled variables, less those that are no longer declared."""
         declared = self.catalog.variables
         values = self.converted({n: v for n, v in stored.values.items() if n in declared})

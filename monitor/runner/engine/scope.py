@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from monitor.runner import sqltext
-from monitor.runner.cancellation import Control
-from monitor.runner.connections import SOURCE, Links, execute
+from monitor.runner.cancellation import CancelScope
+from monitor.runner.connections import SOURCE, SessionConnections, execute
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.steps.base import StepFailed
 from monitor.runner.variables import FACTS, Value
@@ -26,7 +26,7 @@ class _Defaults(Mapping[str, Value]):
         return len(self._variables)
 
 
-class Scope:
+class VariableScope:
     def __init__(self, catalog: Catalog, given: Mapping[str, Value], **facts: Any) -> None:
         self._catalog = catalog
         self.changed: dict[str, Value] = {}
@@ -46,12 +46,16 @@ class Scope:
     def connection_name(self, name: str) -> str:
         return str(self.variables["SOURCE"] or name) if name == SOURCE else name
 
-    def refreshed(self, name: str, links: Links, control: Control) -> Value:
+    def refreshed(
+        self, name: str, connections: SessionConnections, cancel_scope: CancelScope
+    ) -> Value:
         """Runs a variable's query."""
         variable = self._catalog.variable(name)
         if not (variable.refresh and variable.connection):
             raise StepFailed(f"The variable {name} has no `refresh` query.")
-        connection = links.use(self.connection_name(variable.connection), "read", control)
+        connection = connections.use(
+            self.connection_name(variable.connection), "read", cancel_scope
+        )
         query = sqltext.parse_one(variable.refresh, connection.dialect.name)
         if (row := execute(connection, query, self.bind).first()) is None:
             raise StepFailed(f"The query of {name} gave no row, so there is no value to set.")

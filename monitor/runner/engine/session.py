@@ -8,45 +8,45 @@ from typing import Any
 
 from monitor.common.codes import SUCCEEDED, Status
 from monitor.common.errors import LoadwatchError
-from monitor.runner.cancellation import Control, Stop
-from monitor.runner.connections import Links
+from monitor.runner.cancellation import CancelScope, Stop
+from monitor.runner.connections import SessionConnections
 from monitor.runner.definitions.blueprints import Blueprint
-from monitor.runner.engine.attempt import Attempt
+from monitor.runner.engine.attempt import StepAttempt
 from monitor.runner.engine.faults import Fault
 from monitor.runner.engine.resuming import next_position, prepare, resumed
 from monitor.runner.engine.runtime import Runtime
-from monitor.runner.engine.scope import Scope
+from monitor.runner.engine.scope import VariableScope
 from monitor.runner.journal import sessions
-from monitor.runner.journal.concurrency import wait_for_turn
+from monitor.runner.journal.concurrency import wait_for_admission
 from monitor.runner.journal.records import (
-    Committed,
-    Finished,
-    Result,
+    CommittedTasks,
+    FinishedStep,
+    RunResult,
     cause_of,
     chain,
     session_heading,
 )
 from monitor.runner.journal.session_log import SessionLog, journalling
-from monitor.runner.journal.sessions import Opened
+from monitor.runner.journal.sessions import SessionHandle
 from monitor.runner.steps.base import StepFailed
 from monitor.runner.values import NO_ROWS, Counts
 from monitor.runner.variables import BUILT_IN, Value
 
 
 @dataclass(frozen=True, slots=True)
-class _Failure:
+class _SessionFailure:
     fault: Fault
     lines: tuple[str, ...] = ()
 
 
-class _Facts:
+class _SessionFacts:
     """What expressions know as `session`."""
 
-    def __init__(self, opened: Opened) -> None:
-        order = opened.order
-        self.no, self.name = opened.number, order.scenario
-        self.context, self.parent = order.context, order.parent
-        self._progress = opened.progress
+    def __init__(self, handle: SessionHandle) -> None:
+        request = handle.request
+        self.no, self.name = handle.number, request.scenario
+        self.context, self.parent = request.context, request.parent
+        self._progress = handle.progress
 
     def __getattr__(self, counter: str) -> Any:
         return getattr(self._progress.counts, counter)
@@ -54,88 +54,96 @@ class _Facts:
 
 class Session:
     blueprint: Blueprint
-    scope: Scope
+    scope: VariableScope
 
     def __init__(
-        self, runtime: Runtime, opened: Opened, secrets: Mapping[str, Value], is_waiting: bool
+        self,
+        runtime: Runtime,
+        handle: SessionHandle,
+        secrets: Mapping[str, Value],
+        is_waiting: bool,
     ) -> None:
-        self.runtime, self.opened, self.progress = runtime, opened, opened.progress
-        self.log = SessionLog(runtime.journal, opened)
-        self.links = Links(runtime.databases, opened.order.context)
+        self.runtime, self.handle, self.progress = runtime, handle, handle.progress
+        self.log = SessionLog(runtime.journal, handle)
+        self.connections = SessionConnections(runtime.databases, handle.request.context)
         self._secrets = secrets
         self._is_waiting = is_waiting
-        self._finished: dict[str, Finished] = {}
+        self._finished: dict[str, FinishedStep] = {}
         self._step_counts: dict[str, Counts] = {}
 
-    def run(self, above: Control) -> Result:
+    def run(self, above: CancelScope) -> RunResult:
         with (
-            above.child() as self._control,
-            self.runtime.worker.holding(self.opened.ticket, self._control),
+            above.child() as self._cancel_scope,
+            self.runtime.worker.holding(self.handle.ticket, self._cancel_scope),
         ):
             try:
                 failure = self._prepare() or self._walk()
             finally:
-                self.links.close()
+                self.connections.close()
             return self._finish(failure)
 
     @property
     def is_cut_short(self) -> bool:
-        return bool(self._control.stopped and self._control.stopped.immediate)
+        return bool(self._cancel_scope.stopped and self._cancel_scope.stopped.immediate)
 
     def flush(self, pending: Counts = NO_ROWS) -> None:
         self.log.flush(self.progress.counts + self.progress.committed.counts + pending)
 
-    def _prepare(self) -> _Failure | None:
-        runtime, opened, order = self.runtime, self.opened, self.opened.order
+    def _prepare(self) -> _SessionFailure | None:
+        runtime, handle, request = self.runtime, self.handle, self.handle.request
         try:
-            self.blueprint = prepare(runtime, order)
-            if opened.is_resumed:
-                self._finished = sessions.finished_steps(runtime.journal, opened)
+            self.blueprint = prepare(runtime, request)
+            if handle.is_resumed:
+                self._finished = sessions.finished_steps(runtime.journal, handle)
                 self.progress.finished = {}
-            given = runtime.restored(order.variables, self._secrets)
+            given = runtime.restored(request.variables, self._secrets)
             changed = runtime.restored(self.progress.variables, self._secrets)
         except LoadwatchError as error:
-            return _Failure(Fault(str(error)))
+            return _SessionFailure(Fault(str(error)))
         self.log.use(self.blueprint)
         self._step_counts = dict.fromkeys(self.blueprint.scenario.step_names, Counts())
         self._step_counts |= {name: step.counts for name, step in self._finished.items()}
-        facts = {"session": _Facts(opened), "run": order.run, "failure": order.failure}
-        self.scope = Scope(runtime.catalog, given, steps=self._step_counts, **facts)
+        facts = {"session": _SessionFacts(handle), "run": request.run, "failure": request.failure}
+        self.scope = VariableScope(runtime.catalog, given, steps=self._step_counts, **facts)
         self.scope.changed |= changed
         if self._is_waiting:
             scenario, journal = self.blueprint.scenario, runtime.journal
-            if cause := wait_for_turn(
-                journal, scenario, opened.ticket, self._control, runtime.clear_dead
+            if cause := wait_for_admission(
+                journal, scenario, handle.ticket, self._cancel_scope, runtime.clear_dead
             ):
-                return _Failure(Fault(cause))
+                return _SessionFailure(Fault(cause))
             self.log.admit()
         return None
 
-    def _walk(self) -> _Failure | None:
+    def _walk(self) -> _SessionFailure | None:
         scenario, progress = self.blueprint.scenario, self.progress
         position = next_position(scenario, progress)
-        while position is not None and not self._control.stopped:
+        while position is not None and not self._cancel_scope.stopped:
             planned = self.blueprint.steps[position]
             progress.step = planned.name
             outcome, failure = self._run_step(position)
             following = scenario.after(position, outcome)
-            if failure and (following is None or self._control.stopped or progress.committing):
+            if failure and (following is None or self._cancel_scope.stopped or progress.committing):
                 return failure
             counts = self._step_counts[planned.name] = progress.committed.counts
             if not failure:
-                self._finished[planned.name] = Finished(position, planned.digest, counts)
+                self._finished[planned.name] = FinishedStep(position, planned.digest, counts)
             progress.after, progress.counts = (planned.name, outcome), progress.counts + counts
-            progress.step, progress.committed, progress.child = None, Committed(), None
+            progress.step, progress.committed, progress.child = None, CommittedTasks(), None
             position = following
-        return _Failure(Fault(self._control.stopped.cause)) if self._control.stopped else None
+        return (
+            _SessionFailure(Fault(self._cancel_scope.stopped.cause))
+            if self._cancel_scope.stopped
+            else None
+        )
 
-    def _run_step(self, position: int) -> tuple[str, _Failure | None]:
+    def _run_step(self, position: int) -> tuple[str, _SessionFailure | None]:
         planned = self.blueprint.steps[position]
         step, tries = planned.step, 0
         while True:
             tries += 1
-            with self._limited(planned.name, step.timeout) as control:
-                attempt = Attempt(self, position, control, is_last=tries > step.retries)
+            with self._limited(planned.name, step.timeout) as cancel_scope:
+                attempt = StepAttempt(self, position, cancel_scope, is_last=tries > step.retries)
                 fault = attempt.run()
             if fault is None:
                 self.log.end(attempt.entry, Status.DONE)
@@ -144,70 +152,74 @@ class Session:
             lines = (heading, fault.where) if fault.where else (heading,)
             message = self.runtime.journal.text(chain([*lines], fault.cause))
             self.log.end(attempt.entry, Status.ERROR, fault.code, message)
-            if tries <= step.retries and not self.progress.committing and not self._control.stopped:
+            if (
+                tries <= step.retries
+                and not self.progress.committing
+                and not self._cancel_scope.stopped
+            ):
                 self.flush()
-                self._control.sleep(step.retry_delay)
-                if not self._control.stopped:
+                self._cancel_scope.sleep(step.retry_delay)
+                if not self._cancel_scope.stopped:
                     self.progress.child = None
                     continue
-            return "ko", _Failure(fault, lines)
+            return "ko", _SessionFailure(fault, lines)
 
     @contextmanager
-    def _limited(self, name: str, seconds: float) -> Iterator[Control]:
+    def _limited(self, name: str, seconds: float) -> Iterator[CancelScope]:
         if not seconds:
-            yield self._control
+            yield self._cancel_scope
             return
-        with self._control.child() as control:
-            timer = threading.Timer(seconds, control.stop, [Stop.timeout(name, seconds)])
+        with self._cancel_scope.child() as cancel_scope:
+            timer = threading.Timer(seconds, cancel_scope.stop, [Stop.timeout(name, seconds)])
             timer.start()
             try:
-                yield control
+                yield cancel_scope
             finally:
                 timer.cancel()
 
-    def _finish(self, failure: _Failure | None) -> Result:
-        number, progress = self.opened.number, self.progress
+    def _finish(self, failure: _SessionFailure | None) -> RunResult:
+        number, progress = self.handle.number, self.progress
         counts = progress.counts + progress.committed.counts
         if failure:
             fault = failure.fault
             doubt = sessions.in_doubt_note(progress.step) if progress.committing else ""
-            heading = session_heading(self.opened.order.scenario, number, fault.code)
+            heading = session_heading(self.handle.request.scenario, number, fault.code)
             message = chain([heading, *failure.lines], fault.cause + doubt)
-            result = Result(number, Status.ERROR, fault.code, self.runtime.journal.text(message))
+            result = RunResult(number, Status.ERROR, fault.code, self.runtime.journal.text(message))
             progress.finished |= self._finished
         else:
-            result = Result(number, Status.WARNING if counts.errors else Status.DONE)
+            result = RunResult(number, Status.WARNING if counts.errors else Status.DONE)
         self.log.finish(result, counts)
         return result
 
     def call(
-        self, name: str, version: str | None, values: Mapping[str, Any], control: Control
+        self, name: str, version: str | None, values: Mapping[str, Any], cancel_scope: CancelScope
     ) -> None:
         """Runs a child session in this thread. A resumed session takes its child up again."""
         runtime, journal, worker = self.runtime, self.runtime.journal, self.runtime.worker.id
         scenario = runtime.catalog.scenario(name, version)
         inherited = {v.name: value for v in BUILT_IN if (value := self.scope.variables[v.name])}
         given = inherited | runtime.converted(values)
-        order = replace(
-            self.opened.order,
+        request = replace(
+            self.handle.request,
             scenario=name,
             version=scenario.version,
             variables=runtime.stored(given),
-            parent=self.opened.number,
+            parent=self.handle.number,
         )
         with journalling():
             earlier = self.progress.child and sessions.read_session(journal, self.progress.child)
             if earlier and (earlier.scen_name, earlier.scen_version) == (name, scenario.version):
                 if earlier.sess_status in SUCCEEDED:
                     return
-                opened = resumed(runtime, earlier, "failed_task", order.run)
-                opened = sessions.reopen_session(journal, opened, scenario, worker, None)
+                handle = resumed(runtime, earlier, "failed_task", request.run)
+                handle = sessions.reopen_session(journal, handle, scenario, worker, None)
             else:
-                opened = sessions.open_session(journal, order, scenario, worker, None)
-        self.progress.child = opened.number
+                handle = sessions.open_session(journal, request, scenario, worker, None)
+        self.progress.child = handle.number
         self.flush()
-        child = Session(runtime, opened, {**self._secrets, **given}, bool(scenario.concurrency))
-        result = child.run(control)
+        child = Session(runtime, handle, {**self._secrets, **given}, bool(scenario.concurrency))
+        result = child.run(cancel_scope)
         self.log.cleanup += child.log.cleanup
         if result.status == Status.ERROR:
             origin = f"It came from the called session {name} ({result.id})."

@@ -4,17 +4,19 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from monitor.runner.cancellation import Control, Stop
+from monitor.runner.cancellation import CancelScope, Stop
 
 
-class Allowance:
-    """Stops its control once the time is used up."""
+class StepTimeout:
+    """Stops its cancel scope once the time is used up."""
 
-    def __init__(self, control: Control, step: str, seconds: float) -> None:
-        self.control = control
+    def __init__(self, cancel_scope: CancelScope, step: str, seconds: float) -> None:
+        self.cancel_scope = cancel_scope
         self._stop = Stop.timeout(step, seconds)
         self._loop = asyncio.get_running_loop()
-        self._timer = self._loop.call_later(seconds, control.stop, self._stop) if seconds else None
+        self._timer = (
+            self._loop.call_later(seconds, cancel_scope.stop, self._stop) if seconds else None
+        )
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -22,7 +24,7 @@ class Allowance:
         self.cancel()
         yield
         if left is not None:
-            self._timer = self._loop.call_later(left, self.control.stop, self._stop)
+            self._timer = self._loop.call_later(left, self.cancel_scope.stop, self._stop)
 
     def cancel(self) -> None:
         if self._timer:
@@ -30,10 +32,10 @@ class Allowance:
 
 
 @contextmanager
-def allowance(above: Control, step: str, seconds: float) -> Iterator[Allowance]:
+def step_timeout(above: CancelScope, step: str, seconds: float) -> Iterator[StepTimeout]:
     """Zero seconds are no limit."""
-    with above.child() as control:
-        allowed = Allowance(control, step, seconds)
+    with above.child() as cancel_scope:
+        allowed = StepTimeout(cancel_scope, step, seconds)
         try:
             yield allowed
         finally:

@@ -12,7 +12,7 @@ from sqlalchemy import delete, select
 
 from monitor.common.database import explain
 from monitor.runner import subprocesses
-from monitor.runner.cancellation import Control, Stop
+from monitor.runner.cancellation import CancelScope, Stop
 from monitor.runner.journal import tables
 from monitor.runner.journal.store import Journal, put
 
@@ -28,7 +28,7 @@ class Worker:
         self.dropped: set[int] = set()
         """Tickets of work that ended here without its end being journalled."""
         self._journal = journal
-        self._held: dict[int, Control] = {}
+        self._held: dict[int, CancelScope] = {}
         self._beat_at = 0.0
         self._leaving = threading.Event()
         self._thread = threading.Thread(target=self._attend, name="heartbeat", daemon=True)
@@ -44,9 +44,9 @@ class Worker:
             connection.execute(delete(tables.worker).where(tables.worker.c.worker_id == self.id))
 
     @contextmanager
-    def holding(self, ticket: int, control: Control) -> Iterator[None]:
-        """Passes stop requests for a run or session on to its control."""
-        self._held[ticket] = control
+    def holding(self, ticket: int, cancel_scope: CancelScope) -> Iterator[None]:
+        """Passes stop requests for a run or session on to its cancel scope."""
+        self._held[ticket] = cancel_scope
         try:
             yield
         except BaseException:
@@ -77,8 +77,8 @@ class Worker:
         with self._journal.reading() as connection:
             rows = connection.execute(select(requests)).all()
         for row in rows:
-            if control := self._held.get(row.ticket):
-                control.stop(Stop(row.cause, row.immediate))
+            if cancel_scope := self._held.get(row.ticket):
+                cancel_scope.stop(Stop(row.cause, row.immediate))
                 same = (requests.c.ticket == row.ticket) & (requests.c.immediate == row.immediate)
                 with self._journal.writing() as connection:
                     connection.execute(delete(requests).where(same))

@@ -5,23 +5,23 @@ from collections.abc import Callable
 from sqlalchemy import Select, select
 
 from monitor.common.codes import Status
-from monitor.runner.cancellation import Control
+from monitor.runner.cancellation import CancelScope
 from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.journal import tables
 from monitor.runner.journal.store import Journal
 
 
-def wait_for_turn(
+def wait_for_admission(
     journal: Journal,
     runnable: Plan | Scenario,
     ticket: int,
-    control: Control,
+    cancel_scope: CancelScope,
     clear_dead: Callable[[], object],
 ) -> str | None:
     """Returns once it may run, or with the cause for which it may not."""
     settings = runnable.concurrency
-    while settings and not control.stopped:
+    while settings and not cancel_scope.stopped:
         clear_dead()
         with journal.reading() as connection:
             ahead = connection.scalars(_ahead(runnable, ticket)).all()
@@ -33,8 +33,8 @@ def wait_for_turn(
                 f"The concurrency limit of {runnable.name} is {settings.limit}, and {noun} "
                 f"{', '.join(map(str, ahead[:10]))} is in the way."
             )
-        control.sleep(settings.poll)
-    return control.stopped.cause if control.stopped else None
+        cancel_scope.sleep(settings.poll)
+    return cancel_scope.stopped.cause if cancel_scope.stopped else None
 
 
 def _ahead(runnable: Plan | Scenario, ticket: int) -> Select[int]:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, false, func, or_, select
 
 from monitor.common.codes import Status, status_word
 from monitor.common.errors import UsageError, suggest
-from monitor.common.settings.runner import Runner
+from monitor.common.settings.runner import RunnerSettings
 from monitor.runner.journal import tables
 from monitor.runner.journal.store import Journal, Row
 
@@ -16,7 +16,7 @@ _session, _run, _instance = tables.session.c, tables.run.c, tables.instance.c
 
 
 @dataclass(frozen=True)
-class Filter:
+class ListingFilter:
     statuses: Sequence[str] = ()
     """Letters or words."""
     name: str | None = None
@@ -29,7 +29,7 @@ class Filter:
     limit: int | None = None
 
 
-def list_sessions(journal: Journal, settings: Runner, wanted: Filter) -> list[Row]:
+def list_sessions(journal: Journal, settings: RunnerSettings, wanted: ListingFilter) -> list[Row]:
     query = select(
         _session.sess_no.label("id"),
         _session.sess_name.label("name"),
@@ -54,7 +54,7 @@ def list_sessions(journal: Journal, settings: Runner, wanted: Filter) -> list[Ro
     return _read(journal, settings, query, wanted, began, [_session.lw_folder, _instance.lw_folder])
 
 
-def list_runs(journal: Journal, settings: Runner, wanted: Filter) -> list[Row]:
+def list_runs(journal: Journal, settings: RunnerSettings, wanted: ListingFilter) -> list[Row]:
     query = select(
         _run.i_lp_inst.label("id"),
         _run.nb_run.label("run"),
@@ -72,7 +72,12 @@ def list_runs(journal: Journal, settings: Runner, wanted: Filter) -> list[Row]:
 
 
 def _read(
-    journal: Journal, settings: Runner, query: Any, wanted: Filter, began: Any, folders: list[Any]
+    journal: Journal,
+    settings: RunnerSettings,
+    query: Any,
+    wanted: ListingFilter,
+    began: Any,
+    folders: list[Any],
 ) -> list[Row]:
     columns, now = query.selected_columns, journal.clock()
     if wanted.statuses:

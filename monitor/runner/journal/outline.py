@@ -25,7 +25,7 @@ _KINDS = {
 
 
 @dataclass
-class Item:
+class OutlineItem:
     kind: str
     name: str
     id: int | None = None
@@ -40,10 +40,10 @@ class Item:
     variables: list[str] = field(default_factory=list)
     note: str | None = None
     output: str | None = None
-    children: list["Item"] = field(default_factory=list)
+    children: list["OutlineItem"] = field(default_factory=list)
 
 
-def outline(journal: Journal, number: int, run_number: int | None = None) -> Item:
+def outline(journal: Journal, number: int, run_number: int | None = None) -> OutlineItem:
     """`run_number` chooses among an instance's runs; by default it is the latest."""
     with journal.reading() as connection:
         if latest := latest_run(connection, number):
@@ -57,7 +57,7 @@ def outline(journal: Journal, number: int, run_number: int | None = None) -> Ite
         return _sessions(connection, root)[number]
 
 
-def in_hand(journal: Journal, number: int) -> tuple[dict[str, int], list[Item]]:
+def in_hand(journal: Journal, number: int) -> tuple[dict[str, int], list[OutlineItem]]:
     """For a progress display: its sessions by status, and the unfinished ones."""
     session = tables.session.c
     tally = select(session.sess_status, func.count()).group_by(session.sess_status)
@@ -69,7 +69,7 @@ def in_hand(journal: Journal, number: int) -> tuple[dict[str, int], list[Item]]:
         return statuses, [_session_item(row) for row in rows]
 
 
-def _plan(connection: Connection, latest: Any, run_number: int) -> Item:
+def _plan(connection: Connection, latest: Any, run_number: int) -> OutlineItem:
     number = latest.i_lp_inst
 
     def rows(table: Table) -> list[Any]:
@@ -91,9 +91,11 @@ def _plan(connection: Connection, latest: Any, run_number: int) -> Item:
     sessions = _sessions(connection, number)
     root, *exceptions = below[None]
 
-    def item(step: Any, logs: dict[int, Any]) -> Item:
+    def item(step: Any, logs: dict[int, Any]) -> OutlineItem:
         key, row = step.i_lp_step, logs.get(step.i_lp_step)
-        found = Item(_KINDS[step.lp_step_type], step.lp_step_name, key, variables=values[key])
+        found = OutlineItem(
+            _KINDS[step.lp_step_type], step.lp_step_name, key, variables=values[key]
+        )
         found.children = [item(child, logs) for child in below[key]]
         if step.ind_enabled == "0":
             found.note = "disabled"
@@ -112,18 +114,20 @@ def _plan(connection: Connection, latest: Any, run_number: int) -> Item:
         found.children += [item(top, handled) for top in exceptions if top.i_lp_step in handled]
         return found
 
-    plan = Item("plan", latest.load_plan_name, number, note=f"run {run_number} of {latest.nb_run}")
+    plan = OutlineItem(
+        "plan", latest.load_plan_name, number, note=f"run {run_number} of {latest.nb_run}"
+    )
     _set_outcome(plan, runs[0])
     plan.children = [item(root, {row.i_lp_step: row for row in rows(tables.plan_step_log)})]
     return plan
 
 
-def _set_outcome(item: Item, row: Any) -> None:
+def _set_outcome(item: OutlineItem, row: Any) -> None:
     item.status, item.started, item.ended = row.status, row.start_date, row.end_date
     item.seconds, item.error = row.duration, row.error_message
 
 
-def _sessions(connection: Connection, root: int) -> dict[int, Item]:
+def _sessions(connection: Connection, root: int) -> dict[int, OutlineItem]:
     """Every session under a plan instance or a first session, with its steps and children."""
     session = tables.session
     rows = connection.execute(
@@ -152,15 +156,17 @@ def _sessions(connection: Connection, root: int) -> dict[int, Item]:
     return items
 
 
-def _session_item(row: Any) -> Item:
+def _session_item(row: Any) -> OutlineItem:
     item = _item("session", "sess", row.sess_name, row)
     item.id, item.variables = row.sess_no, (row.startup_variables or "").splitlines()
     item.note = "in doubt" if row.lw_in_doubt and row.sess_end else None
     return item
 
 
-def _item(kind: str, prefix: str, name: str, row: Any) -> Item:
+def _item(kind: str, prefix: str, name: str, row: Any) -> OutlineItem:
     status, began, ended, seconds = (
         getattr(row, f"{prefix}_{column}") for column in ("status", "beg", "end", "dur")
     )
-    return Item(kind, name, None, status, began, ended, seconds, counts_of(row), row.error_message)
+    return OutlineItem(
+        kind, name, None, status, began, ended, seconds, counts_of(row), row.error_message
+    )

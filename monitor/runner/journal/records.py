@@ -18,7 +18,7 @@ DEFAULT_AGENT = "default"
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class RunRequest:
     """What a run is started with."""
 
     variables: Mapping[str, Any] = field(default_factory=dict)
@@ -55,14 +55,14 @@ class FailureFacts:
 
 
 @dataclass(frozen=True, slots=True)
-class Logging:
+class LogSettings:
     sessions: str = "always"
     steps: str = "by_scenario"
     level: int = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Stored:
+class StoredVariables:
     """Variables as the journal keeps them: as text, and a secret by its name alone."""
 
     values: dict[str, str | None] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Stored:
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class SessionRequest:
     """All that a session needs in order to start, in this process or another."""
 
     scenario: str
@@ -78,16 +78,16 @@ class Order:
     context: str
     agent: str
     run: RunFacts
-    variables: Stored
+    variables: StoredVariables
     keywords: tuple[str, ...] = ()
-    logging: Logging = Logging()
+    logging: LogSettings = LogSettings()
     failure: FailureFacts = FailureFacts()
     parent: int | None = None
     priority: int = 0
 
 
 @dataclass(frozen=True, slots=True)
-class Committed:
+class CommittedTasks:
     """The first tasks of the step in hand, whose work is final."""
 
     tasks: int = 0
@@ -96,7 +96,7 @@ class Committed:
 
 
 @dataclass(frozen=True, slots=True)
-class Finished:
+class FinishedStep:
     """A step that has succeeded, as it was defined at the time."""
 
     position: int
@@ -112,21 +112,21 @@ class Progress:
     """The last step that was left behind, and the outcome that it was left by."""
     step: str | None = None
     """The step in hand."""
-    committed: Committed = Committed()
-    committing: Committed | None = None
+    committed: CommittedTasks = CommittedTasks()
+    committing: CommittedTasks | None = None
     """What `committed` becomes if the commit in hand goes through. After a crash: in doubt."""
     counts: Counts = NO_ROWS
     """Of the steps left behind."""
-    variables: Stored = Stored()
+    variables: StoredVariables = StoredVariables()
     """Those that the session has changed."""
     child: int | None = None
     executions: int = 0
-    finished: dict[str, Finished] = field(default_factory=dict)
+    finished: dict[str, FinishedStep] = field(default_factory=dict)
     """Written only at a failure, when log settings may delete the steps' own rows."""
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class RunResult:
     """How a session or a run ended."""
 
     id: int

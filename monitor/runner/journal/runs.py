@@ -14,9 +14,9 @@ from monitor.common.masking import MASK
 from monitor.runner.definitions.plans import Plan, PlanStep, RunStep
 from monitor.runner.definitions.tree import Node, Tree
 from monitor.runner.journal import tables
-from monitor.runner.journal.records import Result, RunFacts, Stored, chain, dump, load
+from monitor.runner.journal.records import RunFacts, RunResult, StoredVariables, chain, dump, load
 from monitor.runner.journal.session_log import Disowned
-from monitor.runner.journal.sessions import Link, user_name
+from monitor.runner.journal.sessions import PlanStepLink, user_name
 from monitor.runner.journal.store import Journal, Row, draw_number, put
 from monitor.runner.steps.base import OWN_FAILURE
 
@@ -33,24 +33,24 @@ _RESTART_CODES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Beginning:
+class RunParameters:
     """What an instance was started with, and every restart of it starts with."""
 
     facts: RunFacts
     agent: str
-    variables: Stored
+    variables: StoredVariables
 
 
 @dataclass(frozen=True, slots=True)
-class Instance:
+class PlanInstance:
     id: int
     plan: Plan
     tree: Tree
-    beginning: Beginning
+    parameters: RunParameters
 
 
 @dataclass(slots=True)
-class Earlier:
+class StepHistory:
     """What the runs so far say of one step."""
 
     run: int = 0
@@ -61,22 +61,25 @@ class Earlier:
 
 
 def add_instance(
-    journal: Journal, connection: Connection, plan: Plan, beginning: Beginning
-) -> Instance:
-    instance, now = Instance(draw_number(connection), plan, Tree(plan), beginning), journal.date()
+    journal: Journal, connection: Connection, plan: Plan, parameters: RunParameters
+) -> PlanInstance:
+    instance, now = (
+        PlanInstance(draw_number(connection), plan, Tree(plan), parameters),
+        journal.date(),
+    )
     row = {
         "i_lp_inst": instance.id,
         "global_id": str(uuid4()),
         "load_plan_name": plan.name,
-        "context_code": beginning.facts.context,
-        "lagent_name": beginning.agent,
+        "context_code": parameters.facts.context,
+        "lagent_name": parameters.agent,
         "sess_keywords": ",".join(plan.keywords) or None,
         "first_date": now,
         "last_date": now,
         "lw_folder": plan.folder,
         "lw_keep_seconds": plan.keep,
         "lw_plan": plan.model_dump_json(by_alias=True, exclude_unset=True, exclude={"schedule"}),
-        "lw_start": dump(beginning),
+        "lw_start": dump(parameters),
     }
     put(connection, tables.instance, row)
     places = {
@@ -108,14 +111,14 @@ def _step_row(instance: int, node: Node, parent: int | None, order: int) -> Row:
     }
 
 
-def read_instance(journal: Journal, number: int) -> Instance | None:
+def read_instance(journal: Journal, number: int) -> PlanInstance | None:
     query = select(tables.instance).where(tables.instance.c.i_lp_inst == number)
     with journal.reading() as connection:
         row = connection.execute(query).first()
     if row is None:
         return None
     plan = Plan.model_validate(json.loads(row.lw_plan))
-    return Instance(number, plan, Tree(plan), load(Beginning, row.lw_start))
+    return PlanInstance(number, plan, Tree(plan), load(RunParameters, row.lw_start))
 
 
 def latest_run(connection: Connection, instance: int) -> Any:
@@ -123,29 +126,29 @@ def latest_run(connection: Connection, instance: int) -> Any:
     return connection.execute(query.limit(1)).first()
 
 
-def read_history(journal: Journal, instance: int) -> dict[int, Earlier]:
-    history: dict[int, Earlier] = {}
+def read_history(journal: Journal, instance: int) -> dict[int, StepHistory]:
+    history: dict[int, StepHistory] = {}
     values = tables.variable_log
     with journal.reading() as connection:
         logged = select(_log).where(_log.c.i_lp_inst == instance).order_by(_log.c.nb_run)
         for row in connection.execute(logged):
-            step = history.setdefault(row.i_lp_step, Earlier())
+            step = history.setdefault(row.i_lp_step, StepHistory())
             step.run, step.session = row.nb_run, row.sess_no or step.session
             step.is_done = row.status in (*SUCCEEDED, Status.DONE_EARLIER) or bool(row.lw_ignored)
         logged = select(values).where(values.c.i_lp_inst == instance).order_by(values.c.nb_run)
         for row in connection.execute(logged):
-            step = history.setdefault(row.i_lp_step, Earlier())
+            step = history.setdefault(row.i_lp_step, StepHistory())
             step.variables = (step.variables or {}) | {row.var_name: row.var_value}
         marked = select(_steps.c.i_lp_step).where(_steps.c.lw_marked_complete)
         for step_id in connection.scalars(marked.where(_steps.c.i_lp_inst == instance)):
-            history.setdefault(step_id, Earlier()).is_marked = True
+            history.setdefault(step_id, StepHistory()).is_marked = True
     return history
 
 
 class RunLog:
     """Writes one run. Each change is committed at once."""
 
-    def __init__(self, journal: Journal, instance: Instance, number: int) -> None:
+    def __init__(self, journal: Journal, instance: PlanInstance, number: int) -> None:
         self.instance, self.number = instance, number
         self.ticket = 0
         self._journal = journal
@@ -169,19 +172,19 @@ class RunLog:
                     f"Instance {instance.id} has just been restarted by somebody else."
                 )
             put(connection, tables.instance, {"i_lp_inst": instance.id, "last_date": now})
-        beginning = instance.beginning
+        parameters = instance.parameters
         row = {
             "global_id": str(uuid4()),
             "load_plan_name": instance.plan.name,
-            "context_code": beginning.facts.context,
-            "lagent_name": beginning.agent,
+            "context_code": parameters.facts.context,
+            "lagent_name": parameters.agent,
             "user_name": user_name(),
             "status": Status.WAITING if instance.plan.concurrency else Status.RUNNING,
             **dict.fromkeys(("start_date", "first_date", "last_date"), now),
             "lw_worker": worker,
             "lw_ticket": self.ticket,
-            "lw_process": beginning.variables.values.get("PROCESS"),
-            "lw_entity": beginning.variables.values.get("ENTITY"),
+            "lw_process": parameters.variables.values.get("PROCESS"),
+            "lw_entity": parameters.variables.values.get("ENTITY"),
         }
         put(connection, _run, self._key | row)
         mark = {"i_lp_inst": instance.id, "lw_marked_complete": True}
@@ -192,29 +195,34 @@ class RunLog:
         with self._journal.writing() as connection:
             self._update(connection, {"status": Status.RUNNING, "start_date": self._journal.date()})
 
-    def finish(self, result: Result) -> None:
+    def finish(self, result: RunResult) -> None:
         with self._journal.writing() as connection:
             self._update(
                 connection, self._ending(self._began, result.status, result.code, result.message)
             )
 
-    def link(self, node: Node, handling: Node | None = None) -> Link:
+    def link(self, node: Node, handling: Node | None = None) -> PlanStepLink:
         """The row of a step; of one in an exception, for the failed step that it is `handling`."""
         if handling is None:
-            return Link(_log, self._key | {"i_lp_step": node.id})
+            return PlanStepLink(_log, self._key | {"i_lp_step": node.id})
         key = {"i_lp_step": handling.id, "i_lp_step_except": node.id}
-        return Link(tables.exception_log, self._key | key)
+        return PlanStepLink(tables.exception_log, self._key | key)
 
-    def begin_step(self, link: Link) -> None:
+    def begin_step(self, link: PlanStepLink) -> None:
         self._write(link, {"status": Status.RUNNING, "start_date": self._journal.date()})
 
     def end_step(
-        self, link: Link, began: float, status: Status, code: str = "0", message: str | None = None
+        self,
+        link: PlanStepLink,
+        began: float,
+        status: Status,
+        code: str = "0",
+        message: str | None = None,
     ) -> None:
         values = self._ending(began, status, code, message)
         self._write(link, values | {"start_date": self._journal.date(began)})
 
-    def mark_ignored(self, link: Link) -> None:
+    def mark_ignored(self, link: PlanStepLink) -> None:
         self._write(link, {"lw_ignored": True})
 
     def skip(self, nodes: Iterable[Node]) -> None:
@@ -223,7 +231,7 @@ class RunLog:
         with self._journal.writing() as connection:
             put(connection, _log, [row | {"i_lp_step": node.id} for node in nodes])
 
-    def note_variables(self, node: Node, variables: Stored) -> None:
+    def note_variables(self, node: Node, variables: StoredVariables) -> None:
         row = self._key | {"i_lp_step": node.id, "start_date": self._journal.date()}
         values = variables.values | dict.fromkeys(variables.withheld, MASK)
         rows = [row | {"var_name": name, "var_value": value} for name, value in values.items()]
@@ -240,7 +248,7 @@ class RunLog:
             "duration": max(0, now - began),
         }
 
-    def _write(self, link: Link, values: Row) -> None:
+    def _write(self, link: PlanStepLink, values: Row) -> None:
         with self._journal.writing() as connection:
             self._update(connection, {})
             put(connection, link.table, link.key | values)

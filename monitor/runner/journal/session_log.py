@@ -10,8 +10,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from monitor.common.codes import Status
 from monitor.runner.definitions.blueprints import Blueprint
 from monitor.runner.journal import tables
-from monitor.runner.journal.records import Result, dump
-from monitor.runner.journal.sessions import Opened, mirror
+from monitor.runner.journal.records import RunResult, dump
+from monitor.runner.journal.sessions import SessionHandle, mirror
 from monitor.runner.journal.store import Journal, Row, count_columns, put, write
 from monitor.runner.values import Counts
 
@@ -44,7 +44,7 @@ def journalling() -> Iterator[None]:
 
 
 @dataclass(eq=False, slots=True)
-class Entry:
+class LogEntry:
     """The row of one execution of a step or task."""
 
     table: Table
@@ -56,19 +56,19 @@ class Entry:
 class SessionLog:
     """Collects changes, which `flush` commits together before the next thing that has an effect."""
 
-    def __init__(self, journal: Journal, opened: Opened) -> None:
+    def __init__(self, journal: Journal, handle: SessionHandle) -> None:
         self._journal = journal
-        self._opened = opened
+        self._handle = handle
         self._began = self.flushed_at = journal.clock()
         self._blueprint: Blueprint | None = None
-        self._changed: dict[Entry, None] = {}
+        self._changed: dict[LogEntry, None] = {}
         self._executions: dict[int, int] = {}
         self.cleanup: list[Executable] = []
         """Pruning to be done at the end: that of called sessions, which a restart may need."""
-        if opened.is_resumed:
+        if handle.is_resumed:
             query = select(_steps.c.nno, func.max(_steps.c.nb_run)).group_by(_steps.c.nno)
             with journal.reading() as connection:
-                rows = connection.execute(query.where(_steps.c.sess_no == opened.number))
+                rows = connection.execute(query.where(_steps.c.sess_no == handle.number))
                 self._executions = dict(rows.all())
 
     def use(self, blueprint: Blueprint) -> None:
@@ -80,25 +80,25 @@ class SessionLog:
         with self._journal.writing() as connection:
             self._update(connection, {"sess_status": Status.RUNNING, "sess_beg": now})
             values = {"status": Status.RUNNING, "start_date": now}
-            mirror(connection, self._opened.order, self._opened.number, values)
+            mirror(connection, self._handle.request, self._handle.number, values)
 
-    def begin_step(self, position: int) -> Entry:
+    def begin_step(self, position: int) -> LogEntry:
         self._executions[position] = self._executions.get(position, 0) + 1
-        self._opened.progress.executions += 1
+        self._handle.progress.executions += 1
         key = {"nno": position, "nb_run": self._executions[position]}
-        return self._begin(_steps, key | {"execution_order": self._opened.progress.executions})
+        return self._begin(_steps, key | {"execution_order": self._handle.progress.executions})
 
-    def begin_task(self, step: Entry, index: int) -> Entry:
+    def begin_task(self, step: LogEntry, index: int) -> LogEntry:
         key = {"nno": step.row["nno"], "nb_run": step.row["nb_run"], "scen_task_no": index + 1}
         return self._begin(_tasks, key | {"def_conn_name": None, "execution_summary": None})
 
-    def change(self, entry: Entry, counts: Counts | None = None, **columns: str | None) -> None:
+    def change(self, entry: LogEntry, counts: Counts | None = None, **columns: str | None) -> None:
         entry.counts = counts or entry.counts
         entry.row |= columns
         self._changed[entry] = None
 
     def end(
-        self, entry: Entry, status: Status, code: str = "0", message: str | None = None
+        self, entry: LogEntry, status: Status, code: str = "0", message: str | None = None
     ) -> None:
         prefix, now = _PREFIXES[entry.table], self._journal.clock()
         entry.row |= {
@@ -113,7 +113,7 @@ class SessionLog:
     def flush(self, counts: Counts) -> None:
         self._commit(count_columns(counts))
 
-    def finish(self, result: Result, counts: Counts) -> None:
+    def finish(self, result: RunResult, counts: Counts) -> None:
         """Commits the outcome, in the plan's step log too, together with its pruning."""
         now = self._journal.clock()
         date, duration = self._journal.date(now), max(0, now - self._began)
@@ -126,19 +126,19 @@ class SessionLog:
             shared | step | {"end_date": date, "duration": duration},
         )
 
-    def _begin(self, table: Table, row: Row) -> Entry:
+    def _begin(self, table: Table, row: Row) -> LogEntry:
         assert self._blueprint
         prefix, now = _PREFIXES[table], self._journal.clock()
-        row |= {"sess_no": self._opened.number, "sb_no": self._blueprint.number}
+        row |= {"sess_no": self._handle.number, "sb_no": self._blueprint.number}
         row |= {f"{prefix}_beg": self._journal.date(now), f"{prefix}_status": Status.RUNNING}
-        entry = Entry(table, row, now)
+        entry = LogEntry(table, row, now)
         self._changed[entry] = None
         return entry
 
     def _commit(self, session: Row, plan_step: Row | None = None) -> None:
-        opened, blueprint = self._opened, self._blueprint
-        session["lw_progress"] = dump(opened.progress)
-        session["lw_in_doubt"] = opened.progress.committing is not None
+        handle, blueprint = self._handle, self._blueprint
+        session["lw_progress"] = dump(handle.progress)
+        session["lw_in_doubt"] = handle.progress.committing is not None
         if blueprint:
             session["sb_no"] = blueprint.number
         with journalling(), self._journal.writing() as connection:
@@ -148,8 +148,8 @@ class SessionLog:
             for entry in self._changed:
                 put(connection, entry.table, entry.row | count_columns(entry.counts))
             if plan_step:
-                mirror(connection, opened.order, opened.number, plan_step)
-                for statement in self.cleanup if opened.order.parent is None else ():
+                mirror(connection, handle.request, handle.number, plan_step)
+                for statement in self.cleanup if handle.request.parent is None else ():
                     connection.execute(statement)
         if blueprint:
             self._journal.blueprints.add(blueprint.number)
@@ -157,10 +157,10 @@ class SessionLog:
         self.flushed_at = self._journal.clock()
 
     def _update(self, connection: Connection, values: Row) -> None:
-        key = {"number": self._opened.number, "ticket": self._opened.ticket}
+        key = {"number": self._handle.number, "ticket": self._handle.ticket}
         values = key | values | {"last_date": self._journal.date()}
         if not write(connection, _IF_STILL_OURS, values):
-            raise Disowned(f"Session {self._opened.number} was ended by another process.")
+            raise Disowned(f"Session {self._handle.number} was ended by another process.")
 
     def _write_blueprint(self, connection: Connection, blueprint: Blueprint) -> None:
         scenario, key = blueprint.scenario, {"sb_no": blueprint.number}
@@ -178,7 +178,7 @@ class SessionLog:
         put(connection, tables.blueprint_task, tasks)
 
     def _pruning(self, failed: bool) -> Iterable[Executable]:
-        settings, number = self._opened.order.logging, self._opened.number
+        settings, number = self._handle.request.logging, self._handle.number
 
         def deleting(*chosen: Table) -> list[Executable]:
             return [delete(table).where(table.c.sess_no == number) for table in chosen]

@@ -14,10 +14,10 @@ from monitor.common.masking import MASK
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.journal import tables
 from monitor.runner.journal.records import (
-    Finished,
-    Order,
+    FinishedStep,
     Progress,
-    Stored,
+    SessionRequest,
+    StoredVariables,
     chain,
     dump,
     load,
@@ -47,7 +47,7 @@ _MIRRORS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class PlanStepLink:
     """The row of the plan step that a session runs for."""
 
     table: Table
@@ -55,12 +55,12 @@ class Link:
 
 
 @dataclass(frozen=True, slots=True)
-class Opened:
+class SessionHandle:
     """A session that has its row, and is ready to be run."""
 
     number: int
     global_id: str
-    order: Order
+    request: SessionRequest
     progress: Progress
     ticket: int
     is_resumed: bool = False
@@ -81,54 +81,58 @@ def starting_status(scenario: Scenario, worker: str | None) -> Status:
 
 
 def open_session(
-    journal: Journal, order: Order, scenario: Scenario, worker: str | None, link: Link | None
-) -> Opened:
+    journal: Journal,
+    request: SessionRequest,
+    scenario: Scenario,
+    worker: str | None,
+    link: PlanStepLink | None,
+) -> SessionHandle:
     """Adds a session, for `worker` to run, or queued for any."""
     global_id = str(uuid4())
     with journal.writing() as connection:
         number = draw_number(connection)
-        if order.run.id is None:
-            order = replace(order, run=replace(order.run, id=number))
-        row = _starting(journal, order, scenario, worker, number)
+        if request.run.id is None:
+            request = replace(request, run=replace(request.run, id=number))
+        row = _starting(journal, request, scenario, worker, number)
         row |= {
             "sess_no": number,
             "global_id": global_id,
             "sess_name": scenario.name,
             "scen_name": scenario.name,
-            "parent_sess_no": order.parent,
+            "parent_sess_no": request.parent,
             "nb_run": 1,
             "first_date": row["last_date"],
-            "lw_root": order.run.id,
-            "lw_process": order.variables.values.get("PROCESS"),
-            "lw_entity": order.variables.values.get("ENTITY"),
+            "lw_root": request.run.id,
+            "lw_process": request.variables.values.get("PROCESS"),
+            "lw_entity": request.variables.values.get("ENTITY"),
             **count_columns(Counts()),
         }
         put(connection, _session, row)
         _link(connection, link, number, row)
-    return Opened(number, global_id, order, Progress(), number)
+    return SessionHandle(number, global_id, request, Progress(), number)
 
 
 def reopen_session(
     journal: Journal,
-    opened: Opened,
+    handle: SessionHandle,
     scenario: Scenario,
     worker: str | None,
-    link: Link | None,
-) -> Opened:
+    link: PlanStepLink | None,
+) -> SessionHandle:
     """Takes a failed session up again under its number, at `opened.progress`."""
     with journal.writing() as connection:
         ticket = draw_number(connection)
-        row = _starting(journal, opened.order, scenario, worker, ticket)
+        row = _starting(journal, handle.request, scenario, worker, ticket)
         row |= dict.fromkeys(("sess_end", "sess_dur", "sess_rc", "error_message", "lw_in_doubt"))
-        row |= {"nb_run": _session.c.nb_run + 1, "lw_progress": dump(opened.progress)}
-        failed = (_session.c.sess_no == opened.number) & (_session.c.sess_status == Status.ERROR)
+        row |= {"nb_run": _session.c.nb_run + 1, "lw_progress": dump(handle.progress)}
+        failed = (_session.c.sess_no == handle.number) & (_session.c.sess_status == Status.ERROR)
         if not connection.execute(update(_session).where(failed).values(row)).rowcount:
-            raise UsageError(f"Session {opened.number} has just been restarted by somebody else.")
-        _link(connection, link, opened.number, row)
-    return replace(opened, ticket=ticket, is_resumed=True)
+            raise UsageError(f"Session {handle.number} has just been restarted by somebody else.")
+        _link(connection, link, handle.number, row)
+    return replace(handle, ticket=ticket, is_resumed=True)
 
 
-def claim_session(journal: Journal, number: int, worker: str) -> Opened | None:
+def claim_session(journal: Journal, number: int, worker: str) -> SessionHandle | None:
     """Takes a queued session. It waits until its scenario's limit, if any, has been looked at."""
     with journal.writing() as connection:
         now = journal.date()
@@ -139,13 +143,15 @@ def claim_session(journal: Journal, number: int, worker: str) -> Opened | None:
             .values(lw_ticket=draw_number(connection))
         )
         row = connection.execute(claim.returning(_session)).first()
-    return opened_from(row) if row else None
+    return handle_from(row) if row else None
 
 
-def opened_from(row: Any) -> Opened:
+def handle_from(row: Any) -> SessionHandle:
     progress = load(Progress, row.lw_progress) if row.lw_progress else Progress()
-    order = load(Order, row.lw_order)
-    return Opened(row.sess_no, row.global_id, order, progress, row.lw_ticket, row.nb_run > 1)
+    request = load(SessionRequest, row.lw_order)
+    return SessionHandle(
+        row.sess_no, row.global_id, request, progress, row.lw_ticket, row.nb_run > 1
+    )
 
 
 def read_session(journal: Journal, number: int) -> Any:
@@ -153,32 +159,34 @@ def read_session(journal: Journal, number: int) -> Any:
         return connection.execute(select(_session).where(_session.c.sess_no == number)).first()
 
 
-def finished_steps(journal: Journal, opened: Opened) -> dict[str, Finished]:
+def finished_steps(journal: Journal, handle: SessionHandle) -> dict[str, FinishedStep]:
     """The steps that a session has done, from its log and from what was saved before pruning."""
     log, step = tables.step_log, tables.blueprint_step
     query = (
         select(log, step.c.step_name, step.c.lw_digest)
         .join(step, (step.c.sb_no == log.c.sb_no) & (step.c.nno == log.c.nno))
-        .where(log.c.sess_no == opened.number, log.c.step_status == Status.DONE)
+        .where(log.c.sess_no == handle.number, log.c.step_status == Status.DONE)
         .order_by(log.c.execution_order)
     )
     with journal.reading() as connection:
         rows = connection.execute(query)
-        logged = {row.step_name: Finished(row.nno, row.lw_digest, counts_of(row)) for row in rows}
-    return opened.progress.finished | logged
+        logged = {
+            row.step_name: FinishedStep(row.nno, row.lw_digest, counts_of(row)) for row in rows
+        }
+    return handle.progress.finished | logged
 
 
-def mirror(connection: Connection, order: Order, number: int, values: Row) -> None:
+def mirror(connection: Connection, request: SessionRequest, number: int, values: Row) -> None:
     """Copies a session's state to the plan step that waits for it, where it outlasts pruning."""
-    if order.run.plan is not None and order.parent is None:
-        table = tables.exception_log if order.failure.step else tables.plan_step_log
+    if request.run.plan is not None and request.parent is None:
+        table = tables.exception_log if request.failure.step else tables.plan_step_log
         write(connection, _MIRRORS[table.name], {"number": number, **values})
 
 
 def abandon_session(journal: Journal, connection: Connection, row: Any, cause: str) -> bool:
     """Ends in error a session that nobody runs, unless it has moved on since `row` was read."""
-    now, opened = journal.date(), opened_from(row)
-    progress = opened.progress
+    now, handle = journal.date(), handle_from(row)
+    progress = handle.progress
     lines = [session_heading(row.sess_name, row.sess_no)]
     if progress.step:
         lines.append(f"ODI-1226: Step {progress.step} fails after 1 attempt(s).")
@@ -202,7 +210,9 @@ def abandon_session(journal: Journal, connection: Connection, row: Any, cause: s
         values = {f"{prefix}_status": Status.ERROR, f"{prefix}_end": now, "error_message": cause}
         connection.execute(update(table).where(running).values(values))
     outcome |= {"status": Status.ERROR, "return_code": OWN_FAILURE}
-    mirror(connection, opened.order, row.sess_no, outcome | {"end_date": now, "duration": duration})
+    mirror(
+        connection, handle.request, row.sess_no, outcome | {"end_date": now, "duration": duration}
+    )
     return True
 
 
@@ -210,35 +220,35 @@ def in_doubt_note(step: str | None) -> str:
     return f"\nStep {step} is in doubt: it was committing, and may or may not have taken effect."
 
 
-def variable_lines(journal: Journal, variables: Stored) -> str:
+def variable_lines(journal: Journal, variables: StoredVariables) -> str:
     shown = variables.values | dict.fromkeys(variables.withheld, MASK)
     lines = (f"{name}={value}" for name, value in shown.items() if value is not None)
     return journal.text("\n".join(lines))
 
 
 def _starting(
-    journal: Journal, order: Order, scenario: Scenario, worker: str | None, ticket: int
+    journal: Journal, request: SessionRequest, scenario: Scenario, worker: str | None, ticket: int
 ) -> Row:
     now = journal.date()
     return {
         "sess_status": starting_status(scenario, worker),
         "scen_version": scenario.version,
-        "context_code": order.context,
-        "agent_name": order.agent,
+        "context_code": request.context,
+        "agent_name": request.agent,
         "user_name": user_name(),
-        "log_level": order.logging.level,
-        "sess_keywords": ",".join(order.keywords) or None,
-        "startup_variables": variable_lines(journal, order.variables) or None,
+        "log_level": request.logging.level,
+        "sess_keywords": ",".join(request.keywords) or None,
+        "startup_variables": variable_lines(journal, request.variables) or None,
         "sess_beg": now if worker else None,
         "last_date": now,
         "lw_worker": worker,
         "lw_folder": scenario.folder,
         "lw_ticket": ticket,
-        "lw_order": dump(order),
+        "lw_order": dump(request),
     }
 
 
-def _link(connection: Connection, link: Link | None, number: int, session: Row) -> None:
+def _link(connection: Connection, link: PlanStepLink | None, number: int, session: Row) -> None:
     if link:
         values = {
             "sess_no": number,

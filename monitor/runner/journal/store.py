@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 Row = dict[str, Any]
 
-MARK = "lw_journal_version"
+VERSION_TABLE = "lw_journal_version"
 """Alembic's table, which also marks a repository as the runner's own."""
 HEAD = "0001"
 LONGEST_TEXT = 64_000
@@ -125,7 +125,7 @@ def open_journal(config: Config, clock: Clock = time.time) -> Journal:
         limit_silence(engine, repository.timeout)
     try:
         _refuse_foreign(engine, name)
-        migrate(engine, "monitor.runner.journal.migrations", MARK, HEAD)
+        migrate(engine, "monitor.runner.journal.migrations", VERSION_TABLE, HEAD)
     except BaseException:
         engine.dispose()
         raise
@@ -159,7 +159,7 @@ def _refuse_foreign(engine: Engine, name: str) -> None:
                 "use it. Create the schema, and the runner will create its tables there."
             )
         names = {n.lower() for n in (*inspector.get_table_names(), *inspector.get_view_names())}
-    if MARK not in names and any(table.startswith("snp_") for table in names):
+    if VERSION_TABLE not in names and any(table.startswith("snp_") for table in names):
         raise UsageError(
             f"The repository '{name}' was not created by the runner, which therefore will not "
             "write to it. Add an empty database to `repositories`, and name that in "

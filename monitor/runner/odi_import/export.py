@@ -31,7 +31,7 @@ _CLASSES_READ = frozenset(
 
 
 @dataclass(eq=False, slots=True)
-class Row:
+class ExportRow:
     """One object. A field that is null, blank or absent is not in `fields`."""
 
     file: Path
@@ -63,11 +63,11 @@ class Row:
 
 @dataclass(frozen=True)
 class Export:
-    rows: dict[str, list[Row]]
+    rows: dict[str, list[ExportRow]]
     """By the last segment of the class name."""
-    _groups: dict[tuple[str, str], dict[str, list[Row]]] = field(default_factory=dict)
+    _groups: dict[tuple[str, str], dict[str, list[ExportRow]]] = field(default_factory=dict)
 
-    def having(self, kind: str, name: str, text: str) -> list[Row]:
+    def having(self, kind: str, name: str, text: str) -> list[ExportRow]:
         """The rows of a class whose field `name` holds `text`."""
         if (kind, name) not in self._groups:
             groups = self._groups[kind, name] = defaultdict(list)
@@ -77,7 +77,7 @@ class Export:
 
 
 def read_export(path: Path) -> Export:
-    reader = _Reader(path)
+    reader = _ExportParser(path)
     try:
         with path.open("rb") as file:
             if path.stat().st_size > LARGEST_EXPORT:
@@ -105,11 +105,11 @@ def _too_much(path: Path, line: int | None, text: str) -> InvalidFiles:
     return InvalidFiles([Problem(path, line, f"{text}. Export fewer objects at a time.")])
 
 
-class _Reader:
+class _ExportParser:
     """Keeps only what an import uses, as a smart export can carry megabytes of other things."""
 
     def __init__(self, path: Path) -> None:
-        self.rows: dict[str, list[Row]] = {kind: [] for kind in _CLASSES_READ}
+        self.rows: dict[str, list[ExportRow]] = {kind: [] for kind in _CLASSES_READ}
         self.parser = expat.ParserCreate()
         self.parser.buffer_text = True
         self.parser.StartDoctypeDeclHandler = self._doctype
@@ -117,7 +117,7 @@ class _Reader:
         self.parser.EndElementHandler = self._end
         self.parser.CharacterDataHandler = self._characters
         self._path = path
-        self._row: Row | None = None
+        self._row: ExportRow | None = None
         self._field: str | None = None
         self._text = ""
         self._depth = self._elements = self._objects = self._fed = 0
@@ -149,7 +149,7 @@ class _Reader:
             kind = attributes.get("class", "").rpartition(".")[2]
             self._row = None
             if tag == "Object" and kind in _CLASSES_READ:
-                self._row = Row(self._path, self.parser.CurrentLineNumber)
+                self._row = ExportRow(self._path, self.parser.CurrentLineNumber)
                 self.rows[kind].append(self._row)
         elif self._depth == 1 and tag != "SunopsisExport":
             raise self._refusal(f"is not an ODI export: it starts with <{tag[:40]}>.")

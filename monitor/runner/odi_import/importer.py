@@ -15,7 +15,7 @@ from monitor.runner.odi_import.variables import VariableNames
 
 
 @dataclass
-class Report:
+class ImportReport:
     plans: list[dict[str, Any]] = field(default_factory=list)
     """Each with its `name`, its `file` and what was `not_carried_over`."""
     scenarios: list[dict[str, str | None]] = field(default_factory=list)
@@ -25,11 +25,11 @@ class Report:
     contexts: list[str] = field(default_factory=list)
 
 
-def import_exports(files: Sequence[Path], folder: Path, *, stubs: bool) -> Report:
+def import_exports(files: Sequence[Path], folder: Path, *, stubs: bool) -> ImportReport:
     """Writes one file for each plan, and overwrites nothing."""
     existing, _ = read_files(yaml_below(folder, set()) if folder.is_dir() else [])
     converted = _convert(files, existing)
-    report = Report()
+    report = ImportReport()
     variables = {name: dict(variable) for name, variable in existing.variables.items()}
     for one in converted:
         new = [keys for name, keys in one.variables.items() if name not in variables]

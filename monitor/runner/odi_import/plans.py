@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from monitor.common.errors import UsageError
 from monitor.runner.definitions.writing import refuse_invalid
-from monitor.runner.odi_import.export import Export, Row
+from monitor.runner.odi_import.export import Export, ExportRow
 from monitor.runner.odi_import.schedules import convert_schedule
 from monitor.runner.odi_import.steps import Keys, StepTree, one_line, present
 from monitor.runner.odi_import.variables import VariableNames, convert_variable
@@ -14,7 +14,7 @@ _DEEPEST_FOLDER = 20
 
 @dataclass
 class Converted:
-    row: Row
+    row: ExportRow
     plan: Keys = field(default_factory=dict)
     variables: dict[str, Keys] = field(default_factory=dict)
     scenarios: list[tuple[str, str | None]] = field(default_factory=list)
@@ -22,7 +22,7 @@ class Converted:
     losses: list[str] = field(default_factory=list)
 
 
-def convert_plan(export: Export, row: Row, names: VariableNames) -> Converted:
+def convert_plan(export: Export, row: ExportRow, names: VariableNames) -> Converted:
     converted = Converted(row)
     note = converted.losses.append
     name = one_line(row.required("LoadPlanName"))
@@ -67,7 +67,9 @@ def stub(name: str, version: str | None) -> Keys:
     return {"name": name, "version": version or "001", "steps": steps}
 
 
-def _schedules(export: Export, plan: Row, names: VariableNames, converted: Converted) -> list[Keys]:
+def _schedules(
+    export: Export, plan: ExportRow, names: VariableNames, converted: Converted
+) -> list[Keys]:
     schedules = []
     for row in export.having("SnpPlanAgent", "ScenName", plan.text("LoadPlanName")):
         if row.text("IndJobType") not in ("", "L"):
@@ -79,7 +81,7 @@ def _schedules(export: Export, plan: Row, names: VariableNames, converted: Conve
     return schedules
 
 
-def _concurrency(plan: Row) -> Keys | None:
+def _concurrency(plan: ExportRow) -> Keys | None:
     if not (limit := plan.number("MaxCecLpr")):
         return None
     waits = plan.text("CecLprBehavior") == "W"
@@ -88,14 +90,14 @@ def _concurrency(plan: Row) -> Keys | None:
     return present({"limit": limit, "violation": "wait" if waits else "error", "poll": poll})
 
 
-def _description(export: Export, plan: Row, converted: Converted) -> str:
+def _description(export: Export, plan: ExportRow, converted: Converted) -> str:
     texts = export.having("SnpExpTxtHeader", "ITxt", plan.text("ITxtDesc"))
     if plan.text("ITxtDesc") and not texts:
         converted.losses.append("The description is not in the export.")
     return texts[0].text("Txt") if texts else ""
 
 
-def _folder(export: Export, plan: Row) -> str:
+def _folder(export: Export, plan: ExportRow) -> str:
     path: list[str] = []
     folder = plan.text("IScenFolder")
     while len(path) < _DEEPEST_FOLDER and (

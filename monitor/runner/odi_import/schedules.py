@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from monitor.common.cron import Cron
-from monitor.runner.odi_import.export import Row
+from monitor.runner.odi_import.export import ExportRow
 
 _RESTRICTIONS = {
     "SBeginHour": "daily window",
@@ -21,7 +21,7 @@ _EXTRAS = {
 }
 
 
-def convert_schedule(row: Row, note: Callable[[str], None]) -> dict[str, Any] | None:
+def convert_schedule(row: ExportRow, note: Callable[[str], None]) -> dict[str, Any] | None:
     """The schedule's keys, or None if cron cannot say it. What is left behind goes to `note`."""
     cron = _cron(row)
     if cron is None:
@@ -49,7 +49,7 @@ def convert_schedule(row: Row, note: Callable[[str], None]) -> dict[str, Any] | 
     return schedule
 
 
-def _cron(row: Row) -> str | None:
+def _cron(row: ExportRow) -> str | None:
     minute, hour = row.number("SMinute") or 0, row.number("SHour") or 0
     match row.text("SType"):
         case "H":

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from monitor.runner.odi_import.export import Export, Row
+from monitor.runner.odi_import.export import Export, ExportRow
 from monitor.runner.odi_import.variables import VariableNames
 
 DEEPEST_STEP = 40
@@ -45,7 +45,7 @@ class StepTree:
     """Refuses a plan whose flow it would have to guess; lesser losses go to `note`."""
 
     def __init__(
-        self, export: Export, plan: Row, names: VariableNames, note: Callable[[str], None]
+        self, export: Export, plan: ExportRow, names: VariableNames, note: Callable[[str], None]
     ) -> None:
         self.scenarios: dict[tuple[str, str | None], None] = {}
         """Name and version, the latter None for the latest."""
@@ -55,13 +55,13 @@ class StepTree:
         self._rows = export.having("SnpLpStep", "ILoadPlan", plan_id)
         if len(self._rows) > MOST_STEPS:
             raise plan.refusal(f"this plan has more than {MOST_STEPS:,} steps. Split it.")
-        self._unvisited: dict[str, Row] = {}
-        self._children: dict[str, list[Row]] = defaultdict(list)
+        self._unvisited: dict[str, ExportRow] = {}
+        self._children: dict[str, list[ExportRow]] = defaultdict(list)
         for row in sorted(self._rows, key=lambda row: row.number("StepOrder") or 0):
             if self._unvisited.setdefault(row.required("ILpStep"), row) is not row:
                 raise row.refusal(f"two steps have the number {row.text('ILpStep')}.")
             self._children[row.text("ParILpStep")].append(row)
-        self._assignments: dict[str, list[Row]] = defaultdict(list)
+        self._assignments: dict[str, list[ExportRow]] = defaultdict(list)
         for row in export.having("SnpLpStepVar", "ILoadPlan", plan_id):
             self._assignments[row.text("ILpStep")].append(row)
         self._exceptions: dict[str, str] = {}
@@ -90,16 +90,16 @@ class StepTree:
             raise row.refusal(f"{_called(row)} has no place in its plan's tree. Export it again.")
         return present({"root": root, "exceptions": exceptions})
 
-    def _below(self, row: Row, depth: int) -> list[Row]:
+    def _below(self, row: ExportRow, depth: int) -> list[ExportRow]:
         if depth > DEEPEST_STEP:
             raise row.refusal(f"steps are nested more than {DEEPEST_STEP} deep. Flatten the plan.")
         del self._unvisited[row.text("ILpStep")]
         return self._children[row.text("ILpStep")]
 
-    def _steps(self, row: Row, depth: int, handled: bool) -> list[Keys]:
+    def _steps(self, row: ExportRow, depth: int, handled: bool) -> list[Keys]:
         return [self._step(child, depth + 1, handled) for child in self._below(row, depth)]
 
-    def _step(self, row: Row, depth: int, handled: bool) -> Keys:
+    def _step(self, row: ExportRow, depth: int, handled: bool) -> Keys:
         kind = row.text("LpStepType")
         timeout = row.number("StepTimeout")
         settings = present(
@@ -128,7 +128,7 @@ class StepTree:
                 return {**run, **settings}
         raise row.refusal(f"{_called(row)} has the type '{kind}', which cannot stand here.")
 
-    def _run(self, row: Row) -> Keys:
+    def _run(self, row: ExportRow) -> Keys:
         name, version = one_line(row.required("ScenName")), one_line(row.text("ScenVersion"))
         pinned = None if version in ("", "-1") else version
         self.scenarios[name, pinned] = None
@@ -144,7 +144,7 @@ class StepTree:
             ),
         }
 
-    def _case(self, row: Row, depth: int, handled: bool) -> Keys:
+    def _case(self, row: ExportRow, depth: int, handled: bool) -> Keys:
         case: Keys = {"case": self._variable(row), "when": []}
         for child in self._below(row, depth):
             if child.text("LpStepType") == "CW":
@@ -154,7 +154,7 @@ class StepTree:
                 case["else"] = self._branch(child, depth + 1, handled)
         return case
 
-    def _branch(self, row: Row, depth: int, handled: bool) -> list[Keys] | Keys:
+    def _branch(self, row: ExportRow, depth: int, handled: bool) -> list[Keys] | Keys:
         steps = self._steps(row, depth, handled)
         timeout = row.number("StepTimeout")
         # Only an ordinary step takes these, so one is put around the others.
@@ -166,7 +166,7 @@ class StepTree:
             steps = [{**settings, "serial": steps}]
         return {"enabled": False, "steps": steps} if row.text("IndEnabled") == "0" else steps
 
-    def _restart(self, row: Row) -> str | None:
+    def _restart(self, row: ExportRow) -> str | None:
         code = row.text("RestartType")
         known = _RESTARTS.get(row.text("LpStepType"), {code: None, "": None})
         if code not in known:
@@ -175,7 +175,7 @@ class StepTree:
             )
         return known.get(code, known[""])
 
-    def _handling(self, row: Row) -> Keys:
+    def _handling(self, row: ExportRow) -> Keys:
         handler, behavior = row.text("ILpStepExcept"), row.text("ExceptBehavior")
         if handler and handler not in self._exceptions:
             self._note(f"The exception step of {_called(row)} is not in the export.")
@@ -186,7 +186,7 @@ class StepTree:
             "exception_behavior": "ignore" if behavior == "I" else None,
         }
 
-    def _variables_at(self, step: Row) -> Keys:
+    def _variables_at(self, step: ExportRow) -> Keys:
         literals, refreshed = {}, []
         for row in self._assignments[step.text("ILpStep")]:
             name = self._variable(row)
@@ -198,18 +198,18 @@ class StepTree:
                 self._note(f"The export has no value for {name} at {_called(step)}; it is not set.")
         return {"variables": literals, "refresh": refreshed}
 
-    def _variable(self, row: Row) -> str:
+    def _variable(self, row: ExportRow) -> str:
         name = self._names.of(row.required("VarName"))
         self.variables[name] = None
         return name
 
 
-def _switch(row: Row) -> Keys:
+def _switch(row: ExportRow) -> Keys:
     enabled = False if row.text("IndEnabled") == "0" else None
     return present({"name": one_line(row.text("LpStepName")), "enabled": enabled})
 
 
-def _comparison(row: Row) -> str:
+def _comparison(row: ExportRow) -> str:
     spelled = row.required("VarOp")
     sign = _OPERATORS.get(re.sub(r"[\s_]", "", spelled).upper())
     if sign is None:
@@ -220,5 +220,5 @@ def _comparison(row: Row) -> str:
     return f"{sign} {value}" if re.fullmatch(r"[\w.:+-]+", value) else f"{sign} '{value}'"
 
 
-def _called(row: Row) -> str:
+def _called(row: ExportRow) -> str:
     return f"the step '{one_line(row.text('LpStepName')) or row.text('ILpStep')}'"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
-from monitor.runner.odi_import.export import Row
+from monitor.runner.odi_import.export import ExportRow
 
 _TYPES = {"A": "text", "T": "text", "N": "number", "D": "date"}
 _SUBSTITUTION = re.compile(r"<[%?$@]|#[A-Za-z_]")
@@ -32,7 +32,7 @@ class VariableNames:
 
 
 def convert_variable(
-    row: Row, names: VariableNames, declared: Collection[str], note: Callable[[str], None]
+    row: ExportRow, names: VariableNames, declared: Collection[str], note: Callable[[str], None]
 ) -> dict[str, Any]:
     name = names.of(row.required("VarName"))
     code = row.text("VarDatatype") or "A"

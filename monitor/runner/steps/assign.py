@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from monitor.common.settings.values import Formula
-from monitor.runner.steps.base import Step, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun
 from monitor.runner.values import DialectOf, Use
 
 
-class SetStep(Step):
+class SetStep(ScenarioStep):
     """Gives variables new values, for the rest of the session."""
 
     KEY = "set"

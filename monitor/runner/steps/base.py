@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from monitor.common.errors import LoadwatchError
 from monitor.common.settings.config import Config
 from monitor.common.settings.values import Duration, Model
-from monitor.runner.cancellation import Control
+from monitor.runner.cancellation import CancelScope
 from monitor.runner.connections import Mode
 from monitor.runner.values import DialectOf, Name, Use
 from monitor.runner.variables import Value
@@ -33,7 +33,7 @@ class StepRun(Protocol):
     """One attempt at a step."""
 
     config: Config
-    control: Control
+    cancel_scope: CancelScope
     session_id: str
     """The session's GLOBAL_ID."""
     answer: bool
@@ -84,7 +84,7 @@ class Task:
     """Commits by itself, and so ends the transaction of the tasks before it."""
 
 
-class Step(Model):
+class ScenarioStep(Model):
     """A kind of step overrides `perform`, or `tasks` if it has several, and usually `uses`."""
 
     KEY: ClassVar[str]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from monitor.common.settings.values import Formula
-from monitor.runner.steps.base import Step, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun
 from monitor.runner.values import DialectOf, Name, Use
 
 
-class CallStep(Step):
+class CallStep(ScenarioStep):
     """Runs a scenario in a child session, waits for it, and fails if it fails."""
 
     KEY = "call"

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from pydantic import Discriminator, Field, Tag
 
 from monitor.common.settings.values import Formula, LocalPath, Model
-from monitor.runner.steps.base import Step, StepRun
-from monitor.runner.steps.subprocess_runner import run_process
+from monitor.runner.steps.base import ScenarioStep, StepRun
+from monitor.runner.steps.subprocess_runner import run_subprocess
 from monitor.runner.values import DialectOf, Use
 
 
@@ -27,7 +27,7 @@ Argument = Annotated[
 ]
 
 
-class CommandStep(Step):
+class CommandStep(ScenarioStep):
     """Runs a program. A line of output such as `::loadwatch inserts=12` adds to the counts."""
 
     KEY = "command"
@@ -54,4 +54,4 @@ class CommandStep(Step):
 
         arguments = [text(argument) for argument in self.command]
         env = {name: text(value) for name, value in self.env.items()}
-        run_process(run, arguments[0], arguments, self.folder, env)
+        run_subprocess(run, arguments[0], arguments, self.folder, env)

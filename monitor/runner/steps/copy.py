@@ -6,21 +6,21 @@ from contextlib import ExitStack
 from pydantic import Field
 from sqlalchemy import Connection
 
-from monitor.runner.steps.base import Step, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun
 from monitor.runner.values import DialectOf, Use
 from monitor.runner.warehouse import transfer
-from monitor.runner.warehouse.definitions import Source, Table
+from monitor.runner.warehouse.definitions import SourceQuery, Table
 
 _TRANSACTIONAL_DDL = {"postgresql", "sqlite"}
 
 
-class CopyStep(Step):
+class CopyStep(ScenarioStep):
     """Streams rows into an existing table, in one transaction. Columns are matched by name."""
 
     KEY = "copy"
     STEP_TYPE = "F"
 
-    source: Source = Field(alias="copy", description="The connection and query to read.")
+    source: SourceQuery = Field(alias="copy", description="The connection and query to read.")
     into: Table = Field(description="The connection and table to write.")
     replace: bool = Field(False, description="The table's old rows go, in the same transaction.")
 
@@ -44,7 +44,7 @@ class CopyStep(Step):
         run.count(deletes=deletes)
 
 
-def connect(run: StepRun, source: Source, target: Table) -> tuple[Connection, Connection]:
+def connect(run: StepRun, source: SourceQuery, target: Table) -> tuple[Connection, Connection]:
     """Both ends. Two names for one database share a connection, so that the rows stay in it."""
     writing = run.connection(target.connection)
     reading = run.connection(source.connection, "read")

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from monitor.common.settings.values import Formula
-from monitor.runner.steps.base import END, Step, StepRun
+from monitor.runner.steps.base import END, ScenarioStep, StepRun
 from monitor.runner.values import DialectOf, Use
 
 
-class EvaluateStep(Step):
+class EvaluateStep(ScenarioStep):
     """Branches on a condition. A false one is no failure."""
 
     KEY = "evaluate"

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from monitor.runner.steps.base import Step, StepFailed, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepFailed, StepRun
 from monitor.runner.values import DialectOf, Use, Wording
 
 
-class RaiseStep(Step):
+class RaiseStep(ScenarioStep):
     """Fails, with a message."""
 
     KEY = "raise"

@@ -11,13 +11,13 @@ from pydantic import Field, model_validator
 
 from monitor.common.http import CallFailed, call
 from monitor.common.settings.values import Duration, Formula
-from monitor.runner.steps.base import Step, StepFailed, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepFailed, StepRun
 from monitor.runner.values import DialectOf, Use, Wording
 
 _ANSWER_KEPT = 4000
 
 
-class HttpStep(Step):
+class HttpStep(ScenarioStep):
     """Sends one request, and fails unless the answer's status is 2xx."""
 
     KEY = "http"
@@ -64,7 +64,7 @@ class HttpStep(Step):
         request = f"{method} {parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         timeout = self.timeout * 2 or math.inf  # The step's own timeout comes first.
         try:
-            answer = run.control.abandonable(
+            answer = run.cancel_scope.abandonable(
                 lambda: call(method, url, timeout, headers=headers, content=body)
             )
         except CallFailed as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import text
 
 from monitor.common.errors import LoadwatchError, suggest
-from monitor.runner.steps.base import Step, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun
 from monitor.runner.steps.copy import connect
 from monitor.runner.values import COUNTERS, DialectOf, Use
 from monitor.runner.warehouse import loading, tables
@@ -20,7 +20,7 @@ from monitor.runner.warehouse.definitions import (
 )
 
 
-class LoadStep(Step):
+class LoadStep(ScenarioStep):
     KEY = "load"
     STEP_TYPE = "F"
 
@@ -66,7 +66,9 @@ class LoadStep(Step):
         assert self.load.source and self.load.target
         source, target = connect(run, self.load.source, self.load.target)
         lookups = [
-            loading.Lookup(_target(self.dimensions[one.dimension]), one.by, one.into, one.unknown)
+            loading.KeyLookup(
+                _target(self.dimensions[one.dimension]), one.by, one.into, one.unknown
+            )
             for one in self.lookups
         ]
         changes = loading.load(

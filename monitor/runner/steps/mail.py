@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from monitor.common.masking import mask
 from monitor.common.settings.addresses import parse_addresses
 from monitor.common.settings.values import LocalPath, Model, OneOrMore
-from monitor.runner.steps.base import Step, StepFailed, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepFailed, StepRun
 from monitor.runner.values import DialectOf, Template, Use, Wording
 
 LARGEST_ATTACHMENTS = 25 * 2**20
@@ -20,7 +20,7 @@ LARGEST_ATTACHMENTS = 25 * 2**20
 Wordings = Annotated[tuple[Wording, ...], OneOrMore]
 
 
-class Letter(Model):
+class MailFields(Model):
     """In every text, `{{ }}` holds an expression."""
 
     to: Wordings = Field((), description="Addresses, in a list or apart by commas or semicolons.")
@@ -44,13 +44,13 @@ class Letter(Model):
         return self
 
 
-class MailStep(Step):
+class MailStep(ScenarioStep):
     """Sends a mail through the `smtp` server at once, and fails if anybody is refused."""
 
     KEY = "mail"
     STEP_TYPE = "SE"
 
-    mail: Letter = Field(description="The mail.")
+    mail: MailFields = Field(description="The mail.")
 
     def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
         yield Use("smtp", "smtp", "mail")
@@ -92,7 +92,7 @@ class MailStep(Step):
                 reasons = "; ".join(f"{address}: {why}" for address, why in refused.items())
                 raise StepFailed(f"The mail server refused {reasons}")
 
-        run.control.abandonable(send)
+        run.cancel_scope.abandonable(send)
 
 
 def _media_type(file: Path) -> str:

@@ -10,12 +10,12 @@ from pydantic import Field, field_validator
 
 from monitor.common.settings.values import Formula, LocalPath
 from monitor.runner.steps import python_child
-from monitor.runner.steps.base import Step, StepRun
-from monitor.runner.steps.subprocess_runner import run_process
+from monitor.runner.steps.base import ScenarioStep, StepRun
+from monitor.runner.steps.subprocess_runner import run_subprocess
 from monitor.runner.values import DialectOf, Use
 
 
-class PythonStep(Step):
+class PythonStep(ScenarioStep):
     """Calls a function. It may return counts, such as `{"inserts": 12}`."""
 
     KEY = "python"
@@ -43,4 +43,4 @@ class PythonStep(Step):
         arguments = {name: value.evaluate(run.values) for name, value in self.arguments.items()}
         env = {python_child.ARGUMENTS: base64.b64encode(pickle.dumps(arguments)).decode()}
         command = [sys.executable, "-P", "-u", "-X", "utf8", python_child.__file__, self.python]
-        run_process(run, self.python, command, self.folder, env)
+        run_subprocess(run, self.python, command, self.folder, env)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from monitor.runner.steps.base import Step, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun
 from monitor.runner.values import DialectOf, Use
 
 
-class RefreshStep(Step):
+class RefreshStep(ScenarioStep):
     """Runs a variable's query. A query that gives no row fails the step."""
 
     KEY = "refresh"

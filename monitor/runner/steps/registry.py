@@ -1,7 +1,7 @@
 """Every kind of step."""
 
 from monitor.runner.steps.assign import SetStep
-from monitor.runner.steps.base import Step
+from monitor.runner.steps.base import ScenarioStep
 from monitor.runner.steps.call import CallStep
 from monitor.runner.steps.command import CommandStep
 from monitor.runner.steps.copy import CopyStep
@@ -13,7 +13,7 @@ from monitor.runner.steps.python import PythonStep
 from monitor.runner.steps.refresh import RefreshStep
 from monitor.runner.steps.sql import SqlFileStep, SqlStep
 
-KINDS: list[type[Step]] = [
+KINDS: list[type[ScenarioStep]] = [
     SqlStep,
     SqlFileStep,
     CopyStep,

@@ -11,8 +11,8 @@ from monitor.common.settings.document import LARGEST_FILE
 from monitor.common.settings.values import LocalPath
 from monitor.runner import sqltext
 from monitor.runner.connections import Mode, execute
-from monitor.runner.sqltext import Statement
-from monitor.runner.steps.base import Step, StepRun, Task
+from monitor.runner.sqltext import SqlStatement
+from monitor.runner.steps.base import ScenarioStep, StepRun, Task
 from monitor.runner.values import DialectOf, Use
 
 _COUNTER_OF_VERB = {
@@ -27,7 +27,7 @@ _DDL = {"create", "alter", "drop", "truncate", "rename", "grant", "revoke", "ana
 _TASK_NAME_LENGTH = 60
 
 
-class _Script(Step):
+class _Script(ScenarioStep):
     connection: str = Field(description="A key of `runner.connections`, or `repository`.")
     transaction: bool = Field(
         True, description="False commits each statement by itself, as VACUUM and the like need."
@@ -66,11 +66,11 @@ class _Script(Step):
             tasks.append(Task(name, partial(self._run, statement, mode), statement.text, alone))
         return tasks
 
-    def _statements(self, dialect: str) -> Sequence[Statement]:
+    def _statements(self, dialect: str) -> Sequence[SqlStatement]:
         atomic = self.transaction and not self.ignore_errors
         return sqltext.parse(self.script(), dialect, self.split, atomic)
 
-    def _run(self, statement: Statement, mode: Mode, run: StepRun) -> None:
+    def _run(self, statement: SqlStatement, mode: Mode, run: StepRun) -> None:
         connection = run.connection(self.connection, mode)
         result = execute(connection, statement, run.bind)
         changed = result.rowcount

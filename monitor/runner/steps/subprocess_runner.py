@@ -21,7 +21,7 @@ _LONGEST_LINE = 2000
 _LINES_IN_ERROR = 20
 
 
-def run_process(
+def run_subprocess(
     run: StepRun, label: str, arguments: Sequence[str], folder: Path, env: Mapping[str, str]
 ) -> None:
     session_no = str(run.bind("session.no"))
@@ -33,7 +33,7 @@ def run_process(
                 **os.environ,
                 **env,
                 "LOADWATCH_SESSION_NO": session_no,
-                subprocesses.MARK: run.session_id,
+                subprocesses.SESSION_ID_VARIABLE: run.session_id,
             },
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -59,7 +59,7 @@ def run_process(
             cut_short.set()
             subprocesses.end_processes(run.session_id, process.pid)
 
-    with run.control.cancelling(end):
+    with run.cancel_scope.cancelling(end):
         try:
             # A process that it left in the background may hold the pipe open for ever.
             while reader.is_alive() and process.poll() is None:

@@ -34,7 +34,7 @@ def _qualified(name: str) -> str:
 SqlName = Annotated[Name, AfterValidator(_qualified)]
 
 
-class Source(Model):
+class SourceQuery(Model):
     """Where rows come from."""
 
     connection: str = Field(description="A key of `runner.connections`, or `source`.")
@@ -76,7 +76,7 @@ class Loadable(Model):
 
     name: Name = Field(description="Also the name of its scenario, and so of its sessions.")
     description: str = Field("", description="What it holds.")
-    source: Source | None = Field(None, description="Its rows.")
+    source: SourceQuery | None = Field(None, description="Its rows.")
     target: Table | None = Field(None, description="Its table, in PostgreSQL or SQLite.")
     key: Texts = Field((), description="The columns of the business key.")
     procedure: Procedure | None = Field(None, description="Instead of `source` and `target`.")

@@ -15,7 +15,7 @@ Value = sa.ColumnElement[Any]
 Condition = sa.ColumnElement[bool]
 
 
-class Column(Protocol):
+class TargetColumn(Protocol):
     """A column of a table that is loaded or looked up."""
 
     @property
@@ -37,7 +37,7 @@ class Column(Protocol):
 
 
 class Dialect(Protocol):
-    def columns(self, table: sa.TableClause) -> dict[str, Column]: ...
+    def columns(self, table: sa.TableClause) -> dict[str, TargetColumn]: ...
 
     def lock(self, table: sa.TableClause) -> None:
         """Keeps other writers out until the transaction ends; readers go on."""
@@ -77,7 +77,7 @@ class _SQLiteColumn:
 
 
 class _SQLite:
-    def columns(self, table: sa.TableClause) -> dict[str, Column]:
+    def columns(self, table: sa.TableClause) -> dict[str, TargetColumn]:
         return dict.fromkeys(table.c.keys(), _SQLiteColumn())
 
     def lock(self, table: sa.TableClause) -> None:
@@ -136,7 +136,7 @@ _POSTGRESQL_COLUMNS = sa.text("""
 class _PostgreSQL:
     connection: sa.Connection
 
-    def columns(self, table: sa.TableClause) -> dict[str, Column]:
+    def columns(self, table: sa.TableClause) -> dict[str, TargetColumn]:
         name = self.connection.dialect.identifier_preparer.format_table(table).replace("%%", "%")
         rows = self.connection.execute(_POSTGRESQL_COLUMNS, {"name": name})
         return {column: _PostgreSQLColumn(*details) for column, *details in rows}

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from monitor.common.errors import LoadwatchError
 from monitor.runner.warehouse import tables
-from monitor.runner.warehouse.dialects import Column
+from monitor.runner.warehouse.dialects import TargetColumn
 
 
 class Key:
@@ -17,7 +17,7 @@ class Key:
         connection: sa.Connection,
         table: sa.TableClause,
         names: Sequence[str],
-        types: Mapping[str, Column],
+        types: Mapping[str, TargetColumn],
     ) -> None:
         self.columns = [tables.column_of(table, name) for name in names]
         self._connection, self._table, self._types = connection, table, types

@@ -32,7 +32,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Lookup:
+class KeyLookup:
     """Fills `into` with the surrogate key of the dimension row whose business key is in `by`."""
 
     dimension: Target
@@ -47,7 +47,7 @@ def load(
     connection: sa.Connection,
     target: Target,
     method: Method,
-    lookups: Sequence[Lookup],
+    lookups: Sequence[KeyLookup],
     progress: Progress,
 ) -> Counts:
     """Loads the query's rows into the target. The caller commits, or rolls everything back."""
@@ -59,7 +59,7 @@ def load(
 
 
 class _Load:
-    def __init__(self, connection: sa.Connection, target: Target, lookups: Sequence[Lookup]):
+    def __init__(self, connection: sa.Connection, target: Target, lookups: Sequence[KeyLookup]):
         self.connection = connection
         self.dialect = dialect_of(connection)
         self.table = tables.existing(connection, target.table)
@@ -146,7 +146,7 @@ class _Load:
         return sa.select(*converted).select_from(joined).subquery("incoming")
 
     def _look_up(
-        self, joined: sa.FromClause, source: sa.FromClause, lookup: Lookup, table: sa.TableClause
+        self, joined: sa.FromClause, source: sa.FromClause, lookup: KeyLookup, table: sa.TableClause
     ) -> tuple[sa.Join, Value]:
         types = self.dialect.columns(table)
         # Two matches would double a fact.

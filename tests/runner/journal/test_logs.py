@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 
 from monitor.common.clock import DAY
 from monitor.runner.journal import tables
-from monitor.runner.journal.store import MARK
+from monitor.runner.journal.store import VERSION_TABLE
 from monitor.runner.runner import Runner
 
 
@@ -136,7 +136,7 @@ def test_dates_are_the_wall_clock_of_the_repositorys_zone(project):
 def test_the_migration_gives_the_tables_that_the_code_uses(anywhere):
     anywhere.run("A")
     with anywhere.engine.connect() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": MARK})
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, tables.metadata) == []
 
 
