@@ -47,7 +47,12 @@ class Agent:
                 from monitor.runner.cluster import taking_sessions
 
                 stack.enter_context(
-                    taking_sessions(self._runner, self._queues, self._fresh_runtime)
+                    taking_sessions(
+                        self._fresh_runtime,
+                        self._queues,
+                        self._runner.settings.max_sessions,
+                        self._runner.cancel_scope,
+                    )
                 )
             log.info("The agent is up, with %d schedule(s).", len(self._timetable))
             while not leaving.is_set():

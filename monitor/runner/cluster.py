@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy import inspect, select
 
@@ -36,9 +36,6 @@ except ImportError:
     raise UsageError(
         '`runner.cluster` needs the "cluster" extra. Install Loadwatch with it.'
     ) from None
-
-if TYPE_CHECKING:
-    from monitor.runner.runner import Runner
 
 log = logging.getLogger(__name__)
 
@@ -138,10 +135,10 @@ class QueueExecutor:
 
 @contextmanager
 def taking_sessions(
-    runner: "Runner", queues: Sequence[str], runtime: Callable[[], Runtime]
+    runtime: Callable[[], Runtime], queues: Sequence[str], limit: int, cancel_scope: CancelScope
 ) -> Iterator[None]:
     """Runs queued sessions in the background. Leaving waits for those in hand."""
-    journal, limit = runner.journal, runner.settings.max_sessions
+    journal = runtime().journal
     _prepare(journal)
     logging.getLogger("procrastinate").setLevel(logging.WARNING)
     url = journal.repository.login_url.set(drivername="postgresql")
@@ -159,9 +156,9 @@ def taking_sessions(
 
     def run_session(number: int) -> None:
         current = runtime()
-        if handle := claim_session(journal, number, runner.worker.id):
+        if handle := claim_session(journal, number, current.worker.id):
             try:
-                Session(current, handle, {}, is_waiting=True).run(runner.cancel_scope)
+                Session(current, handle, {}, is_waiting=True).run(cancel_scope)
             except (Disowned, JournalFailed) as error:
                 log.error("Session %d: %s", number, explain(error.__cause__ or error))
 

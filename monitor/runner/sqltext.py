@@ -98,9 +98,7 @@ def parse(
     if kept and _COMMIT.fullmatch(_opening(kept[-1])):
         del kept[-1]
     for group in kept:
-        if any(
-            cancel_scope.fullmatch(_opening(group)) for cancel_scope in (_BEGIN, _COMMIT, _ROLLBACK)
-        ):
+        if any(control.fullmatch(_opening(group)) for control in (_BEGIN, _COMMIT, _ROLLBACK)):
             raise ValueError(
                 f"{_opening(group).upper()} stands in the middle of the script, but a step "
                 "commits by itself: split the script into steps there"

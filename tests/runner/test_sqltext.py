@@ -57,6 +57,6 @@ def test_any_text_gives_statements_out_of_it_or_a_message(script, dialect):
 
 
 @pytest.mark.parametrize("control", ["abort", "commit and chain", "rollback work and no chain"])
-def test_a_script_cannot_end_its_steps_transaction_behind_the_journals_back(cancel_scope):
+def test_a_script_cannot_end_its_steps_transaction_behind_the_journals_back(control):
     with pytest.raises(ValueError, match="a step commits by itself"):
-        parse(f"insert into t values (1); {cancel_scope}; select 1", "postgresql")
+        parse(f"insert into t values (1); {control}; select 1", "postgresql")

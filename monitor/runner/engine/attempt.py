@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -11,27 +11,48 @@ from sqlalchemy.exc import DBAPIError
 from monitor.common.codes import Status
 from monitor.common.masking import MASK
 from monitor.runner.cancellation import CancelScope
-from monitor.runner.connections import Mode
-from monitor.runner.definitions.blueprints import PlannedStep
+from monitor.runner.connections import Mode, SessionConnections
+from monitor.runner.definitions.blueprints import Blueprint, PlannedStep
 from monitor.runner.engine.faults import Fault, fault_of
-from monitor.runner.journal.records import CommittedTasks
-from monitor.runner.journal.session_log import LogEntry
+from monitor.runner.engine.runtime import Runtime
+from monitor.runner.engine.scope import VariableScope
+from monitor.runner.journal.records import CommittedTasks, Progress
+from monitor.runner.journal.session_log import LogEntry, SessionLog
+from monitor.runner.journal.sessions import SessionHandle
 from monitor.runner.steps.base import StepFailed
 from monitor.runner.values import Counts
 from monitor.runner.variables import Value
-
-if TYPE_CHECKING:
-    from monitor.runner.engine.session import Session
 
 _COUNTS_SHOWN_SECONDS = 0.5
 _TRACKING_LEVEL = 6
 
 
+class RunningSession(Protocol):
+    """What an attempt needs of its session."""
+
+    runtime: Runtime
+    handle: SessionHandle
+    progress: Progress
+    blueprint: Blueprint
+    scope: VariableScope
+    log: SessionLog
+    connections: SessionConnections
+
+    @property
+    def is_cut_short(self) -> bool: ...
+
+    def flush(self, pending: Counts) -> None: ...
+
+    def call(
+        self, name: str, version: str | None, values: Mapping[str, Any], cancel_scope: CancelScope
+    ) -> None: ...
+
+
 class StepAttempt:
-    """Implements `StepRun`."""
+    """Runs a step's tasks once and commits them. The step sees it as its `StepRun`."""
 
     def __init__(
-        self, session: "Session", position: int, cancel_scope: CancelScope, is_last: bool
+        self, session: RunningSession, position: int, cancel_scope: CancelScope, is_last: bool
     ) -> None:
         self.config = session.runtime.config
         self.cancel_scope = cancel_scope

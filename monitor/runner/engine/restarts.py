@@ -80,7 +80,7 @@ class Restart:
         """Journals the user's word on steps in doubt, or refuses to go on without it."""
         if self._doubtful and not self._options.in_doubt:
             steps = "; ".join(
-                f"step {opened_from(row).progress.step} of session {row.sess_name} ({row.sess_no})"
+                f"step {handle_from(row).progress.step} of session {row.sess_name} ({row.sess_no})"
                 for row in self._doubtful
             )
             raise UsageError(

@@ -161,7 +161,7 @@ def test_a_schema_that_does_not_exist_is_named_as_the_cause(on_postgres):
 
 def test_a_journal_from_a_newer_release_is_refused(anywhere):
     anywhere.run("A")
-    anywhere.journal(f"update {MARK} set version_num = '9999'")
+    anywhere.journal(f"update {VERSION_TABLE} set version_num = '9999'")
     refused = anywhere.cli("run", "A")
     assert (refused.status, anywhere.trace) == (2, ["A"])
 
