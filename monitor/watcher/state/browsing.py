@@ -9,7 +9,7 @@ from monitor.common.clock import DAY
 from monitor.watcher.alerts.records import Finding
 from monitor.watcher.records import RUN, SESSION, Attempt, Job
 from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
-from monitor.watcher.state.ledger import ATTEMPTS
+from monitor.watcher.state.ledger import ATTEMPT, ATTEMPTS, JOB, JOBS
 from monitor.watcher.state.store import chunks
 from monitor.watcher.state.tables import (
     UNFINISHED,
@@ -85,13 +85,13 @@ def spans(connection: Connection, start: float, end: float, most: int) -> list[S
 
 
 def jobs_by_id(connection: Connection, ids: Collection[int]) -> dict[int, Job]:
-    queries = (select(jobs).where(_j.id.in_(chunk)) for chunk in chunks(ids))
+    queries = (JOBS.where(_j.id.in_(chunk)) for chunk in chunks(ids))
     return {job.id: job for query in queries for job in _jobs(connection, query)}
 
 
 def find_jobs(connection: Connection, words: str, most: int) -> list[Job]:
     """Those that last failed, and then the most recent."""
-    query = select(jobs).where(_j.kind.in_([SESSION, RUN]))
+    query = JOBS.where(_j.kind.in_([SESSION, RUN]))
     searched = _j.name + " " + _j.context + " " + _j.entity + " " + _j.repository
     for word in words.split():
         query = query.where(searched.icontains(word, autoescape=True))
@@ -128,9 +128,9 @@ def deliveries_of(connection: Connection, finding_ids: Collection[int]) -> Seque
 
 def _attempts(connection: Connection, query: Select[Any]) -> list[Attempt]:
     rows: Iterable[Sequence[Any]] = connection.execute(query)
-    return [Attempt(*row) for row in rows]
+    return [ATTEMPT.load(row) for row in rows]
 
 
 def _jobs(connection: Connection, query: Select[Any]) -> list[Job]:
     rows: Iterable[Sequence[Any]] = connection.execute(query)
-    return [Job(*row) for row in rows]
+    return [JOB.load(row) for row in rows]

@@ -3,19 +3,21 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import fields
-from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import Connection, Executable, bindparam, delete, select, update
 
 from monitor.common.clock import DAY
+from monitor.common.rows import RowMap, insert, upsert
 from monitor.watcher.alerts.engine import Decisions, RuleStates
 from monitor.watcher.alerts.grouping import AlertGroup
 from monitor.watcher.alerts.records import Facts, Finding, Notification, Role, RuleState
-from monitor.watcher.state.store import chunks, save
+from monitor.watcher.state.store import chunks
 from monitor.watcher.state.tables import UNCOMPOSED, alerts, concerns, findings, notices
 
-FINDING_COLUMNS = [column for column in findings.columns if column.name != "message"]
+NOTIFICATION = RowMap(Notification, notices)
+_FINDING = RowMap(Finding, findings, without=["message"])
+FINDING_COLUMNS = _FINDING.columns
 
 _f, _n = findings.c, notices.c
 _KIN = (
@@ -44,15 +46,21 @@ _UNACKNOWLEDGED = {"acknowledged_at": None, "acknowledged_by": None}
 _LEAD = _ALERT.values(lead_id=bindparam("lead"), **_UNACKNOWLEDGED)
 _CLOSE = _ALERT.values(closed_at=bindparam("now"), **_UNACKNOWLEDGED)
 _REOPEN = _ALERT.values(closed_at=None)
-_before_facts = attrgetter(*findings.columns.keys()[:11])
 _FACTS = [(field.name, field.default) for field in fields(Facts)]
 
 
 def finding_from(row: Sequence[Any]) -> Finding:
     """From the values of FINDING_COLUMNS."""
-    finding = Finding(*row)
-    finding.facts = Facts(**row[11])
+    finding = _FINDING.load(row)
+    finding.facts = Facts(**cast("dict[str, Any]", finding.facts))
     return finding
+
+
+def notification_from(row: Sequence[Any]) -> Notification:
+    """From the values of NOTIFICATION.columns."""
+    notification = NOTIFICATION.load(row)
+    notification.role = Role(notification.role)
+    return notification
 
 
 def load_rule_states(connection: Connection, repository: str) -> RuleStates:
@@ -89,58 +97,53 @@ def store_decisions(
 
     mended = decisions.mended.items()
     for_each(_MEND, [{"job": job, "name": rule, "at_time": at} for (job, rule), at in mended])
-    save(connection, findings, list(map(_finding_values, decisions.findings)))
+    insert(connection, findings, list(map(_finding_row, decisions.findings)))
     save_notifications(connection, decisions.notices)
     for_each(_OVERTAKE, [{"alert": alert} for alert in decisions.overtaken])
 
     opened, leads = decisions.opened, decisions.leads
     new_alerts = [
-        (
-            id_,
-            repository,
-            leads.get(id_, f.id),
-            now,  # opened_at
-            None if id_ in live.open_in else now,  # closed_at
-            None,  # acknowledged_at
-            None,  # acknowledged_by
-        )
+        {
+            "id": id_,
+            "repository": repository,
+            "lead_id": leads.get(id_, f.id),
+            "opened_at": now,
+            "closed_at": None if id_ in live.open_in else now,
+        }
         for id_, f in opened.items()
     ]
-    save(connection, alerts, new_alerts)
+    insert(connection, alerts, new_alerts)
     older = decisions.alerts - opened.keys()
     for_each(_LEAD, [{"alert": a, "lead": lead} for a, lead in leads.items() if a not in opened])
     for_each(_CLOSE, [{"alert": alert, "now": now} for alert in older - live.open_in.keys()])
     for_each(_REOPEN, [{"alert": alert} for alert in older if alert in live.open_in])
 
     kept = [live[key] for key in decisions.concerns if key in live]
-    save(connection, concerns, [(c.job_id, c.rule, repository, _as_dict(c)) for c in kept])
+    rows = [
+        {"job_id": c.job_id, "rule": c.rule, "repository": repository, "value": _as_dict(c)}
+        for c in kept
+    ]
+    upsert(connection, concerns, rows)
     gone = [key for key in decisions.concerns if key not in live]
     for_each(_FORGET, [{"job": job, "name": rule} for job, rule in gone])
 
 
 def save_notifications(connection: Connection, new: Sequence[Notification]) -> None:
     rows = [
-        (
-            n.alert_id,
-            n.finding_id,
-            n.receiver,
-            n.role.value,
-            n.derived,
-            n.id,
-            None if n.role == Role.CONSEQUENCE else 0,  # due_at
-            None,  # held_for
-            None,  # waived
-            None,  # mail_id
-            False,  # passed_to_fallback
-        )
+        NOTIFICATION.row(n)
+        | {
+            "role": n.role.value,
+            "due_at": None if n.role == Role.CONSEQUENCE else 0,
+            "passed_to_fallback": False,
+        }
         for n in new
     ]
-    save(connection, notices, rows)
+    insert(connection, notices, rows)
 
 
-def _finding_values(f: Finding) -> tuple[Any, ...]:
+def _finding_row(f: Finding) -> dict[str, Any]:
     facts = {name: v for name, default in _FACTS if (v := getattr(f.facts, name)) != default}
-    return *_before_facts(f), facts, f.id, f.alert_id, f.mended_at, f.waived, f.message
+    return _FINDING.row(f) | {"facts": facts, "message": f.message}
 
 
 def _as_dict(rule_state: RuleState) -> dict[str, Any]:

@@ -1,24 +1,23 @@
 """Every attempt that has been seen in one repository, and its jobs."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Connection, Executable, bindparam, delete, select
 
 from monitor.common.codes import FINISHED, SUCCEEDED
+from monitor.common.rows import RowMap
 from monitor.watcher.records import SESSION, Attempt, Job, Past
-from monitor.watcher.state.store import Store, chunks, save
+from monitor.watcher.state.store import Store, chunks
 from monitor.watcher.state.tables import UNRESOLVED, attempts, jobs
 
 _a = attempts.c
-_STORED = [column for column in attempts.columns if column.name != "repository"]
-_attempt_values = attrgetter(*(f.name for f in fields(Attempt)[: len(_STORED)]))
-_job_values = attrgetter(*jobs.columns.keys())
-
-ATTEMPTS = select(*_STORED)
-"""Each row makes an `Attempt(*row)`."""
+ATTEMPT = RowMap(Attempt, attempts, renamed={"current": "is_current"})
+JOB = RowMap(Job, jobs)
+ATTEMPTS = select(*ATTEMPT.columns)
+JOBS = select(*JOB.columns)
 
 _OURS = (_a.repository == bindparam("repository"), _a.kind == bindparam("kind"))
 _BY_NUMBER = ATTEMPTS.where(*_OURS, _a.number.in_(bindparam("numbers", expanding=True)))
@@ -32,7 +31,9 @@ _PAST = (
 _OF_JOB = ATTEMPTS.where(
     _a.job_id == bindparam("job_id"), _a.at.between(bindparam("start"), bindparam("end"))
 )
-_FINGERPRINTS = select(*_STORED[1:9]).where(*_OURS)
+_FINGERPRINTS = select(
+    _a.number, _a.run, _a.status, _a.global_id, _a.created, _a.name, _a.restarts, _a.end_stamp
+).where(*_OURS)
 _MOST_SEARCHED = 500
 
 
@@ -88,8 +89,8 @@ class Ledger:
                     yield from map(tuple, rows)
 
     def jobs(self, connection: Connection) -> list[Job]:
-        query = select(jobs).where(jobs.c.repository == self.repository)
-        return [Job(*row) for row in connection.execute(query)]
+        query = JOBS.where(jobs.c.repository == self.repository)
+        return [JOB.load(row) for row in connection.execute(query)]
 
     def job_names_elsewhere(self, connection: Connection) -> list[tuple[str, str]]:
         query = select(jobs.c.repository, jobs.c.name).distinct()
@@ -113,11 +114,15 @@ class Ledger:
         wanted = _a.at.between(start, end), _a.name != _a.job_name
         return self._read(connection, ATTEMPTS.where(*_OURS, *wanted), kind=SESSION)
 
+    def add(self, connection: Connection, new: Iterable[Attempt]) -> None:
+        ATTEMPT.insert(connection, new, repository=self.repository)
+
     def save(self, connection: Connection, changed: Iterable[Attempt]) -> None:
-        save(connection, attempts, [(*_attempt_values(a), self.repository) for a in changed])
+        """Store changes of attempts that are in the ledger."""
+        ATTEMPT.upsert(connection, changed, repository=self.repository)
 
     def save_jobs(self, connection: Connection, changed: Iterable[Job]) -> None:
-        save(connection, jobs, list(map(_job_values, changed)))
+        JOB.upsert(connection, changed)
 
     def forget_silent(self, connection: Connection, since: float) -> None:
         """Have history that a first start passed over in silence read again, as news."""
@@ -126,4 +131,4 @@ class Ledger:
 
     def _read(self, connection: Connection, query: Executable, **binds: Any) -> list[Attempt]:
         rows = connection.execute(query, {"repository": self.repository, **binds})
-        return [Attempt(*row) for row in rows]
+        return [ATTEMPT.load(row) for row in rows]

@@ -7,10 +7,17 @@ from typing import Any
 from sqlalchemy import BigInteger, Connection, Executable, bindparam, exists, func, select, update
 
 from monitor.common.clock import DAY
+from monitor.common.rows import RowMap, upsert
 from monitor.watcher.alerts.records import Notification, PendingNotification, Role, Thread
 from monitor.watcher.alerts.timing import RateLimit
-from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from, save_notifications
-from monitor.watcher.state.store import Ids, chunks, read_mark, save, write_mark
+from monitor.watcher.state.decisions import (
+    FINDING_COLUMNS,
+    NOTIFICATION,
+    finding_from,
+    notification_from,
+    save_notifications,
+)
+from monitor.watcher.state.store import Ids, chunks, read_mark, write_mark
 from monitor.watcher.state.tables import (
     UNCOMPOSED,
     alerts,
@@ -24,10 +31,10 @@ from monitor.watcher.state.tables import (
 MOST_IN_ONE_MAIL = 20_000
 
 _n = notices.c
-_NOTICE_COLUMNS = _n.alert_id, _n.finding_id, _n.receiver, _n.role, _n.derived, _n.id
+_THREAD = RowMap(Thread, threads)
 _ALERT_IDS = bindparam("alerts", type_=BigInteger, expanding=True)
 _OWED = (
-    select(*_NOTICE_COLUMNS, *FINDING_COLUMNS)
+    select(*NOTIFICATION.columns, *FINDING_COLUMNS)
     .join_from(notices, findings, findings.c.id == _n.finding_id)
     .where(_n.receiver == bindparam("name"), _n.mail_id.is_(None))
     .where(_n.waived.is_(None))
@@ -37,7 +44,7 @@ _WAITING = _OWED.where(
     _n.alert_id.in_(_ALERT_IDS), _n.due_at.is_(None) | (_n.due_at + 0 > bindparam("now"))
 ).limit(MOST_IN_ONE_MAIL)
 _NEXT_DUE = select(func.min(_n.due_at)).where(_n.receiver == bindparam("name"), UNCOMPOSED)
-_THREADS = select(threads).where(
+_THREADS = select(threads.c.alert_id, *_THREAD.columns).where(
     threads.c.receiver == bindparam("name"), threads.c.alert_id.in_(_ALERT_IDS)
 )
 _ACKNOWLEDGED = select(alerts.c.id).where(
@@ -66,7 +73,9 @@ class Notifications:
         ]
 
     def threads(self, alert_ids: Collection[int]) -> dict[int, Thread]:
-        return {row[0]: Thread(*row[2:]) for row in self._for_alerts(_THREADS, alert_ids)}
+        return {
+            row.alert_id: _THREAD.load(row[1:]) for row in self._for_alerts(_THREADS, alert_ids)
+        }
 
     def acknowledged(self, alert_ids: Collection[int]) -> set[int]:
         return {row[0] for row in self._for_alerts(_ACKNOWLEDGED, alert_ids)}
@@ -83,10 +92,10 @@ class Notifications:
 
     def save_threads(self, changed: Mapping[int, Thread]) -> None:
         rows = [
-            (alert_id, self._receiver, t.message_id, t.mailed_at, t.said_recovered, t.recoveries)
+            {"alert_id": alert_id, "receiver": self._receiver, **_THREAD.row(t)}
             for alert_id, t in changed.items()
         ]
-        save(self._connection, threads, rows)
+        upsert(self._connection, threads, rows)
 
     def set(self, owed: Iterable[PendingNotification], **values: Any) -> None:
         for chunk in chunks([o.notification.id for o in owed]):
@@ -109,7 +118,7 @@ class Notifications:
         )
         ids, copies = Ids(self._connection), []
         for stuck in conditions:
-            query = select(*_NOTICE_COLUMNS).where(*ours, stuck, ~is_theirs).order_by(_n.id)
+            query = select(*NOTIFICATION.columns).where(*ours, stuck, ~is_theirs).order_by(_n.id)
             copies += [
                 Notification(
                     r.alert_id, r.finding_id, fallback, Role(r.role), r.derived, ids("notices")
@@ -123,10 +132,11 @@ class Notifications:
 
     def _owed(self, query: Executable, **binds: Any) -> list[PendingNotification]:
         rows = self._connection.execute(query, {"name": self._receiver, **binds})
+        split = len(NOTIFICATION.columns)
         return [
             PendingNotification(
-                Notification(row[0], row[1], row[2], Role(row[3]), row[4], row[5]),
-                finding_from(row[6:]),
+                notification_from(row[:split]),
+                finding_from(row[split:]),
             )
             for row in rows
         ]

@@ -6,7 +6,8 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, delete, exists, func, select, update
 
-from monitor.watcher.state.store import Ids, save
+from monitor.common.rows import RowMap
+from monitor.watcher.state.store import Ids
 from monitor.watcher.state.tables import (
     PENDING,
     UNCOMPOSED,
@@ -24,8 +25,6 @@ _PENDING = (
     .join_from(deliveries, mails, _m.id == _d.mail_id)
     .where(PENDING)
 )
-_MAIL = select(mails).where(_m.id == bindparam("mail"))
-_OPEN = select(deliveries).where(_d.mail_id == bindparam("mail"), _d.state == "pending")
 _DROP_CONTENT = update(mails).where(_m.id == bindparam("mail")).values(content=None, minimal=None)
 
 
@@ -61,10 +60,16 @@ class Backlog:
     oldest: float
 
 
+MESSAGE = RowMap(OutboxMessage, mails)
+DELIVERY = RowMap(Delivery, deliveries)
+_MAIL = select(*MESSAGE.columns).where(_m.id == bindparam("mail"))
+_OPEN = select(*DELIVERY.columns).where(_d.mail_id == bindparam("mail"), _d.state == "pending")
+
+
 def freeze(connection: Connection, mail: OutboxMessage, recipients: Sequence[str]) -> None:
     mail.id = Ids(connection)("mails")
-    save(connection, mails, [tuple(vars(mail).values())])
-    save_deliveries(connection, [Delivery(mail.id, recipient) for recipient in recipients])
+    MESSAGE.insert(connection, [mail])
+    DELIVERY.insert(connection, [Delivery(mail.id, recipient) for recipient in recipients])
 
 
 def next_tries(connection: Connection, receivers: Collection[str]) -> dict[int, float]:
@@ -101,12 +106,12 @@ def deferred_since(connection: Connection, receiver: str) -> float | None:
 
 def load(connection: Connection, mail_id: int) -> tuple[OutboxMessage, list[Delivery]]:
     """A mail with its pending deliveries."""
-    mail = OutboxMessage(*connection.execute(_MAIL, {"mail": mail_id}).one())
-    return mail, [Delivery(*row) for row in connection.execute(_OPEN, {"mail": mail_id})]
+    mail = MESSAGE.load(connection.execute(_MAIL, {"mail": mail_id}).one())
+    return mail, [DELIVERY.load(row) for row in connection.execute(_OPEN, {"mail": mail_id})]
 
 
 def save_deliveries(connection: Connection, changed: Sequence[Delivery]) -> None:
-    save(connection, deliveries, [tuple(vars(delivery).values()) for delivery in changed])
+    DELIVERY.upsert(connection, changed)
 
 
 def is_unreceived(connection: Connection, mail_id: int) -> bool:

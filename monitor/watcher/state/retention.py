@@ -58,7 +58,6 @@ def forget_jobs(store: Store, repository: str, spared: Set[int], horizon: float)
     idle = select(j.id).where(
         j.repository == repository,
         func.coalesce(j.last_at, 0) < horizon,
-        _is_not_highest(jobs),
         ~exists().where(attempts.c.job_id == j.id),
         ~exists().where(concerns.c.job_id == j.id),
     )
@@ -72,17 +71,10 @@ def forget_jobs(store: Store, repository: str, spared: Set[int], horizon: float)
     return forgotten
 
 
-def _is_not_highest(table: Table) -> ColumnElement[bool]:
-    """The highest id stays, so that no id is ever drawn twice."""
-    return table.c.id < select(func.max(table.alias().c.id)).scalar_subquery()
-
-
 def _delete(store: Store, table: Table, is_old: ColumnElement[bool]) -> None:
     """In small transactions, so that polling goes on between them."""
     keys = list(table.primary_key)
     batch = select(*keys).where(is_old).limit(_BATCH).correlate(None)
-    if "id" in table.c:
-        batch = batch.where(_is_not_highest(table))
     while True:
         with store.writing() as connection:
             if connection.execute(delete(table).where(tuple_(*keys).in_(batch))).rowcount < _BATCH:

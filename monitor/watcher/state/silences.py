@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlalchemy import Connection, select, update
 
 from monitor.common.errors import UsageError
+from monitor.common.rows import RowMap, insert
 from monitor.watcher.alerts.silences import Silence
 from monitor.watcher.settings.match import Match
 from monitor.watcher.state.alerts import require_alert
@@ -13,6 +14,7 @@ from monitor.watcher.state.store import Ids, Store
 from monitor.watcher.state.tables import silences
 
 _s = silences.c
+_SILENCE = RowMap(Silence, silences)
 
 
 def load_silences(connection: Connection, ending_after: float) -> list[Silence]:
@@ -29,8 +31,7 @@ def add_silence(store: Store, silence: Silence) -> Silence:
             require_alert(connection, silence.alert_id)
         s = replace(silence, id=Ids(connection)("silences"))
         match = s.match.model_dump(exclude_defaults=True)
-        row = s.id, s.starts_at, s.ends_at, match, s.rule, s.alert_id, s.comment
-        connection.execute(silences.insert().values(row))
+        insert(connection, silences, _SILENCE.row(s) | {"match": match})
     return s
 
 

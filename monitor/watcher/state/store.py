@@ -1,44 +1,35 @@
 """Opens the state database, and hands out its transactions."""
 
-import json
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cache
 from math import ceil
 from typing import Any, Self, TypeVar
 
-from sqlalchemy import (
-    JSON,
-    URL,
-    Connection,
-    Engine,
-    Executable,
-    Table,
-    bindparam,
-    event,
-    func,
-    select,
-)
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, Engine, Executable, bindparam, event, func, select
 
 from monitor.common.connecting import connect_arguments
 from monitor.common.database import migrate, own_engine
+from monitor.common.rows import upsert
 from monitor.common.settings.databases import Database
 from monitor.common.timeouts import limit_silence
 from monitor.watcher.state.lease import LEASE_SECONDS, FileLease, Lease, RowLease
-from monitor.watcher.state.tables import marks, metadata
+from monitor.watcher.state.tables import last_ids, marks, metadata
 
-FORMAT = "0001"
+FORMAT = "0002"
 
 T = TypeVar("T")
 
+_DRAWN = "drawn ids"
 _MARK = select(marks.c.value).where(
     marks.c.repository == bindparam("repository"), marks.c.name == bindparam("name")
 )
 
 
 class Store:
+    """The state database: its connections, its lease and its transactions."""
+
     def __init__(self, settings: Database, timeout: float = 30, *, prepare: bool = True) -> None:
         self.settings = settings
         """Replacing them changes the password of new connections."""
@@ -95,7 +86,15 @@ class Store:
     def editing(self) -> Iterator[Connection]:
         """For what people change beside the watcher: silences and acknowledgements."""
         with self._turn, self.engine.begin() as connection:
-            yield connection
+            drawn: dict[str, int] = {}
+            connection.info[_DRAWN] = drawn
+            try:
+                yield connection
+            finally:
+                # A connection that has broken has lost its `info`, and cannot give a new one.
+                if not connection.invalidated:
+                    del connection.info[_DRAWN]
+            upsert(connection, last_ids, [{"name": n, "last": last} for n, last in drawn.items()])
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -106,22 +105,24 @@ class Store:
 
 
 class Ids:
-    """Draws ids within one transaction."""
+    """Draws ids in a transaction of the Store. An id that was committed is never drawn again."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._last: dict[str, int] = {}
+        self._last: dict[str, int] = connection.info[_DRAWN]
 
     def __call__(self, table: str) -> int:
         if table not in self._last:
-            self._last[table] = self._connection.scalar(_highest_id(table)) or 0
+            self._last[table] = max(n or 0 for n in self._connection.execute(_last_id(table)).one())
         self._last[table] += 1
         return self._last[table]
 
 
 @cache
-def _highest_id(table: str) -> Executable:
-    return select(func.max(metadata.tables[table].c.id))
+def _last_id(table: str) -> Executable:
+    drawn = select(last_ids.c.last).where(last_ids.c.name == table)
+    stored = select(func.max(metadata.tables[table].c.id))
+    return select(drawn.scalar_subquery(), stored.scalar_subquery())
 
 
 def read_mark(connection: Connection, repository: str, name: str) -> Any:
@@ -129,28 +130,7 @@ def read_mark(connection: Connection, repository: str, name: str) -> Any:
 
 
 def write_mark(connection: Connection, repository: str, name: str, value: Any) -> None:
-    save(connection, marks, [(repository, name, value)])
-
-
-def save(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-    """Insert rows, given in the order of the table's columns, or replace those with their keys."""
-    if rows:
-        sql, json_at = _upsert(table, connection.dialect.name)
-        if json_at is not None:
-            rows = [(*r[:json_at], json.dumps(r[json_at]), *r[json_at + 1 :]) for r in rows]
-        connection.exec_driver_sql(sql, list(rows))
-
-
-@cache
-def _upsert(table: Table, dialect: str) -> tuple[str, int | None]:
-    """The statement, and which of its values is JSON. Plain tuples bind three times as fast."""
-    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-    others = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
-    upsert = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
-    style = "qmark" if dialect == "sqlite" else "format"
-    positional = URL.create(dialect).get_dialect()(paramstyle=style)  # type: ignore[call-arg]
-    json_at = next((i for i, c in enumerate(table.columns) if isinstance(c.type, JSON)), None)
-    return str(upsert.compile(dialect=positional)), json_at
+    upsert(connection, marks, {"repository": repository, "name": name, "value": value})
 
 
 def chunks(items: Collection[T], size: int = 2000) -> Iterator[list[T]]:

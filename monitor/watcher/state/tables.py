@@ -47,6 +47,11 @@ lease = Table(
     "lease", metadata, _id(), *_required(Text, "holder"), *_required(Double, "expires_at")
 )
 
+# The last id drawn for each table, so that the id of a deleted row is never used again.
+last_ids = Table(
+    "last_ids", metadata, Column("name", Text, primary_key=True), *_required(BigInteger, "last")
+)
+
 # Small named values: how far each repository has been read, each receiver's pace, and the like.
 marks = Table(
     "marks",
@@ -71,7 +76,7 @@ jobs = Table(
     Index("jobs_by_repository", "repository"),
 )
 
-# The ledger. Its columns up to `flagged` are the fields of Attempt, in order.
+# The ledger.
 attempts = Table(
     "attempts",
     metadata,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, func, select
 
 from monitor.watcher.records import RUN, SESSION, Job
+from monitor.watcher.state.ledger import JOB, JOBS
 from monitor.watcher.state.tables import UNFINISHED, alerts, attempts, findings, jobs
 
 TOTALS = ("done", "warning", "failed", "inserts", "updates", "deletes", "errors")
@@ -23,9 +24,9 @@ class Unfinished(NamedTuple):
 
 def first_jobs(connection: Connection, repositories: Collection[str], most: int) -> list[Job]:
     """Jobs in the order of their discovery, so that the same ones always come first."""
-    query = select(jobs).where((_j.repository + "").in_(repositories), _j.kind.in_([SESSION, RUN]))
+    query = JOBS.where((_j.repository + "").in_(repositories), _j.kind.in_([SESSION, RUN]))
     rows: Iterable[Sequence[Any]] = connection.execute(query.order_by(_j.id).limit(most)).all()
-    return [Job(*row) for row in rows]
+    return [JOB.load(row) for row in rows]
 
 
 def later_totals(connection: Connection, repository: str, kind: str, after: int) -> list[int]:

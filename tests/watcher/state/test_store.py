@@ -11,9 +11,12 @@ from alembic.migration import MigrationContext
 
 from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.common.timeouts import in_thread
+from monitor.watcher.alerts.silences import Silence
 from monitor.watcher.config import load_to_watch
+from monitor.watcher.settings.match import Match
 from monitor.watcher.state import lease, store, tables
 from monitor.watcher.state.lease import LeaseLost
+from monitor.watcher.state.silences import add_silence
 from monitor.watcher.state.store import Store, read_mark, write_mark
 from tests.support.servers import wait_for
 from tests.support.site import FAILURES, named_numbers
@@ -87,7 +90,7 @@ def test_old_history_and_jobs_are_forgotten_but_nothing_owed_or_awaited(either):
     site.run(200 * DAY, step=50 * DAY)
     site.run(2 * HOUR)
     kept = {job.name for job in contents(site.watcher.store.engine)["jobs"]}
-    assert kept == {"YEARLY_CLOSE", "PURGED", "LATER"}
+    assert kept == {"YEARLY_CLOSE", "PURGED"}
 
     site.smtp.start()
     again = odi.session("RETURNS", "E")
@@ -154,3 +157,11 @@ def test_a_leader_whose_transaction_is_only_slow_is_left_to_commit(site, postgre
                 assert not standby.lease.acquire()
         with standby.reading() as connection:
             assert read_mark(connection, "", "written") == 1
+
+
+def test_the_id_of_a_deleted_row_is_not_drawn_again(either):
+    with open_state(either) as state:
+        first = add_silence(state, Silence(0, 1, Match(name="A")))
+        with state.editing() as connection:
+            connection.execute(tables.silences.delete())
+        assert add_silence(state, Silence(0, 1, Match(name="A"))).id == first.id + 1
