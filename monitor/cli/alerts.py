@@ -60,9 +60,9 @@ def alerts(
 ) -> None:
     """List the open alerts."""
     from monitor.common.clock import local_time
-    from monitor.watcher.notify.views import FindingView
     from monitor.watcher.state import outbox
     from monitor.watcher.state.alerts import alerts_since, open_alerts
+    from monitor.watcher.views.finding import FindingView
 
     now = time.time()
     with _state(config) as (settings, store), store.reading() as connection:

@@ -12,8 +12,8 @@ from monitor.watcher.alerts.records import Facts
 from monitor.watcher.notify.channels.registry import Outlet, outlets
 from monitor.watcher.notify.rendering import RenderedMessage
 from monitor.watcher.notify.template_data import TemplateData
-from monitor.watcher.notify.views import FindingView
 from monitor.watcher.settings.watching import WatchSettings
+from monitor.watcher.views.finding import FindingView
 
 log = logging.getLogger(__name__)
 

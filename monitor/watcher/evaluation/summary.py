@@ -9,13 +9,13 @@ from monitor.watcher.alerts.engine import Engine, RuleStates
 from monitor.watcher.alerts.findings import own_finding
 from monitor.watcher.alerts.records import Facts
 from monitor.watcher.config import WatcherConfig
-from monitor.watcher.notify.views import FindingView
 from monitor.watcher.records import SESSION
 from monitor.watcher.state.alerts import alerts_since
 from monitor.watcher.state.decisions import store_decisions
 from monitor.watcher.state.health import Health
 from monitor.watcher.state.store import Ids, Store, read_mark, write_mark
 from monitor.watcher.state.tables import UNRESOLVED, attempts
+from monitor.watcher.views.finding import FindingView
 
 _MOST_ALERTS = 50
 

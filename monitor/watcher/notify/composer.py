@@ -15,11 +15,11 @@ from monitor.watcher.notify.template_data import (
     digest_report,
     with_messages,
 )
-from monitor.watcher.notify.views import FindingView
 from monitor.watcher.records import WATCHER
 from monitor.watcher.settings.watching import WatchSettings
 from monitor.watcher.state.notifications import Notifications
 from monitor.watcher.state.outbox import OutboxMessage, freeze
+from monitor.watcher.views.finding import FindingView
 
 
 class Composer:

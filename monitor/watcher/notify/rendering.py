@@ -22,7 +22,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from monitor.common.errors import Problem, suggest
 from monitor.common.mail.message import Attachment, header_text
 from monitor.watcher.notify.template_data import MOST_LISTED, TemplateData
-from monitor.watcher.notify.views import FindingView
+from monitor.watcher.views.finding import FindingView
 
 _NAMES = [*(f.name for f in fields(TemplateData)), "others"]
 _PARTS = ("subject.txt", "txt", "html")

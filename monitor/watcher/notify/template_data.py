@@ -12,8 +12,8 @@ from monitor.watcher.alerts.records import (
     Thread,
     says_recovered,
 )
-from monitor.watcher.notify.views import FindingView
 from monitor.watcher.records import SESSION
+from monitor.watcher.views.finding import FindingView
 
 MOST_LISTED = 20
 _MOST_MESSAGES = 5

@@ -11,8 +11,8 @@ from monitor.common.mail.refusals import Refusal
 from monitor.watcher.notify.channels.direct import Direct
 from monitor.watcher.notify.rendering import RenderedMessage
 from monitor.watcher.notify.template_data import TemplateData
-from monitor.watcher.notify.views import FindingView
 from monitor.watcher.settings.receivers import Receiver
+from monitor.watcher.views.finding import FindingView
 
 _DEADLINE = 30
 _MOST_LISTED = 10

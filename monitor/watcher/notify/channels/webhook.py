@@ -9,8 +9,8 @@ from monitor.common.mail.refusals import Refusal, ServerUnavailable
 from monitor.common.masking import mask
 from monitor.watcher.notify.channels.direct import Direct
 from monitor.watcher.notify.rendering import RenderedMessage
-from monitor.watcher.notify.views import FindingView
 from monitor.watcher.settings import receivers
+from monitor.watcher.views.finding import FindingView
 
 _VERSION = 1
 _FIELDS = (

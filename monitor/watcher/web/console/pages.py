@@ -12,12 +12,12 @@ from monitor.common.errors import UsageError
 from monitor.watcher.alerts.findings import RECOVERY
 from monitor.watcher.alerts.records import Finding
 from monitor.watcher.alerts.silences import Silences
-from monitor.watcher.notify.views import FindingView
 from monitor.watcher.records import RUN, SESSION, Attempt, Job
 from monitor.watcher.state import browsing, outbox, totals
 from monitor.watcher.state.alerts import open_alerts, require_alert
 from monitor.watcher.state.browsing import Span
 from monitor.watcher.state.silences import load_silences
+from monitor.watcher.views.finding import FindingView
 from monitor.watcher.web.console import drawing
 from monitor.watcher.web.console.drawing import Scale
 from monitor.watcher.web.console.live import Line, Live
