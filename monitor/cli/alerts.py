@@ -2,7 +2,7 @@
 
 import getpass
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -39,7 +39,7 @@ def _state(path: Path) -> Iterator[tuple["WatcherConfig", "Store"]]:
         yield config, store
 
 
-def _list(entries: list[dict[str, Any]], columns: str, empty: str) -> None:
+def _list(entries: Sequence[Mapping[str, Any]], columns: str, empty: str) -> None:
     if entries:
         say_table(columns.upper().split(), ([e[key] for key in columns.split()] for e in entries))
     else:
@@ -59,32 +59,16 @@ def alerts(
     as_json: AsJson = False,
 ) -> None:
     """List the open alerts."""
-    from monitor.common.clock import local_time
     from monitor.watcher.state import outbox
     from monitor.watcher.state.alerts import alerts_since, open_alerts
-    from monitor.watcher.views.finding import FindingView
+    from monitor.watcher.views.documents import alert_document
 
     now = time.time()
     with _state(config) as (settings, store), store.reading() as connection:
         stuck = outbox.undelivered(connection)
         found = alerts_since(connection, now - since) if since else open_alerts(connection)
         queued = sum(its.count for its in outbox.backlog(connection, now).values())
-    entries = []
-    for alert in found:
-        zone = settings.zone_of(alert.lead.facts.repository)
-        item = FindingView(alert.lead, zone, "full")
-        shown = ("severity", "rule", "repository", "name", "number", "context", "entity", "why")
-        entries.append(
-            {
-                "id": alert.id,
-                "state": alert.state,
-                "since": local_time(alert.opened_at, zone),
-                **{name: getattr(item, name) for name in shown},
-                "what": item.subject,
-                "count": alert.findings,
-                "by": alert.acknowledged_by,
-            }
-        )
+    entries = [alert_document(alert, settings) for alert in found]
     if as_json:
         say_json(stuck if undelivered else entries)
     elif undelivered:
@@ -130,10 +114,10 @@ def silence(
 
     What is still wrong when the silence ends is mailed then.
     """
-    from monitor.common.clock import local_time
     from monitor.watcher.alerts.silences import Silence
     from monitor.watcher.settings.match import Match
     from monitor.watcher.state.silences import add_silence, end_silence, load_silences
+    from monitor.watcher.views.documents import silence_document
 
     globs = {
         "name": name,
@@ -153,15 +137,7 @@ def silence(
             add_silence(store, Silence(now, now + length, match, rule, alert, comment))
         with store.reading() as connection:
             active = load_silences(connection, now)
-    entries = [
-        {
-            "id": s.id,
-            "until": local_time(s.ends_at, settings.zone_of("")),
-            "mutes": s.description,
-            "comment": s.comment,
-        }
-        for s in active
-    ]
+    entries = [silence_document(silence, settings) for silence in active]
     if as_json:
         say_json(entries)
     else:

@@ -23,3 +23,8 @@ def format_duration(seconds: float) -> str:
 
 def local_time(at: float | None, zone: tzinfo) -> str:
     return "" if at is None else f"{datetime.fromtimestamp(max(at, 0), zone):%Y-%m-%d %H:%M:%S %Z}"
+
+
+def iso_time(at: float, zone: tzinfo) -> str:
+    """ISO 8601 with its offset, for programs."""
+    return datetime.fromtimestamp(max(at, 0), zone).isoformat(timespec="seconds")

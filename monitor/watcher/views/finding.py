@@ -2,9 +2,9 @@
 
 import zlib
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 
-from monitor.common.clock import format_duration, local_time
+from monitor.common.clock import format_duration, iso_time, local_time
 from monitor.watcher.alerts.findings import RECOVERY
 from monitor.watcher.alerts.records import Finding
 from monitor.watcher.records import RUN, SESSION
@@ -142,8 +142,7 @@ class FindingView:
     @property
     def at(self) -> str:
         """The same time, for programs."""
-        moment = datetime.fromtimestamp(max(self._finding.at, 0), self._zone)
-        return moment.isoformat(timespec="seconds")
+        return iso_time(self._finding.at, self._zone)
 
     @property
     def plan(self) -> str:

@@ -2,7 +2,6 @@
 
 import json
 from datetime import UTC, datetime
-from typing import Any
 
 from monitor.common.http import CallFailed, call
 from monitor.common.mail.refusals import Refusal, ServerUnavailable
@@ -10,15 +9,10 @@ from monitor.common.masking import mask
 from monitor.watcher.notify.channels.direct import Direct
 from monitor.watcher.notify.rendering import RenderedMessage
 from monitor.watcher.settings import receivers
+from monitor.watcher.views.documents import FindingDocument, finding_document
 from monitor.watcher.views.finding import FindingView
 
 _VERSION = 1
-_FIELDS = (
-    "alert", "rule", "severity", "repository", "context", "entity", "name", "number", "at",
-    "headline", "reason", "cause", "codes", "excerpt", "plan", "step", "task", "mended",
-    "note", "runbook",
-)  # fmt: skip
-_KINDS = {"session": "session", "load plan": "plan", "": "watcher"}
 _BAD_BODY = (400, 413, 422)
 # It may be this one message that breaks the server, so it must not hold up the others.
 _SERVER_BROKE = 500
@@ -79,5 +73,5 @@ class Webhook(Direct):
         raise ServerUnavailable(f"Webhook {self.name}: {words}.")
 
 
-def _fields(items: list[FindingView]) -> list[dict[str, Any]]:
-    return [{"kind": _KINDS[i.noun]} | {name: getattr(i, name) for name in _FIELDS} for i in items]
+def _fields(items: list[FindingView]) -> list[FindingDocument]:
+    return list(map(finding_document, items))

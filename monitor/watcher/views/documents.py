@@ -1,0 +1,147 @@
+"""The JSON documents of `--json`, the webhook and the API. They only ever gain fields.
+
+The API's OpenAPI description is made from these types and their docstrings.
+"""
+
+from typing import Literal
+
+# Pydantic cannot describe the standard library's TypedDict before Python 3.12.
+from typing_extensions import TypedDict
+
+from monitor.common.clock import iso_time, local_time
+from monitor.watcher.alerts.silences import Silence
+from monitor.watcher.settings.watching import WatchSettings
+from monitor.watcher.state.alerts import Alert
+from monitor.watcher.views.finding import FindingView
+
+Kind = Literal["session", "plan", "watcher"]
+
+_KINDS: dict[str, Kind] = {"session": "session", "load plan": "plan", "": "watcher"}
+
+
+class FindingDocument(TypedDict):
+    """What one rule found wrong with one session or plan run."""
+
+    kind: Kind
+    """`watcher` is the watcher's own trouble."""
+    alert: int | None
+    """The id of its alert."""
+    rule: str
+    severity: str
+    repository: str
+    context: str
+    entity: str
+    name: str
+    number: int | None
+    """The number of the session or plan instance, if there is one."""
+    at: str
+    """When it happened, in ISO 8601."""
+    headline: str
+    reason: str
+    """Why the rule objects, where that is not an error."""
+    cause: str
+    """The line of the error message that names the cause."""
+    codes: list[str]
+    excerpt: str
+    """The start of the error message. It is empty in lists of alerts."""
+    plan: str
+    step: str
+    task: str
+    mended: bool
+    """Whether it has been resolved."""
+    note: str
+    runbook: str
+
+
+class AlertDocument(FindingDocument):
+    """An alert, with the fields of the finding that leads it."""
+
+    id: int
+    state: str
+    """`open`, `acknowledged` or `closed`."""
+    since: str
+    """When it opened, for people to read."""
+    opened_at: str
+    closed_at: str | None
+    what: str
+    """What happened, as in the subject of its mail."""
+    why: str
+    """The cause, or else the reason."""
+    count: int
+    """How many findings it holds."""
+    by: str | None
+    """Who acknowledged it."""
+
+
+class SilenceDocument(TypedDict):
+    """A silence that is in force."""
+
+    id: int
+    until: str
+    """When it ends, for people to read."""
+    starts_at: str
+    ends_at: str
+    mutes: str
+    """What it mutes, in words."""
+    alert: int | None
+    rule: str | None
+    match: dict[str, list[str]]
+    comment: str
+
+
+def finding_document(view: FindingView) -> FindingDocument:
+    return {
+        "kind": _KINDS[view.noun],
+        "alert": view.alert,
+        "rule": view.rule,
+        "severity": view.severity,
+        "repository": view.repository,
+        "context": view.context,
+        "entity": view.entity,
+        "name": view.name,
+        "number": view.number,
+        "at": view.at,
+        "headline": view.headline,
+        "reason": view.reason,
+        "cause": view.cause,
+        "codes": list(view.codes),
+        "excerpt": view.excerpt,
+        "plan": view.plan,
+        "step": view.step,
+        "task": view.task,
+        "mended": view.mended,
+        "note": view.note,
+        "runbook": view.runbook,
+    }
+
+
+def alert_document(alert: Alert, settings: WatchSettings) -> AlertDocument:
+    zone = settings.zone_of(alert.lead.facts.repository)
+    view = FindingView(alert.lead, zone, "full")
+    return {
+        "id": alert.id,
+        "state": alert.state,
+        "since": local_time(alert.opened_at, zone),
+        "opened_at": iso_time(alert.opened_at, zone),
+        "closed_at": iso_time(alert.closed_at, zone) if alert.closed_at else None,
+        "what": view.subject,
+        "why": view.why,
+        "count": alert.findings,
+        "by": alert.acknowledged_by,
+        **finding_document(view),
+    }
+
+
+def silence_document(silence: Silence, settings: WatchSettings) -> SilenceDocument:
+    zone = settings.zone_of("")
+    return {
+        "id": silence.id,
+        "until": local_time(silence.ends_at, zone),
+        "starts_at": iso_time(silence.starts_at, zone),
+        "ends_at": iso_time(silence.ends_at, zone),
+        "mutes": silence.description,
+        "alert": silence.alert_id,
+        "rule": silence.rule,
+        "match": {key: list(globs) for key, globs in silence.match if globs},
+        "comment": silence.comment,
+    }
