@@ -21,6 +21,10 @@ metadata = MetaData()
 
 UNRESOLVED = text("is_current AND status NOT IN ('D', 'M')")
 UNFINISHED = text("is_current AND status NOT IN ('D', 'M', 'E')")
+FAILED = text("status = 'E'")
+UNUSUAL = text("(kind = 'run' OR status != 'D')")
+LONG = text("duration >= 300")
+RENAMED = text("name != job_name")
 UNCOMPOSED = text("mail_id IS NULL AND waived IS NULL")
 PENDING = text("state = 'pending'")
 
@@ -105,6 +109,12 @@ attempts = Table(
     Index("attempts_by_time", "at"),
     _partial("attempts_unresolved", "repository", "kind", where=UNRESOLVED),
     _partial("attempts_unfinished", "repository", "kind", "status", "at", where=UNFINISHED),
+    # For the console. An ordinary short success is in none of these, so they cost it nothing.
+    _partial("attempts_failed", "job_id", "at", "status", where=FAILED),
+    _partial("attempts_unusual", "at", "kind", "status", "job_id", where=UNUSUAL),
+    _partial("attempts_long", "at", "duration", "job_id", where=LONG),
+    _partial("attempts_renamed", "at", "name", "job_name", where=RENAMED),
+    _partial("attempts_by_parent", "parent", "at", where=text("parent IS NOT NULL")),
 )
 
 alerts = Table(
@@ -215,4 +225,23 @@ silences = Table(
     Column("rule", Text),
     Column("alert_id", BigInteger),
     *_required(Text, "comment"),
+)
+
+# Who is signed in to the console. `digest` is a hash of the cookie, which is not stored.
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    *_required(Text, "name"),
+    *_required(Double, "expires_at"),
+)
+
+# The jobs that have metrics of their own. `id` is the order in which they got them, and
+# `uncounted` holds the totals that a job had by then, if they were counted elsewhere.
+job_series = Table(
+    "job_series",
+    metadata,
+    Column("job_id", BigInteger, primary_key=True, autoincrement=False),
+    *_required(BigInteger, "id"),
+    Column("uncounted", JSON(none_as_null=True)),
 )

@@ -9,6 +9,9 @@ down_revision = "0001"
 
 def upgrade() -> None:
     _remember_last_ids()
+    _index_attempts_for_pages()
+    _store_sign_ins()
+    _store_job_series()
 
 
 def _remember_last_ids() -> None:
@@ -22,3 +25,38 @@ def _remember_last_ids() -> None:
         op.execute(
             last_ids.insert().from_select(["name", "last"], sa.select(sa.literal(name), highest))
         )
+
+
+def _index_attempts_for_pages() -> None:
+    for name, columns, condition in (
+        ("failed", "job_id at status", "status = 'E'"),
+        ("unusual", "at kind status job_id", "(kind = 'run' OR status != 'D')"),
+        ("long", "at duration job_id", "duration >= 300"),
+        ("renamed", "at name job_name", "name != job_name"),
+        ("by_parent", "parent at", "parent IS NOT NULL"),
+    ):
+        op.create_index(
+            f"attempts_{name}",
+            "attempts",
+            columns.split(),
+            sqlite_where=sa.text(condition),
+            postgresql_where=sa.text(condition),
+        )
+
+
+def _store_sign_ins() -> None:
+    op.create_table(
+        "sign_ins",
+        sa.Column("digest", sa.Text(), primary_key=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+    )
+
+
+def _store_job_series() -> None:
+    op.create_table(
+        "job_series",
+        sa.Column("job_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("uncounted", sa.JSON()),
+    )
