@@ -18,6 +18,9 @@ class Role(StrEnum):
     """It owes no mail of its own, and is named if one goes anyway."""
     RECOVERY = "recovery"
     REMINDER = "reminder"
+    ADDITION = "addition"
+    """A further finding about counts in a plan run. They are mailed together."""
+    ESCALATION = "escalation"
 
 
 @dataclass(slots=True)
@@ -148,6 +151,8 @@ class Thread:
 class PendingNotification:
     notification: Notification
     finding: Finding
+    held_for: str | None = None
+    """What it last had to wait for."""
 
 
 def says_recovered(owed: Sequence[PendingNotification]) -> bool:
