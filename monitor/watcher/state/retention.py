@@ -15,6 +15,8 @@ from monitor.watcher.state.tables import (
     jobs,
     mails,
     notices,
+    plan_instances,
+    plan_trees,
     silences,
     threads,
 )
@@ -48,6 +50,8 @@ def prune(store: Store, horizon: float) -> None:
         (deliveries, deliveries.c.mail_id.in_(select(m.id).where(old_mails))),
         (mails, old_mails),
         (silences, silences.c.ends_at < horizon),
+        (plan_instances, plan_instances.c.at < horizon),
+        (plan_trees, ~exists().where(plan_instances.c.tree_digest == plan_trees.c.digest)),
     ):
         _delete(store, table, is_old)
 

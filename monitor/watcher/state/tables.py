@@ -245,3 +245,28 @@ job_series = Table(
     *_required(BigInteger, "id"),
     Column("uncounted", JSON(none_as_null=True)),
 )
+
+# One row for each plan instance. `runs` holds the step log of each of its runs, and `times` what
+# a forecast needs of one that ended well. `at` is its end, or its last start while it runs.
+plan_instances = Table(
+    "plan_instances",
+    metadata,
+    Column("repository", Text, primary_key=True),
+    Column("instance", BigInteger, primary_key=True, autoincrement=False),
+    *_required(Text, "plan context entity status tree_digest"),
+    *_required(BigInteger, "run"),
+    Column("began_at", Double),
+    *_required(Double, "at"),
+    Column("times", LargeBinary),
+    *_required(LargeBinary, "runs"),
+    Index("plan_instances_by_plan", "repository", "plan", "context", "entity", "at"),
+    Index("plan_instances_by_time", "at"),
+    Index("plan_instances_by_tree", "tree_digest"),
+)
+
+plan_trees = Table(
+    "plan_trees",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    *_required(LargeBinary, "steps"),
+)

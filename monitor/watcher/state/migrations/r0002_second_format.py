@@ -12,6 +12,7 @@ def upgrade() -> None:
     _index_attempts_for_pages()
     _store_sign_ins()
     _store_job_series()
+    _keep_plan_runs()
 
 
 def _remember_last_ids() -> None:
@@ -59,4 +60,28 @@ def _store_job_series() -> None:
         sa.Column("job_id", sa.BigInteger(), primary_key=True, autoincrement=False),
         sa.Column("id", sa.BigInteger(), nullable=False),
         sa.Column("uncounted", sa.JSON()),
+    )
+
+
+def _keep_plan_runs() -> None:
+    texts = ("plan", "context", "entity", "status", "tree_digest")
+    op.create_table(
+        "plan_instances",
+        sa.Column("repository", sa.Text(), primary_key=True),
+        sa.Column("instance", sa.BigInteger(), primary_key=True, autoincrement=False),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in texts),
+        sa.Column("run", sa.BigInteger(), nullable=False),
+        sa.Column("began_at", sa.Double()),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("times", sa.LargeBinary()),
+        sa.Column("runs", sa.LargeBinary(), nullable=False),
+    )
+    by_plan = ["repository", "plan", "context", "entity", "at"]
+    op.create_index("plan_instances_by_plan", "plan_instances", by_plan)
+    op.create_index("plan_instances_by_time", "plan_instances", ["at"])
+    op.create_index("plan_instances_by_tree", "plan_instances", ["tree_digest"])
+    op.create_table(
+        "plan_trees",
+        sa.Column("digest", sa.Text(), primary_key=True),
+        sa.Column("steps", sa.LargeBinary(), nullable=False),
     )
