@@ -4,6 +4,7 @@ from collections.abc import Set
 
 from sqlalchemy import ColumnElement, Table, delete, exists, func, select, tuple_
 
+from monitor.watcher.state.job_series import forget_series
 from monitor.watcher.state.store import Store, chunks
 from monitor.watcher.state.tables import (
     PENDING,
@@ -71,6 +72,7 @@ def forget_jobs(store: Store, repository: str, spared: Set[int], horizon: float)
             forgotten -= set(connection.scalars(select(findings.c.job_id).distinct()))
     for chunk in chunks(forgotten):
         with store.writing() as connection:
+            forget_series(connection, repository, chunk)
             connection.execute(delete(jobs).where(j.id.in_(chunk)))
     return forgotten
 

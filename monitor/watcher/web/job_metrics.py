@@ -4,19 +4,16 @@ They are nearly all of a scrape, so they are written as text directly: the clien
 several times as long.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import product
-from operator import add, attrgetter
-
-from sqlalchemy import Connection
+from operator import add
 
 from monitor.watcher.records import RUN, SESSION, Job
-from monitor.watcher.state import totals
+from monitor.watcher.state.job_series import NO_TOTALS
+from monitor.watcher.web.series_limit import Assignment
 
 OTHER = "(other)"
 
-_totals = attrgetter(*totals.TOTALS)
 _STATUSES = ("done", "warning", "error")
 _OPERATIONS = ("insert", "update", "delete", "error")
 _STATUS_VALUES = {"D": 0, "M": 1, "E": 2}
@@ -26,54 +23,44 @@ _STATUS_VALUES = {"D": 0, "M": 1, "E": 2}
 class Series:
     """The jobs with the same labels, which differ by entity alone."""
 
-    first_id: int
+    id: int
     totals: tuple[int, ...]
     latest: Job | None = None
     last_success_at: float | None = None
 
-    def add(self, job: Job) -> None:
-        self.totals = tuple(map(add, self.totals, _totals(job)))
+    def note_last_run(self, job: Job) -> None:
         if self.latest is None or (job.last_at or 0) > (self.latest.last_at or 0):
             self.latest = job
         self.last_success_at = max(self.last_success_at or 0, job.last_success_at or 0) or None
 
 
 class JobSeries:
-    """The first `most` jobs have series of their own. The rest share one in each repository."""
+    """The series of one scrape: each job's own, and one in each repository for the other jobs."""
 
-    def __init__(
-        self,
-        connection: Connection,
-        repositories: Collection[str],
-        most: int,
-        read: Collection[str],
-    ) -> None:
+    def __init__(self, assignment: Assignment, read: Collection[str]) -> None:
         """`read` are the repositories whose history is complete enough to say what came last."""
-        jobs = totals.first_jobs(connection, repositories, most)
-        self.highest = jobs[-1].id if jobs else 0
-        self.absent = [job.id for job in jobs if job.placeholder]
-        self.beyond_limit = dict.fromkeys(repositories, 0)
         self._series: dict[str, dict[str, Series]] = {SESSION: {}, RUN: {}}
-        for job in jobs:
-            if not job.placeholder:
-                series = self._of(job.repository, job.kind, job.name, job.context, job.id)
-                series.add(job)
-                if job.repository not in read:
-                    series.latest = series.last_success_at = None
-        if len(jobs) == most:
-            for repository, kind in product(repositories, self._series):
-                count, first, *sums = totals.later_totals(connection, repository, kind, jobs[-1].id)
-                if count:
-                    series = self._of(repository, kind, OTHER, "", first)
-                    series.totals = tuple(map(add, series.totals, sums))
-                    self.beyond_limit[repository] += count
-                    self.highest = max(self.highest, first)
+        for own in assignment.own:
+            job = own.job
+            key = _labels(job.repository, job.kind, job.name, job.context)
+            series = self._add(job.kind, key, own.series_id, own.totals)
+            if job.repository in read:
+                series.note_last_run(job)
+        for others in assignment.others:
+            if others.series_id:
+                key = _labels(others.repository, others.kind, OTHER, "")
+                self._add(others.kind, key, others.series_id, others.totals)
 
-    def text(self, is_new: Callable[[int], bool]) -> str:
+    @property
+    def highest_id(self) -> int:
+        return max((s.id for kind in self._series.values() for s in kind.values()), default=0)
+
+    def text(self, highest_known: int) -> str:
+        """The counters of a series that the scraper does not know yet are shown at zero."""
         sessions, runs = self._series[SESSION], self._series[RUN]
         for series in (*sessions.values(), *runs.values()):
-            if is_new(series.first_id):
-                series.totals = (0,) * len(series.totals)
+            if series.id > highest_known:
+                series.totals = NO_TOTALS
         return "".join(
             [
                 *_counter("sessions", "Sessions that have ended.", sessions, "status", _STATUSES),
@@ -89,12 +76,19 @@ class JobSeries:
             ]
         )
 
-    def _of(self, repository: str, kind: str, name: str, context: str, job_id: int) -> Series:
-        noun = "scenario" if kind == SESSION else "plan"
-        labels = (
-            f"context={_quoted(context)},repository={_quoted(repository)},{noun}={_quoted(name)}"
-        )
-        return self._series[kind].setdefault(labels, Series(job_id, (0,) * len(totals.TOTALS)))
+    def _add(self, kind: str, labels: str, series_id: int, totals: tuple[int, ...]) -> Series:
+        series = self._series[kind].get(labels)
+        if series is None:
+            series = self._series[kind][labels] = Series(series_id, totals)
+        else:
+            series.id = min(series.id, series_id)
+            series.totals = tuple(map(add, series.totals, totals))
+        return series
+
+
+def _labels(repository: str, kind: str, name: str, context: str) -> str:
+    noun = "scenario" if kind == SESSION else "plan"
+    return f"context={_quoted(context)},repository={_quoted(repository)},{noun}={_quoted(name)}"
 
 
 def _quoted(value: str) -> str:

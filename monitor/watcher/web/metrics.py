@@ -14,15 +14,17 @@ from prometheus_client.metrics_core import HistogramMetricFamily
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from monitor.common.codes import Status
 from monitor.common.database import explain
 from monitor.watcher.records import RUN, SESSION
 from monitor.watcher.rules.base import Rule
-from monitor.watcher.state import outbox, totals
+from monitor.watcher.state import outbox
 from monitor.watcher.state.health import DURATION_BOUNDS
+from monitor.watcher.state.lookups.alerts import open_alert_counts
+from monitor.watcher.state.lookups.unfinished import unfinished_groups
 from monitor.watcher.state.store import read_mark
 from monitor.watcher.web.job_metrics import JobSeries
-from monitor.watcher.web.scrapers import Scrapers, Shown
+from monitor.watcher.web.scrapers import Scrapers
+from monitor.watcher.web.series_limit import SeriesLimit
 from monitor.watcher.web.source import Source
 
 log = logging.getLogger(__name__)
@@ -35,12 +37,15 @@ _SEVERITIES = get_args(Rule.model_fields["severity"].annotation)
 
 
 class Metrics:
+    """Writes the page for each scrape."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self.scrapers = Scrapers(source.store)
+        self._limit = SeriesLimit(source.store)
         self._process = ProcessCollector(registry=None)
 
-    def render(self, scraper: str) -> tuple[bytes, Shown | None]:
+    def render(self, scraper: str) -> tuple[bytes, int | None]:
         """The page, and what to note if the scraper gets it."""
         source, jobs, shown = self._source, "", None
         families = [*self._process.collect(), *self._of_process()]
@@ -92,31 +97,35 @@ class Metrics:
         meaning = "Tries to deliver to one recipient."
         yield _family("notifications_total", meaning, "receiver outcome", tries)
 
-    def _of_state(self, scraper: str) -> tuple[list[Metric], str, Shown]:
-        config = self._source.config
+    def _of_state(self, scraper: str) -> tuple[list[Metric], str, int]:
+        config, now = self._source.config, self._source.clock()
+        assignment = self._limit.assignment(config.repositories, config.http.max_jobs, now)
+        over_limit = dict.fromkeys(config.repositories, 0)
+        for others in assignment.others:
+            over_limit[others.repository] += others.how_many
         with self._source.store.reading() as connection:
             read = [name for name in config.repositories if read_mark(connection, name, SESSION)]
-            series = JobSeries(connection, list(config.repositories), config.http.max_jobs, read)
             meaning = "Jobs that share one series, as http.max_jobs is reached."
             families = [
-                _family("jobs_over_limit", meaning, "repository", series.beyond_limit),
+                _family("jobs_over_limit", meaning, "repository", over_limit),
                 *self._of_unfinished(connection),
                 *self._of_alerts(connection),
             ]
-            shown = Shown(series.highest, series.absent)
-            # To a stranger nothing is new: it has no earlier sample to compare with.
-            before = self.scrapers.last_shown(connection, scraper) or shown
-        return families, series.text(is_new=before.lacks), shown
+            known = self.scrapers.last_shown(connection, scraper)
+        series = JobSeries(assignment, read)
+        shown = series.highest_id
+        # To a stranger nothing is new: it has no earlier sample to compare with.
+        return families, series.text(shown if known is None else known), shown
 
     def _of_unfinished(self, connection: Connection) -> Iterator[Metric]:
         names, now = self._source.config.repositories, self._source.clock()
-        groups = totals.unfinished(connection)
+        groups = unfinished_groups(connection, names)
         for kind, noun in _NOUNS.items():
             counts = dict.fromkeys(product(names, ("running", "waiting")), 0)
             ages = dict.fromkeys(names, 0.0)
             for g in groups:
-                if g.kind == kind and g.repository in names:
-                    status = "running" if g.status == Status.RUNNING else "waiting"
+                if g.kind == kind:
+                    status = "running" if g.is_running else "waiting"
                     counts[g.repository, status] += g.how_many
                     ages[g.repository] = max(ages[g.repository], now - g.oldest)
             yield _family(f"open_{noun}s", "Those not yet ended.", "repository status", counts)
@@ -127,8 +136,8 @@ class Metrics:
         config, now = self._source.config, self._source.clock()
         states = ("open", "acknowledged")
         counts = dict.fromkeys(product(config.repositories, _SEVERITIES, states), 0)
-        for (name, severity, acknowledged), n in totals.open_alert_counts(connection).items():
-            counts[name, severity, states[acknowledged]] = n
+        for its in open_alert_counts(connection):
+            counts[its.repository, its.severity, states[its.is_acknowledged]] = its.how_many
         yield _family("alerts", "Alerts that have not closed.", "repository severity state", counts)
         backlog = dict.fromkeys(config.receivers, outbox.Backlog(0, now))
         backlog |= outbox.backlog(connection, now)

@@ -1,14 +1,13 @@
 """Remembers which jobs each scraper has met.
 
 `increase()` ignores a counter's first sample, so a new job must first be shown at zero. That is
-done for each scraper apart, lest a look with curl use up Prometheus's zero, and is stored, lest a
-restart show a zero for the second time and so invent an increase.
+done for each scraper apart, so that a look with curl does not use up Prometheus's zero. It is
+stored, because a second zero after a restart would invent an increase.
 """
 
 import threading
 from contextlib import suppress
 from hashlib import blake2b
-from typing import NamedTuple
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
@@ -16,34 +15,26 @@ from sqlalchemy.exc import SQLAlchemyError
 from monitor.watcher.state.store import Store, read_mark, write_mark
 
 _MOST = 64
-
-
-class Shown(NamedTuple):
-    """The jobs in one scrape: those up to an id, but for some that have never run."""
-
-    highest: int
-    absent: list[int]
-
-    def lacks(self, job_id: int) -> bool:
-        return job_id > self.highest or job_id in self.absent
+_MARK = "scraped series"
 
 
 class Scrapers:
+    """For each scraper, the id of the newest series that it has been shown."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._shown: dict[str, Shown] = {}
+        self._shown: dict[str, int] = {}
         self._unsaved = False
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
-    def last_shown(self, connection: Connection, scraper: str) -> Shown | None:
-        with self._turn:
+    def last_shown(self, connection: Connection, scraper: str) -> int | None:
+        with self._lock:
             if not self._unsaved:
-                stored = read_mark(connection, "", "scrapers") or {}
-                self._shown = {key: Shown(*value) for key, value in stored.items()}
+                self._shown = read_mark(connection, "", _MARK) or {}
             return self._shown.get(_key(scraper))
 
-    def note(self, scraper: str, shown: Shown) -> None:
-        with self._turn:
+    def note(self, scraper: str, shown: int) -> None:
+        with self._lock:
             if self._shown.get(key := _key(scraper)) != shown:
                 self._shown.pop(key, None)
                 self._shown = dict([*self._shown.items(), (key, shown)][-_MOST:])
@@ -51,7 +42,7 @@ class Scrapers:
             if self._unsaved:
                 with suppress(SQLAlchemyError):
                     with self._store.editing() as connection:
-                        write_mark(connection, "", "scrapers", self._shown)
+                        write_mark(connection, "", _MARK, self._shown)
                     self._unsaved = False
 
 

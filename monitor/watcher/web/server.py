@@ -50,9 +50,9 @@ class Site:
     async def _scrape(self, request: Request) -> Response:
         scraper = _scraper(request)
         page, shown = await asyncio.to_thread(self._metrics.render, scraper)
-        # A scraper that has timed out is still owed its zeros.
+        # A scraper that has timed out must still get its zeros.
         if (
-            shown
+            shown is not None
             and request.method == "GET"
             and (await request.receive())["type"] == "http.request"
         ):

@@ -127,6 +127,53 @@ def test_jobs_beyond_the_limit_are_summed_and_counted(site, serve):
     assert value("sessions_total", scenario="JOB_3") is None
 
 
+def run_and_scrape(site, client, names, status="D"):
+    site.odi.sessions(names, status)
+    site.run(1)
+    scrape(client)
+    return scrape(client)
+
+
+def test_idle_one_off_names_give_way_and_no_counter_falls_or_jumps(site, serve):
+    site.configure(http=site.settings["http"] | {"max_jobs": 3})
+    client = serve()
+    value = run_and_scrape(site, client, [f"ONCE_{n}" for n in range(5)], "E")
+    assert value("sessions_total", scenario="(other)") == 2
+    site.clock.now += 2 * DAY
+    site.odi.session("REAL", "E")
+    site.run(1)
+    assert [failures(client, "REAL") for _ in range(2)] == [0, 1]
+    value = scrape(serve())
+    assert value("sessions_total", scenario="(other)") == 2
+    assert (value("jobs_over_limit"), value("last_status", scenario="REAL")) == (3, 2)
+
+
+def test_a_job_that_recurs_displaces_a_one_off_name_and_is_not_displaced(site, serve):
+    site.configure(http=site.settings["http"] | {"max_jobs": 1})
+    client = serve()
+    value = run_and_scrape(site, client, ["ONCE", "REAL"])
+    assert value("sessions_total", scenario="REAL") is None
+    value = run_and_scrape(site, client, ["REAL"])
+    assert value("last_success_timestamp_seconds", scenario="REAL") == site.clock() - 1
+    assert [value("sessions_total", scenario=name) for name in ("REAL", "(other)")] == [0, 2]
+    site.clock.now += 3 * DAY
+    run_and_scrape(site, client, ["NEXT", "NEXT"])
+    value = run_and_scrape(site, client, ["REAL"])
+    assert [value("sessions_total", scenario=name) for name in ("REAL", "(other)")] == [1, 4]
+
+
+def test_the_sum_of_other_jobs_outlasts_the_jobs_themselves(site, serve):
+    site.configure(http=site.settings["http"] | {"max_jobs": 1})
+    client = serve()
+    run_and_scrape(site, client, ["A", "B", "C"])
+    site.odi.delete()
+    site.clock.now += 100 * DAY
+    site.run(3 * 3600, step=3601)
+    value = run_and_scrape(site, client, ["D"])
+    assert (value("sessions_total", scenario="(other)"), value("jobs_over_limit")) == (2, 0)
+    assert value("sessions_total", scenario="D") == 1
+
+
 def test_open_sessions_and_plan_runs_are_counted(site, serve):
     client = serve()
     site.odi.session("A", "R", ago=100)

@@ -1,0 +1,113 @@
+"""Lists and counts alerts, and finds what belongs to one: its findings and its mail."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import Connection, case, func, select
+
+from monitor.watcher.alerts.findings import RECOVERY
+from monitor.watcher.alerts.records import Finding
+from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
+from monitor.watcher.state.tables import alerts, deliveries, findings, mails, notices
+
+_al, _f = alerts.c, findings.c
+_WITH_LEAD = alerts.join(findings, _f.id == _al.lead_id)
+_IS_ACKNOWLEDGED = _al.acknowledged_at.is_not(None)
+_GRAVEST_FIRST = case({"critical": 0, "warning": 1}, value=_f.severity, else_=2)
+
+
+class AlertCount(NamedTuple):
+    repository: str
+    severity: str
+    is_acknowledged: bool
+    how_many: int
+
+
+@dataclass(frozen=True)
+class DeliveryRecord:
+    """How one mail fared with one recipient."""
+
+    receiver: str
+    subject: str
+    made_at: float
+    recipient: str
+    state: str
+    error: str | None
+
+
+def open_alert_counts(connection: Connection) -> list[AlertCount]:
+    groups = _al.repository, _f.severity, _IS_ACKNOWLEDGED.label("is_acknowledged")
+    query = select(*groups, func.count().label("how_many")).select_from(_WITH_LEAD)
+    rows = connection.execute(query.where(_al.closed_at.is_(None)).group_by(*groups))
+    return [AlertCount(**row) for row in rows.mappings()]
+
+
+def open_alert_ids(
+    connection: Connection, most: int | None, skipped: int = 0, severity: str | None = None
+) -> list[int]:
+    """The gravest first. Within a severity, the unacknowledged and then the newest come first."""
+    query = select(_al.id).select_from(_WITH_LEAD).where(_al.closed_at.is_(None))
+    query = query.where(_f.severity == severity) if severity else query
+    query = query.order_by(_GRAVEST_FIRST, _IS_ACKNOWLEDGED, _al.id.desc())
+    return list(connection.scalars(query.offset(skipped).limit(most)))
+
+
+def closed_alert_ids(connection: Connection, most: int | None, skipped: int = 0) -> list[int]:
+    """The last to close come first."""
+    query = select(_al.id).where(_al.closed_at.is_not(None))
+    query = query.order_by(_al.closed_at.desc(), _al.id.desc())
+    return list(connection.scalars(query.offset(skipped).limit(most)))
+
+
+def count_closed_alerts(connection: Connection) -> int:
+    return connection.execute(select(func.count()).where(_al.closed_at.is_not(None))).scalar_one()
+
+
+def findings_of_alert(
+    connection: Connection, alert_id: int, most: int, skipped: int = 0
+) -> list[Finding]:
+    """Without its recoveries. The unresolved come first, and then the newest."""
+    query = select(*FINDING_COLUMNS).where(_f.alert_id == alert_id, _f.key != RECOVERY)
+    query = query.order_by(_f.mended_at.is_not(None), _f.id.desc()).offset(skipped).limit(most)
+    return list(map(finding_from, connection.execute(query)))
+
+
+def findings_of_attempt(connection: Connection, attempt_id: int) -> list[Finding]:
+    query = select(*FINDING_COLUMNS).where(_f.attempt_id == attempt_id, _f.key != RECOVERY)
+    return list(map(finding_from, connection.execute(query.order_by(_f.id))))
+
+
+def packed_message(connection: Connection, finding_id: int) -> bytes:
+    return connection.scalar(select(_f.message).where(_f.id == finding_id)) or b""
+
+
+def deliveries_of(
+    connection: Connection, alert_id: int, most: int
+) -> tuple[list[DeliveryRecord], int]:
+    """The deliveries of the mails that name an alert, and how many there are.
+
+    Those that have not succeeded come first, and then the newest.
+    """
+    d, m = deliveries.c, mails.c
+    own_findings = select(_f.id).where(_f.alert_id == alert_id)
+    named_in = select(notices.c.mail_id).where(notices.c.finding_id.in_(own_findings))
+    query = (
+        select(m.receiver, m.subject, m.made_at, d.recipient, d.state, d.error)
+        .add_columns(func.count().over().label("total"))
+        .join_from(deliveries, mails, m.id == d.mail_id)
+        .where(m.id.in_(named_in))
+        .order_by(d.state == "sent", m.id.desc(), d.recipient)
+    )
+    rows = [dict(row) for row in connection.execute(query.limit(most)).mappings()]
+    totals = [row.pop("total") for row in rows]
+    return [DeliveryRecord(**row) for row in rows], max(totals, default=0)
+
+
+def open_alert_ids_of_jobs(
+    connection: Connection, job_ids: Collection[int], most: int
+) -> list[int]:
+    """The open alerts that hold an unresolved finding about one of these jobs."""
+    own = select(_f.alert_id).where(_f.job_id.in_(job_ids), _f.mended_at.is_(None))
+    query = select(_al.id).where(_al.id.in_(own), _al.closed_at.is_(None))
+    return list(connection.scalars(query.order_by(_al.id.desc()).limit(most)))

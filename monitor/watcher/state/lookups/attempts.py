@@ -1,0 +1,116 @@
+"""Finds sessions and plan runs: by id, number or name, and in lists that come a page at a time."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
+
+from monitor.common.codes import Status
+from monitor.watcher.records import RUN, Attempt
+from monitor.watcher.state.ledger import ATTEMPT, ATTEMPTS
+from monitor.watcher.state.lookups.text_search import contains_all
+from monitor.watcher.state.store import chunks
+from monitor.watcher.state.tables import FAILED, RENAMED, UNUSUAL, attempts
+
+# Searching text costs time for each row, so one search looks at no more than this many names.
+_NAMES_PER_SEARCH = 50_000
+
+_a = attempts.c
+
+
+class Cursor(NamedTuple):
+    """A place in a list that is ordered by time. Rows that are added do not move it."""
+
+    at: float
+    id: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which attempts a list holds. The period is that of their `at`."""
+
+    job_id: int | None = None
+    parent: int | None = None
+    repository: str | None = None
+    start: float | None = None
+    end: float | None = None
+    status: Status | None = None
+    """ERROR or WARNING."""
+    only_runs: bool = False
+
+    @property
+    def conditions(self) -> list[Any]:
+        given = (_a.job_id, self.job_id), (_a.parent, self.parent), (_a.repository, self.repository)
+        found: list[Any] = [column == value for column, value in given if value is not None]
+        found += [_a.at >= self.start] if self.start is not None else []
+        found += [_a.at < self.end] if self.end is not None else []
+        found += [_a.kind == RUN] if self.only_runs else []
+        if self.status:
+            found.append(FAILED if self.status == Status.ERROR else _a.status == self.status.value)
+        if (self.status or self.only_runs) and self.job_id is None and self.parent is None:
+            found.append(UNUSUAL)
+        return found
+
+
+def attempt_by_id(connection: Connection, attempt_id: int) -> Attempt | None:
+    return next(iter(load_attempts(connection, ATTEMPTS.where(_a.id == attempt_id))), None)
+
+
+def attempts_numbered(
+    connection: Connection, numbers: Collection[int], repository: str | None = None
+) -> list[Attempt]:
+    """Of sessions and of plan instances. Those of one number come oldest first."""
+    query = ATTEMPTS if repository is None else ATTEMPTS.where(_a.repository == repository)
+    return [
+        attempt
+        for chunk in chunks(numbers)
+        for attempt in load_attempts(connection, query.where(_a.number.in_(chunk)).order_by(_a.id))
+    ]
+
+
+def newest_attempts(
+    connection: Connection, selection: Selection, most: int, before: Cursor | None = None
+) -> list[Attempt]:
+    query = ATTEMPTS.where(*selection.conditions, *_older(before))
+    return load_attempts(connection, query.order_by(_a.at.desc(), _a.id.desc()).limit(most))
+
+
+def longest_attempts(connection: Connection, selection: Selection, most: int) -> list[Attempt]:
+    """It sorts the whole selection, which should therefore be small."""
+    query = ATTEMPTS.where(*selection.conditions, _a.duration.is_not(None))
+    return load_attempts(connection, query.order_by(_a.duration.desc()).limit(most))
+
+
+def count_attempts(connection: Connection, selection: Selection) -> int:
+    query = select(func.count()).select_from(attempts).where(*selection.conditions)
+    return connection.execute(query).scalar_one()
+
+
+def attempts_with_own_name(
+    connection: Connection, words: str, most: int, before: Cursor | None = None
+) -> tuple[list[Attempt], Cursor | None]:
+    """The newest sessions that have these words in a name which is not their job's.
+
+    Also gives the place from which to search on, unless the search has reached the oldest.
+    """
+    newest_first = _a.at.desc(), _a.id.desc()
+    names = select(_a.at, _a.id).where(RENAMED, *_older(before))
+    oldest = names.order_by(_a.at.desc()).offset(_NAMES_PER_SEARCH).limit(1)
+    bound = connection.scalar(oldest)
+    query = names.where(contains_all(connection, _a.name, words))
+    query = query if bound is None else query.where(_a.at >= bound)
+    places = list(map(Cursor._make, connection.execute(query.order_by(*newest_first).limit(most))))
+    chosen = ATTEMPTS.where(_a.id.in_([place.id for place in places])).order_by(*newest_first)
+    found = load_attempts(connection, chosen)
+    if len(places) == most:
+        return found, places[-1]
+    return found, None if bound is None else Cursor(bound, 0)
+
+
+def load_attempts(connection: Connection, query: Select[Any]) -> list[Attempt]:
+    return list(map(ATTEMPT.load, connection.execute(query).all()))
+
+
+def _older(cursor: Cursor | None) -> list[ColumnElement[bool]]:
+    return [_a.at <= cursor.at, tuple_(_a.at, _a.id) < tuple(cursor)] if cursor else []

@@ -1,0 +1,149 @@
+"""What ran in a period, such as a night. The cost hardly grows with its ordinary sessions."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Integer, Select, cast, func, select
+
+from monitor.common.clock import DAY
+from monitor.common.codes import FINISHED, Status
+from monitor.common.rows import RowMap
+from monitor.watcher.records import RUN, SESSION
+from monitor.watcher.state.tables import FAILED, LONG, UNUSUAL, attempts
+
+# What ends later than this after a period is not looked for in it.
+_LONGEST_OVERRUN = 7 * DAY
+_LONGEST_SHORT = 300
+_LATEST_LOOKED_AT = 2000
+
+_a = attempts.c
+
+
+class Period(NamedTuple):
+    start: float
+    end: float
+
+
+@dataclass(slots=True)
+class Span:
+    """An attempt, as far as a timeline needs it."""
+
+    id: int
+    job_id: int
+    status: str
+    began_at: float | None
+    at: float
+    duration: float | None
+    current: bool
+
+    @property
+    def finished(self) -> bool:
+        return self.status in FINISHED
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How many sessions ended in a period in each way, and how many plan runs it holds."""
+
+    done: int
+    warning: int
+    failed: int
+    plan_runs: int
+    failed_plan_runs: int
+    everything: int
+    """With plan runs, and what began in the period and has not ended."""
+
+
+class Activity(NamedTuple):
+    """How often a job ran in a period."""
+
+    how_many: int
+    first: float
+    last: float
+
+
+_SPAN = RowMap(Span, attempts, renamed={"current": "is_current"})
+
+
+def tally(connection: Connection, period: Period) -> Tally:
+    is_session, is_run = _a.kind == SESSION, _a.kind == RUN
+    unusual = select(
+        func.count().label("all"),
+        func.count().filter(is_session, _a.status == Status.WARNING.value).label("warning"),
+        func.count().filter(is_session, FAILED).label("failed"),
+        func.count().filter(is_run).label("plan_runs"),
+        func.count().filter(is_run, FAILED).label("failed_plan_runs"),
+    )
+    everything = select(func.count()).where(*_within(period)).correlate(None).scalar_subquery()
+    query = unusual.add_columns(everything.label("everything")).where(UNUSUAL, *_within(period))
+    counts = dict(connection.execute(query).mappings().one())
+    return Tally(done=counts["everything"] - counts.pop("all"), **counts)
+
+
+def jobs_that_failed(connection: Connection, period: Period, most: int) -> list[int]:
+    """In the order of their first failure."""
+    return _first_jobs(connection, select(_a.job_id).where(UNUSUAL, FAILED), period, most)
+
+
+def plans_that_ran(connection: Connection, period: Period, most: int) -> list[int]:
+    return _first_jobs(connection, select(_a.job_id).where(UNUSUAL, _a.kind == RUN), period, most)
+
+
+def longest_spans(connection: Connection, period: Period, most: int) -> list[Span]:
+    """Of what has ended, and ran for five minutes or more with some part in the period."""
+    overlaps = _a.at >= period.start, _a.at - _a.duration < period.end
+    ids = select(_a.id).where(LONG, *overlaps, _a.at < period.end + _LONGEST_OVERRUN)
+    chosen = connection.scalars(ids.order_by(_a.duration.desc()).limit(most)).all()
+    query = select(*_SPAN.columns).where(_a.id.in_(chosen)).order_by(_a.duration.desc())
+    return _spans(connection, query)
+
+
+def latest_jobs(connection: Connection, period: Period) -> list[int]:
+    """The jobs of the period's last sessions, those with the longest session first."""
+    latest = select(_a.job_id, _a.duration).where(*_within(period)).order_by(_a.at.desc())
+    rows = latest.limit(_LATEST_LOOKED_AT).subquery()
+    longest = func.coalesce(func.max(rows.c.duration), 0)
+    query = select(rows.c.job_id).group_by(rows.c.job_id).order_by(longest.desc(), rows.c.job_id)
+    return list(connection.scalars(query))
+
+
+def activity(
+    connection: Connection, job_ids: Collection[int], period: Period
+) -> dict[int, Activity]:
+    query = select(_a.job_id, func.count(), func.min(_a.at), func.max(_a.at))
+    query = query.where(_a.job_id.in_(job_ids), *_within(period)).group_by(_a.job_id)
+    return {job_id: Activity(*rest) for job_id, *rest in connection.execute(query)}
+
+
+def spans_of(connection: Connection, job_ids: Collection[int], period: Period) -> list[Span]:
+    """What these jobs did in the period, with a short session that ended just after it."""
+    began_in_time = func.coalesce(_a.began_at, _a.at) < period.end
+    wider = Period(period.start, period.end + _LONGEST_SHORT)
+    query = select(*_SPAN.columns).where(_a.job_id.in_(job_ids), *_within(wider), began_in_time)
+    return _spans(connection, query)
+
+
+def failures_of(
+    connection: Connection, job_ids: Collection[int], period: Period, slots: int
+) -> list[Span]:
+    """For each job, one failure of each of the period's equal slots that has any."""
+    slot = cast((_a.at - period.start) / ((period.end - period.start) / slots), Integer)
+    failed = select(_a.id, _a.job_id, slot.label("slot"))
+    rows = failed.where(FAILED, _a.job_id.in_(job_ids), *_within(period)).subquery()
+    ids = select(func.max(rows.c.id)).group_by(rows.c.job_id, rows.c.slot)
+    return _spans(connection, select(*_SPAN.columns).where(_a.id.in_(ids)))
+
+
+def _first_jobs(connection: Connection, query: Select[Any], period: Period, most: int) -> list[int]:
+    # The sum keeps the database from grouping by another index, which would span all history.
+    query = query.with_only_columns((_a.job_id + 0).label("job")).where(*_within(period))
+    return list(connection.scalars(query.group_by("job").order_by(func.min(_a.at)).limit(most)))
+
+
+def _within(period: Period) -> list[Any]:
+    return [_a.at >= period.start, _a.at < period.end]
+
+
+def _spans(connection: Connection, query: Select[Any]) -> list[Span]:
+    return list(map(_SPAN.load, connection.execute(query).all()))
