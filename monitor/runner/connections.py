@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import date
 from typing import Any, Literal
 
-from sqlalchemy import Connection, CursorResult, Engine, NullPool, event, text
+from sqlalchemy import Connection, CursorResult, Engine, NullPool, event
 from sqlalchemy.exc import DBAPIError
 
 from monitor.common.clock import HOUR
@@ -18,6 +18,12 @@ from monitor.common.settings.config import Config
 from monitor.common.settings.databases import Database, Repository
 from monitor.common.settings.runner import REPOSITORY, RunnerSettings
 from monitor.runner.cancellation import CancelScope
+from monitor.runner.orphans import (
+    can_end_connections,
+    end_connections,
+    label_connections,
+    worker_label,
+)
 from monitor.runner.sqltext import SqlStatement
 from monitor.runner.values import DialectOf
 
@@ -79,44 +85,44 @@ class Databases:
     def engine(self, name: str, context: str) -> Engine:
         with self._lock:
             if (name, context) not in self._engines:
-                self._engines[name, context] = self._create(name, context)
+                self._engines[name, context] = step_engine(
+                    name, self.database(name, context), self._worker_id
+                )
             return self._engines[name, context]
 
-    def end_statements(self, name: str, context: str, worker_id: str) -> None:
-        """PostgreSQL lets a dead client's statement run on; the others end with the connection."""
-        if dialect_lookup(self.config, context)(name) != "postgresql":
-            return
-        query = text(
-            "select pg_terminate_backend(pid) from pg_stat_activity "
-            "where application_name = :name and pid <> pg_backend_pid()"
-        )
-        with self.engine(name, context).connect() as connection:
-            connection.execute(query, {"name": _application_name(worker_id)})
-
-    def _create(self, name: str, context: str) -> Engine:
+    def database(self, name: str, context: str) -> Database:
         assert self.config.runner
         if (database := find_database(self.config, name, context)) is None:
             hint = suggest(name, self.config.runner.connections)
             hint = "Give the run a data source." if name == SOURCE else hint
             raise LoadwatchError(f"There is no connection '{name}'. {hint}")
-        arguments = connect_arguments(
-            database.url,
-            login_timeout=_SQLITE_PATIENCE if database.file else _LOGIN_SECONDS,
-            application_name=_application_name(self._worker_id),
-            read_only=name == REPOSITORY,
-            parameters=search_path(database),
-        )
-        if database.file:
-            # Transactions are begun by hand, as the driver would leave DDL out of them.
-            arguments["isolation_level"] = None
-        engine = engine_for(database.login_url, poolclass=NullPool, connect_args=arguments)
-        if name == REPOSITORY and database.file:
-            event.listen(engine, "connect", lambda raw, _: raw.execute("pragma query_only = on"))
-        return engine
+        return database
+
+    def end_statements(self, name: str, context: str, worker_id: str) -> bool:
+        """Ends a dead worker's connections, and says whether all have gone."""
+        if not can_end_connections(dialect_lookup(self.config, context)(name)):
+            return True
+        with self.engine(name, context).connect() as connection:
+            return end_connections(connection, worker_id)
 
 
-def _application_name(worker_id: str) -> str:
-    return f"loadwatch {worker_id[-40:]}"
+def step_engine(name: str, database: Database, worker_id: str) -> Engine:
+    """An engine for the steps of one worker."""
+    arguments = connect_arguments(
+        database.url,
+        login_timeout=_SQLITE_PATIENCE if database.file else _LOGIN_SECONDS,
+        application_name=worker_label(worker_id),
+        read_only=name == REPOSITORY,
+        parameters=search_path(database),
+    )
+    if database.file:
+        # Transactions are begun by hand, as the driver would leave DDL out of them.
+        arguments["isolation_level"] = None
+    engine = engine_for(database.login_url, poolclass=NullPool, connect_args=arguments)
+    if name == REPOSITORY and database.file:
+        event.listen(engine, "connect", lambda raw, _: raw.execute("pragma query_only = on"))
+    label_connections(engine, worker_id)
+    return engine
 
 
 class SessionConnections:
