@@ -61,7 +61,8 @@ class Counts:
 
     @property
     def rows(self) -> int:
-        return self.inserts + self.updates + self.deletes + self.errors
+        """The rows that were loaded, as the watcher's rules count them."""
+        return self.inserts + self.updates
 
 
 NO_ROWS = Counts()

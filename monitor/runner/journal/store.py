@@ -213,7 +213,7 @@ def _upsert(dialect: str, table: Table, columns: tuple[str, ...]) -> Insert:
 
 def count_columns(counts: Counts) -> Row:
     return {
-        "nb_row": counts.rows,
+        "nb_row": counts.rows + counts.deletes + counts.errors,
         "nb_ins": counts.inserts,
         "nb_upd": counts.updates,
         "nb_del": counts.deletes,
