@@ -19,7 +19,7 @@ from tests.support.servers import wait_for
 # HOLD runs until `release()`, and then leaves its name.
 STOCK = """
 variables:
-  - {name: V}
+  - {name: V, default: null}
   - {name: N, type: number, default: 0}
   - {name: TRACED, type: number, connection: dw, refresh: select count(*) from trace}
 scenarios:

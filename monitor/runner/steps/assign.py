@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from monitor.common.settings.values import Formula
-from monitor.runner.steps.base import ScenarioStep, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun, Task, TaskStatement
 from monitor.runner.values import DialectOf, Use
 
 
@@ -14,6 +14,7 @@ class SetStep(ScenarioStep):
 
     KEY = "set"
     STEP_TYPE = "VS"
+    TASK_TYPE = "V"
 
     assignments: dict[str, Formula] = Field(
         alias="set",
@@ -25,6 +26,11 @@ class SetStep(ScenarioStep):
         for name, value in self.assignments.items():
             yield Use("variable", name, ("set", name))
             yield Use("expression", value, ("set", name))
+
+    def statement(self, task: Task) -> TaskStatement:
+        return TaskStatement(
+            "\n".join(f"{n} = {value.source}" for n, value in self.assignments.items())
+        )
 
     def perform(self, run: StepRun) -> None:
         run.assign({name: value.evaluate(run.values) for name, value in self.assignments.items()})

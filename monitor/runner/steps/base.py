@@ -79,9 +79,18 @@ class Task:
     name: str
     perform: Callable[[StepRun], None]
     text: str = ""
-    """What it does, for the journal, and so that a restart can tell whether it has changed."""
+    """What it does, so that a restart can tell whether it has changed."""
     alone: bool = False
     """Commits by itself, and so ends the transaction of the tasks before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class TaskStatement:
+    """What the journal shows of a task's work. It holds no values of variables."""
+
+    target: str = ""
+    source: str = ""
+    source_connection: str | None = None
 
 
 class ScenarioStep(Model):
@@ -91,6 +100,8 @@ class ScenarioStep(Model):
     """The key that makes a step one of this kind."""
     STEP_TYPE: ClassVar[str] = "T"
     """ODI's code for the nearest kind."""
+    TASK_TYPE: ClassVar[str] = "S"
+    """ODI's code for its tasks: C loading, J integration, S procedure or V variable."""
 
     name: Name | None = Field(None, description="Unique in its scenario. By default `Step N`.")
     description: str = Field("", description="What it is for.")
@@ -123,6 +134,9 @@ class ScenarioStep(Model):
 
     def tasks(self, dialect_of: DialectOf) -> Sequence[Task]:
         return [Task(self.KEY, self.perform)]
+
+    def statement(self, task: Task) -> TaskStatement:
+        return TaskStatement(task.text)
 
     def perform(self, run: StepRun) -> None:
         raise NotImplementedError

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from monitor.common.settings.values import Formula
-from monitor.runner.steps.base import ScenarioStep, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun, Task, TaskStatement
 from monitor.runner.values import DialectOf, Name, Use
 
 
@@ -26,6 +26,9 @@ class CallStep(ScenarioStep):
         for name, value in self.given.items():
             yield Use("variable", name, ("with", name))
             yield Use("expression", value, ("with", name))
+
+    def statement(self, task: Task) -> TaskStatement:
+        return TaskStatement(f"call {self.call}")
 
     def perform(self, run: StepRun) -> None:
         values = {name: value.evaluate(run.values) for name, value in self.given.items()}

@@ -1,5 +1,6 @@
 """An operating-system command, run without a shell."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import Discriminator, Field, Tag
 
 from monitor.common.settings.values import Formula, LocalPath, Model
-from monitor.runner.steps.base import ScenarioStep, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun, Task, TaskStatement
 from monitor.runner.steps.subprocess_runner import run_subprocess
 from monitor.runner.values import DialectOf, Use
 
@@ -46,6 +47,13 @@ class CommandStep(ScenarioStep):
             yield from (
                 Use("expression", a.value, key) for a in arguments if not isinstance(a, str)
             )
+
+    def statement(self, task: Task) -> TaskStatement:
+        words = (
+            shlex.quote(word) if isinstance(word, str) else f"{{{word.value.source}}}"
+            for word in self.command
+        )
+        return TaskStatement(" ".join(words))
 
     def perform(self, run: StepRun) -> None:
         def text(argument: str | Computed) -> str:

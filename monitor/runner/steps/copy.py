@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pydantic import Field
 from sqlalchemy import Connection
 
-from monitor.runner.steps.base import ScenarioStep, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun, Task, TaskStatement
 from monitor.runner.values import DialectOf, Use
 from monitor.runner.warehouse import transfer
 from monitor.runner.warehouse.definitions import SourceQuery, Table
@@ -19,6 +19,7 @@ class CopyStep(ScenarioStep):
 
     KEY = "copy"
     STEP_TYPE = "F"
+    TASK_TYPE = "C"
 
     source: SourceQuery = Field(alias="copy", description="The connection and query to read.")
     into: Table = Field(description="The connection and table to write.")
@@ -27,6 +28,10 @@ class CopyStep(ScenarioStep):
     def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
         yield from self.source.uses(dialect_of, "copy")
         yield Use("connection", self.into.connection, ("into", "connection"))
+
+    def statement(self, task: Task) -> TaskStatement:
+        target = f"{'replace' if self.replace else 'insert'} into {self.into.table}"
+        return TaskStatement(target, self.source.query, self.source.connection)
 
     def perform(self, run: StepRun) -> None:
         source, target = connect(run, self.source, self.into)

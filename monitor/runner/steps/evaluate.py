@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from monitor.common.settings.values import Formula
-from monitor.runner.steps.base import END, ScenarioStep, StepRun
+from monitor.runner.steps.base import END, ScenarioStep, StepRun, Task, TaskStatement
 from monitor.runner.values import DialectOf, Use
 
 
@@ -14,6 +14,7 @@ class EvaluateStep(ScenarioStep):
 
     KEY = "evaluate"
     STEP_TYPE = "VE"
+    TASK_TYPE = "V"
 
     evaluate: Formula = Field(description="The condition.")
     if_true: str | None = Field(None, description="A step, or `end`. By default the next step.")
@@ -27,6 +28,9 @@ class EvaluateStep(ScenarioStep):
     def paths(self) -> dict[str, tuple[str, str | None]]:
         chosen = {"ok": ("if_true", self.if_true), "false": ("if_false", self.if_false)}
         return super().paths() | chosen
+
+    def statement(self, task: Task) -> TaskStatement:
+        return TaskStatement(self.evaluate.source)
 
     def perform(self, run: StepRun) -> None:
         run.answer = bool(self.evaluate.evaluate(run.values))

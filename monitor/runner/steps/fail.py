@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from monitor.runner.steps.base import ScenarioStep, StepFailed, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepFailed, StepRun, Task, TaskStatement
 from monitor.runner.values import DialectOf, Use, Wording
 
 
@@ -18,6 +18,9 @@ class RaiseStep(ScenarioStep):
 
     def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
         return self.message.uses("raise")
+
+    def statement(self, task: Task) -> TaskStatement:
+        return TaskStatement(f"raise {self.message}")
 
     def perform(self, run: StepRun) -> None:
         raise StepFailed(self.message.render(run.values))

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from monitor.common.http import CallFailed, call
 from monitor.common.settings.values import Duration, Formula
-from monitor.runner.steps.base import ScenarioStep, StepFailed, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepFailed, StepRun, Task, TaskStatement
 from monitor.runner.values import DialectOf, Use, Wording
 
 _ANSWER_KEPT = 4000
@@ -50,6 +50,11 @@ class HttpStep(ScenarioStep):
             yield from header.uses(("headers", name))
         for name, value in (self.document or {}).items():
             yield Use("expression", value, ("json", name))
+
+    def statement(self, task: Task) -> TaskStatement:
+        """Only the host: the rest of the address can hold a token."""
+        host = self.http.source.partition("://")[2].split("/")[0].split("?")[0].rpartition("@")[2]
+        return TaskStatement(f"http {host}")
 
     def perform(self, run: StepRun) -> None:
         values, body = run.values, self.body

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlalchemy import text
 
 from monitor.common.errors import LoadwatchError, suggest
-from monitor.runner.steps.base import ScenarioStep, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun, Task, TaskStatement
 from monitor.runner.steps.copy import connect
 from monitor.runner.values import COUNTERS, DialectOf, Use
 from monitor.runner.warehouse import loading, tables
@@ -23,6 +23,7 @@ from monitor.runner.warehouse.definitions import (
 class LoadStep(ScenarioStep):
     KEY = "load"
     STEP_TYPE = "F"
+    TASK_TYPE = "J"
 
     load: Dimension | Fact
     dimensions: dict[str, Dimension]
@@ -57,6 +58,12 @@ class LoadStep(ScenarioStep):
         if len(lookup.by) != len(dimension.key):
             return f"`by` needs a column for each in the key of {name}: {', '.join(dimension.key)}."
         return None
+
+    def statement(self, task: Task) -> TaskStatement:
+        source, target, procedure = self.load.source, self.load.target, self.load.procedure
+        if source and target:
+            return TaskStatement(f"load {target.table}", source.query, source.connection)
+        return TaskStatement(f"call {procedure.name}" if procedure else "")
 
     def perform(self, run: StepRun) -> None:
         process = self._process_type(run)

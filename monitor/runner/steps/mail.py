@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from monitor.common.masking import mask
 from monitor.common.settings.addresses import parse_addresses
 from monitor.common.settings.values import LocalPath, Model, OneOrMore
-from monitor.runner.steps.base import ScenarioStep, StepFailed, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepFailed, StepRun, Task, TaskStatement
 from monitor.runner.values import DialectOf, Template, Use, Wording
 
 LARGEST_ATTACHMENTS = 25 * 2**20
@@ -58,6 +58,9 @@ class MailStep(ScenarioStep):
             for text in value if isinstance(value, tuple) else [value]:
                 if isinstance(text, Template):
                     yield from text.uses(("mail", key))
+
+    def statement(self, task: Task) -> TaskStatement:
+        return TaskStatement(f"mail {self.mail.subject}")
 
     def perform(self, run: StepRun) -> None:
         from monitor.common.mail.message import Attachment, Mail, envelope, new_message_id

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 
 from monitor.common.settings.values import Formula, LocalPath
 from monitor.runner.steps import python_child
-from monitor.runner.steps.base import ScenarioStep, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun, Task, TaskStatement
 from monitor.runner.steps.subprocess_runner import run_subprocess
 from monitor.runner.values import DialectOf, Use
 
@@ -38,6 +38,9 @@ class PythonStep(ScenarioStep):
 
     def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
         return (Use("expression", value, ("with", key)) for key, value in self.arguments.items())
+
+    def statement(self, task: Task) -> TaskStatement:
+        return TaskStatement(self.python)
 
     def perform(self, run: StepRun) -> None:
         arguments = {name: value.evaluate(run.values) for name, value in self.arguments.items()}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from monitor.runner.steps.base import ScenarioStep, StepRun
+from monitor.runner.steps.base import ScenarioStep, StepRun, Task, TaskStatement
 from monitor.runner.values import DialectOf, Use
 
 
@@ -13,11 +13,15 @@ class RefreshStep(ScenarioStep):
 
     KEY = "refresh"
     STEP_TYPE = "V"
+    TASK_TYPE = "V"
 
     refresh: str = Field(description="The variable.")
 
     def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
         yield Use("refresh", self.refresh, "refresh")
+
+    def statement(self, task: Task) -> TaskStatement:
+        return TaskStatement(f"refresh {self.refresh}")
 
     def perform(self, run: StepRun) -> None:
         run.refresh(self.refresh)
