@@ -13,7 +13,7 @@ from monitor.common.errors import UsageError
 from monitor.common.masking import mask
 from monitor.common.settings.databases import Database
 
-_EXTRAS = {"postgresql": "postgres", "mariadb": "mysql"}
+_EXTRAS = {"postgresql": "postgres", "mariadb": "mysql", "duckdb": "files"}
 _SQLITE_LOCK_SECONDS = 30
 _IDLE_WAL_BYTES = 8 << 20
 

@@ -36,6 +36,25 @@ _SQLITE_PATIENCE = HOUR
 _LOGIN_SECONDS = 30
 
 
+class SourceError(Exception):
+    """An error that came from the connection that a step reads, not the one that it writes."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(error)
+        self.error = error
+
+
+@contextmanager
+def blaming_source() -> Iterator[None]:
+    """Marks whatever the block raises as the source's error."""
+    try:
+        yield
+    except SourceError:
+        raise
+    except Exception as error:
+        raise SourceError(error) from error
+
+
 def connection_names(settings: RunnerSettings) -> list[str]:
     return list(dict.fromkeys([*settings.connections, REPOSITORY, SOURCE]))
 

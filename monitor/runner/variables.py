@@ -133,7 +133,8 @@ _EXAMPLES = {
 }
 
 BUILT_IN = tuple(
-    Variable.model_construct(name=name) for name in ("PROCESS", "ENTITY", "SOURCE", "PROCESS_TYPE")
+    Variable.model_construct(name=name)
+    for name in ("PROCESS", "ENTITY", "SOURCE", "PROCESS_TYPE", "ALLOW_SHRINK")
 )
 """Declared everywhere, and handed on to called scenarios without being named."""
 

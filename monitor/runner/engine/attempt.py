@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from monitor.common.codes import Status
 from monitor.common.masking import MASK
 from monitor.runner.cancellation import CancelScope
-from monitor.runner.connections import Mode, SessionConnections
+from monitor.runner.connections import Mode, SessionConnections, SourceError
 from monitor.runner.definitions.blueprints import Blueprint, PlannedStep
 from monitor.runner.engine.faults import Fault, fault_of
 from monitor.runner.engine.runtime import Runtime
@@ -21,7 +21,7 @@ from monitor.runner.journal.session_log import LogEntry, SessionLog
 from monitor.runner.journal.sessions import SessionHandle
 from monitor.runner.steps.base import StepFailed
 from monitor.runner.values import Counts
-from monitor.runner.variables import Value
+from monitor.runner.variables import Value, Variable
 
 _COUNTS_SHOWN_SECONDS = 0.5
 _TRACKING_LEVEL = 6
@@ -127,9 +127,14 @@ class StepAttempt:
             self._settle(self._through(self._index))
             return None
         self._log.end(task, Status.ERROR, fault.code, fault.cause)
+        failed = self._planned.tasks[self._index]
+        source = self._planned.step.statement(failed).source_connection
+        if source and isinstance(error, SourceError):
+            source = self._scope.connection_name(source)
+            where = f"ODI-1227: Task {failed.name} fails on the source connection {source}."
+            return replace(fault, where=where)
         if connection := task.row["def_conn_name"]:
-            name = self._planned.tasks[self._index].name
-            where = f"ODI-1228: Task {name} fails on the target connection {connection}."
+            where = f"ODI-1228: Task {failed.name} fails on the target connection {connection}."
             return replace(fault, where=where)
         return fault
 
@@ -159,6 +164,9 @@ class StepAttempt:
     @property
     def values(self) -> Mapping[str, Any]:
         return self._scope.values
+
+    def declaration(self, variable: str) -> Variable:
+        return self._session.runtime.catalog.variable(variable)
 
     def bind(self, name: str) -> Any:
         return self._scope.bind(name)

@@ -6,6 +6,7 @@ from sqlalchemy.exc import DBAPIError
 
 from monitor.common.errors import LoadwatchError
 from monitor.runner.cancellation import CancelScope
+from monitor.runner.connections import SourceError
 from monitor.runner.steps.base import OWN_FAILURE, StepFailed
 
 
@@ -20,6 +21,8 @@ class Fault:
 def fault_of(error: BaseException, cancel_scope: CancelScope) -> Fault:
     if cancel_scope.stopped and cancel_scope.stopped.immediate:
         return Fault(cancel_scope.stopped.cause)  # The error is only the echo of the cancelling.
+    if isinstance(error, SourceError):
+        error = error.error
     if isinstance(error, StepFailed):
         return Fault(str(error), error.code)
     if isinstance(error, LoadwatchError | ValueError):

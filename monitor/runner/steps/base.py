@@ -14,7 +14,7 @@ from monitor.common.settings.values import Duration, Model
 from monitor.runner.cancellation import CancelScope
 from monitor.runner.connections import Mode
 from monitor.runner.values import DialectOf, Name, Use
-from monitor.runner.variables import Value
+from monitor.runner.variables import Value, Variable
 
 END = "end"
 OWN_FAILURE = "7000"
@@ -45,6 +45,9 @@ class StepRun(Protocol):
     @property
     def values(self) -> Mapping[str, Any]:
         """What expressions see."""
+
+    def declaration(self, variable: str) -> Variable:
+        """How the definitions declare a variable."""
 
     def bind(self, name: str) -> Any:
         """The value of `:name`."""
