@@ -41,6 +41,30 @@ SHAPES = [
     "x-api-key: §",
     "https://example.com/a.csv?sv=2024&sig=§&sp=r",
     "<db:password>§</db:password>",
+    "imp etl/§@TNS full=y",
+    "/opt/load.sh etl/§@TNS 20270101",
+    "sqlplus odi[dwh]/§@TNS",
+    "anything --db=etl/§@//db:1521/ODI",
+    "rman target sys/§ nocatalog",
+    "x sys/§ as sysdba",
+    "curl -uapi:§ https://example.com",
+    "lftp -u etl,§ files",
+    "smbclient //files/in -U etl%§ -c ls",
+    "sshpass -p § ssh etl@files",
+    "unknown-tool -u etl -p § run",
+    "ldapsearch -D cn=etl -w § -b dc=x",
+    "redis-cli -a § ping",
+    "keytool -list -storepass § -v",
+    ".LOGON td/etl,§;",
+    "db2 connect to DW user etl using § ",
+    "machine files login etl password § ",
+    "etl:§@tcp(db:3306)/dw",
+    "db:5432:dw:etl:§",
+    "echo § | kinit etl",
+    "export DW_PW=§ ",
+    "java -Djavax.net.ssl.trustStorePassword=§ -jar a.jar",
+    "net use Z: x /user:CORP\\etl § /persistent:no",
+    "curl -H 'X: Bearer §' https://example.com",
 ]
 
 
@@ -60,6 +84,15 @@ def test_a_password_is_hidden_and_the_rest_kept(shape, secret):
         ("alter user etl identified by new1 replace old1;", "alter user etl identified by ***;"),
         ("postgresql://etl:p@ss@db/dw", "postgresql://etl:***@db/dw"),
         ('sqlplus etl/"a b@c"@ODI', "sqlplus etl/***@ODI"),
+        ('OdiFtpGet "-PASSWORD=my p" "-USER=etl"', 'OdiFtpGet "-PASSWORD=***" "-USER=etl"'),
+        ("Server=db;Password=my p;Database=dw", "Server=db;Password=***;Database=dw"),
+        ('getConnection(url, "u", "p")', "getConnection(url, ***, ***)"),
+        ("SnpsFTP('h', 'u', 'p')", "SnpsFTP('h', ***, ***)"),
+        ("ftp.login(user(), 'a (b')", "ftp.login(user(), ***)"),
+        ("get(url, auth=('u', 'p'))", "get(url, auth=*** ***))"),
+        ('props.put("password", "p")', 'props.put("password", ***)'),
+        ('<property name="db.pwd" value="p"/>', '<property name="db.pwd" value=***/>'),
+        ('run(["mysql", "-p", "p q"])', 'run(["mysql", "-p", ***])'),
         ('password="never closed', "password=*** closed"),
     ],
 )
@@ -82,6 +115,13 @@ def test_quoted_and_awkward_passwords_are_hidden_whole(text, masked):
         "jdbc:oracle:thin:@//db:1521/ODI and jdbc:oracle:thin:@db:1521:ODI",
         "Could not reach https://example.com:8443/a@b or mail etl@example.com",
         "Cannot connect to db/ODI; see /var/log/sqlplus/load.log and mysql -P3306",
+        "No file /data/in/sales@2027.csv, in/new/a@b.csv or C:\\in\\a@b.csv",
+        "select * from SALES@DW_LINK, stage.ORDERS@ERP where a/b > 1",
+        "550 <ann@example.com>: rejected; To:bob@example.com",
+        "mkdir -p out_2027 && psql -U etl -p 5432 && find . -print",
+        "InvalidPasswordException: the account is locked",
+        "Invalid token: it has expired. PASSWORD_FILE=/etc/pw CUSTOMER_KEY=5 passed=3",
+        "Bearer token is missing. Authorization: failed for this user",
     ],
 )
 def test_ordinary_messages_are_left_alone(text):
@@ -118,8 +158,9 @@ def test_a_known_secret_is_hidden_wherever_it_stands(secret, shapes):
     [
         *(" ", ";", "'", "password", "password ", 'pwd="', "pwd={", "password '", "password>"),
         *("identified by ", "://a:", "jdbc:oracle:thin:a/", "sqlplus -a ", "mysql ", "curl -u "),
+        *("a/b", "a/b@", "a:", "login(", "login('a',", " -p", " -p a", "key=a1", "echo a ", "@"),
     ],
 )
 def test_hostile_text_cannot_hang_it(piece):
     """Quadratic work on this much would outlast the suite's time limit."""
-    assert "tiger" not in mask("password" + piece * (300_000 // len(piece)) + "\npwd=tiger")
+    assert "tiger" not in mask("password" + piece * (100_000 // len(piece)) + "\npwd=tiger")

@@ -1,0 +1,227 @@
+"""Finds passwords in commands and scripts by how they are written, whatever the tool.
+
+Every repetition is bounded or possessive, so the time grows only as fast as the text.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+Span = tuple[int, int]
+
+_QUOTED = (
+    r"""(?:(?:[nubref]|\$|@)?(?:\"{3}[^\n]{0,500}?\"{3}|"(?:\\.|""|[^"\\\n]){0,500}+"|"""
+    r"""'{3}[^\n]{0,500}?'{3}|''[^'\s][^'\n]{0,500}+''|'(?:''|\\'(?=\w)|[^'\n]){0,500}+')"""
+    r"""|\\"[^\n]{0,500}?\\"|&quot;[^\n]{0,500}?&quot;|q'\[[^\n]{0,500}?\]'|\$\$[^\n]{1,500}?\$\$)"""
+)
+# A bare value runs to the next space, or to the next `;name=` or `&name=`.
+_BARE = r"(?:\\ |[^\s;&]|[;&](?![\w .]{1,40}=|\s|$))++"
+_VALUE = rf"(?:{_QUOTED}(?![^\s\W])|\{{[^}}\n]{{0,500}}\}}(?![^\s\W])|{_BARE})"
+_USER = r"""(?:[a-z_$%#][\w$#%{}.-]{0,99}+|"\w{1,99}")(?:\[[\w$#]{1,99}\])?"""
+
+# The name of a flag, variable, property or method that holds a secret.
+_NAME_WORDS = (
+    *("pass", "pw", "psw", "secret", "token", "key", "cred", "auth", "sig", "cookie", "kennwort"),
+    *("senha", "contrase", "clave", "wachtwoord", "mdp", "pin"),
+)
+_NOT_THE_SECRET = (
+    r"(?![\w.-]{0,40}?(?:exception|error|file|path|dir|policy|length|time|date|expir|count"
+    r"|required|type|name|stdin|url|uri|endpoint|_id\b|_no\b|\.java|\.py\b))"
+)
+_NAME = (
+    rf"(?:(?:pass(?:wor[dt]|wr?d|phrase|code)|pwd|pswd?|kennwort){_NOT_THE_SECRET}[\w-]{{0,40}}+"
+    r"|(?:(?<!by)(?<!com)(?<!sur)(?<!over)pass|pw|secret|token|credentials?|creds|cookie"
+    r"|de_?passe|senha|contrase[nñ]a|clave|wachtwoord|mdp|(?<![a-z])(?:pin|auth)|(?<=[?&])sig"
+    r"|(?<=[?&-])signature|(?:api|access|account|secret|private|crypt|encryption|client|shared"
+    r"|signing|master|subscription|auth|app|storage|sas|license)[_. -]?key)"
+    rf"{_NOT_THE_SECRET}(?:\d{{1,3}}|_\w{{1,40}}+|(?-i:[A-Z][a-z])\w{{0,40}}+)?)"
+)
+# What databases and parsers say after such a word, when they are not giving one away.
+_PROSE = (
+    r"(?!(?<=using password: )(?:yes|no)\)|(?<=unexpected token: )|(?<=unrecognized token: )"
+    r"|invalid identifier|logon denied|[a-z]{3}-\d{4,5}\b"
+    r"|(?:it|the|an?|is|has|was|not?|must|too|cannot|could|unable|invalid|expired|failed|missing"
+    r"|access|permission|authentication)[ ][a-z])"
+)
+_NOT_EMPTY = r"(?![\w.-]{1,40}=\S{0,500}+ [\w.-]{1,40}=|--?[a-z][\w-]{0,40}+[ =])"
+# Something that no ordinary word, number or path looks like.
+_RANDOM = r"(?=[\w+/=%.~-]{0,200}\d)(?=[\w+/=%.~-]{0,200}[a-z])[\w+/=%.~-]{20,}+"
+_ORACLE_TOOL = r"(?:sql(?:plus|ldr|cl)?|(?:ex|im)p(?:dp)?|rman|dgmgrl|loadjava|adrci)(?:\.exe)?"
+
+# Each shape is its trigger words and a pattern whose last group is hidden. The words are looked
+# for first, because that is far quicker than a pattern.
+_SHAPES: list[tuple[tuple[str, ...], str]] = [
+    # NAME=value, in all the ways that languages and formats assign.
+    (
+        _NAME_WORDS,
+        rf"""{_NAME}(?:\\?["']|&quot;)?[\])]?(?::[ ]str|[ ]n?varchar2?\(\d{{1,5}}\))?[ \t]*+(?:"""
+        rf"(?>=>|:=|==?|<-|%3d)(?:[ \t]++{_NOT_EMPTY})?+(?![ \t])({_VALUE})"
+        rf"|:[ \t]*+(?:[|>]-?[ \t]*+\r?\n[ \t]++)?{_PROSE}({_VALUE}))",
+    ),
+    # The same with spaces in the value, which end at a closing quote or a semicolon.
+    (_NAME_WORDS, rf"""(["'])[\w./-]{{0,60}}?{_NAME}=((?!["'])[^\n;&]{{1,200}}?)\1(?!\w)"""),
+    (_NAME_WORDS, rf""";[ ]?{_NAME}=([^\n"'{{=]{{1,100}}?)(?=;(?:[\w ]{{1,40}}=|["']|$))"""),
+    # A flag or a statement, with its value after a space.
+    (
+        _NAME_WORDS,
+        rf"""(?<![^\s"'])(?:--?|/|(?:setenv|set|setx|define)[ ])[\w.-]{{0,40}}?{_NAME}"""
+        rf"[ \t]++(?:\\\r?\n[ \t]*+)?(?![-=]|to\b|for\b)({_VALUE})",
+    ),
+    (
+        _NAME_WORDS,
+        rf"{_NAME}(?:[ ]for[ ]\S{{1,99}}+[ ]?=|[ ](?:is|to|constant[ ]\S{{1,20}}+[ ]:=))?"
+        rf"(?:\s{{1,9}}|[ ]?\([ ]?)({_QUOTED})",
+    ),
+    (
+        ("pass",),
+        r"\b(?:login|user(?:name)?)[ ]\S{1,99}+\s{1,9}(?:(?:and|with)[ ])?(?:encrypted[ ])?"
+        rf"pass(?:word)?[ ](?!(?:is|has|was|for|will|must|expired?|auth\w+|[=:])\s)({_VALUE})",
+    ),
+    # A name and its value side by side: in a call, a list or XML.
+    (_NAME_WORDS, rf"""{_NAME}["'][ ]?,\s{{0,40}}({_QUOTED})"""),
+    (_NAME_WORDS, rf"""{_NAME}["'][^\n<>]{{0,80}}?\bvalue["']?[ ]?[=:][ ]?({_QUOTED})"""),
+    (
+        _NAME_WORDS,
+        rf"""{_NAME}(?:["'][^\n<>]{{0,80}}+|[ ]\w{{1,40}}="[^\n<>]{{0,80}}+"""
+        r"|</(?:name|key))?(?<!/)>"
+        r"(?:\s{0,40}<(?:value|string)>)?(<!\[CDATA\[[^\n]{0,500}?\]\]>|[^<\n]{1,500}+)(?=</)",
+    ),
+    # user/secret@place, user:secret@place and addresses.
+    (
+        ("@",),
+        rf"""(?<![\w/\\.@$#%{{}}-])(?:-\w(?=\w))?{_USER}/(\\?"[^"\n]{{1,200}}"|'[^'\n]{{1,200}}'"""
+        r"""|[^\s/"]{1,200})@(?!sha256:)(?=[a-z$%#("'\\/]|\d{1,3}\.\d{1,3}\.\d{1,3}\.)""",
+    ),
+    ((" as sys",), rf"(?<![\w/]){_USER}/({_QUOTED}|[^\s/@]{{1,200}}+)(?=[ ]as[ ]sys)"),
+    (("://",), r"://[^\s/:]{0,200}+:(?!\d{1,5}/)([^\s/]{1,500}|[^\s@]{1,500}+)(?=@)"),
+    (("://",), rf"://({_RANDOM})(?=@)"),
+    (
+        ("@",),
+        r"(?<![\w:/.-])(?!mailto:|to:|from:|b?cc:)[a-z_][\w.-]{0,99}+:([^\s/:]{1,200})"
+        r"@(?=tcp\(|[\w.-]{1,200}+(?::[\d/]|/))",
+    ),
+    # user/secret without a place looks like a path, so it needs a word that says it logs in.
+    (
+        ("sql", "exp", "imp", "rman", "dgmgrl", "loadjava", "user", "conn", "logon", "login"),
+        rf"""(?:(?<![\w.])(?:{_ORACLE_TOOL}(?:[ \t]{{1,9}}-\w{{1,9}}){{0,9}}|conn(?:ect)?"""
+        r"""|target|catalog|auxiliary|userid)[ \t]"""
+        r"""|(?:user(?:id)?|conn\w{0,20}|log[io]n)=|connect\()"""
+        rf"""[ \t"'\\]{{0,9}}{_USER}/("[^"\n]{{1,500}}"|[^\s@/"']{{1,200}}+(?!/))""",
+    ),
+    (("logon",), rf"\blogon[ \t]{{1,9}}[^\s,]{{1,200}}+[ ]?,[ ]?({_QUOTED}|(?:[^\s;]|;\S)++)"),
+    # user:secret and its like, after a flag for the user.
+    (
+        ("-u", "-a", "-login"),
+        r"""(?<![^\s"'])(?:-[a-z]{0,4}u[ ]?|-a[ ]|--?[\w-]{0,20}(?:user|auth|login)[ =])"""
+        r"""(?!jdbc:)(?:(["'])[\w.@\\/$-]{1,99}+[:%,](?!//)([^\n]{1,200}?)\1"""
+        rf"""|[\w.@\\/$-]{{1,99}}+[:%,](?!//|\\)({_VALUE}))""",
+    ),
+    (("/user:",), rf"""/user:\S{{1,99}}+[ ](?![/-])({_VALUE})"""),
+    (("/user:",), rf"""\\\\\S{{1,200}}+[ ](?![/-])({_VALUE})(?=[ ]/user:)"""),
+    (("ftp", "pass "), r"(?m:^)[ \t]*+(?:quote[ ]pass|(?-i:PASS)|user[ ]\S{1,99}+)[ ](\S++)(?=\r?(?m:$))"),
+    (("quote pass",), rf"\bquote[ ]pass[ ]({_VALUE})"),
+    ((":",), r"""(?<![^\s"'])[\w.*-]{1,99}+:(?:\d{4,5}|\*):[\w*-]{1,64}+:[\w*.-]{1,64}+:([^\s"']++)"""),
+    # SQL.
+    (
+        ("identified",),
+        r"(?<!uniquely )\bidentified\s{1,9}(?:with\s\S{1,40}\s)?by\s{1,9}"
+        rf"(?:(?:values|password)\s{{1,9}})?({_VALUE}(?:\s{{1,9}}replace\s{{1,9}}{_VALUE})?)",
+    ),
+    (("using",), rf"\b(?:connect|attach)\b[^\n]{{0,200}}?\buser[ ]\S{{1,99}}+\s{{1,9}}using[ ]({_VALUE})"),
+    (("';'",), rf"';'[^'\n]{{1,99}}+';({_QUOTED})"),
+    # Typed in for a program that asks.
+    (
+        ("echo", "printf"),
+        rf"\b(?:echo(?:[ ]-\w)?|printf(?:[ ]\S?%s\S{{0,3}})?)[ ]({_QUOTED}|[^\s|]{{1,200}}+)[ ]?\|"
+        r"[^\n|]{0,99}?(?:pass|login|kinit|sudo|sqlplus|gpg|\bsu\b)",
+    ),
+    (("<<<",), rf"(?:pass|login|kinit|sudo|sqlplus)[^\n]{{0,200}}?<<<[ ]?({_VALUE})"),
+    (("assword",), rf"assword[^\n]{{0,20}}?\s{{1,40}}\{{?\s{{0,40}}send(?:line)?(?:[ ]--)?[ (]({_VALUE})"),
+    (("securestring",), rf"to-securestring(?:[ ]-\w{{1,20}}){{0,3}}[ ](?!-)({_VALUE})"),
+    (("securestring",), rf"({_QUOTED})[ ]?\|[ ]?convertto-securestring"),
+    (("credential",), rf"-\w{{0,9}}credential[ ]\S{{1,99}}+[ ]\w{{1,99}}+[ ](?!-)({_VALUE})"),
+    (("passwd",), rf"passwd[ ]-\w{{0,4}}b\w{{0,4}}[ ]\S{{1,200}}+[ ]\S{{1,99}}+[ ]({_VALUE})"),
+    # Tokens and keys.
+    (
+        ("authorization",),
+        r"""authorization["'\]]{0,2}[ ]?[:=,]>?[ \t"']{0,9}(?:[a-z-]{3,15}+[ ])?+"""
+        rf"""{_PROSE}(?![a-z]{{1,15}}\b(?![^\s"'.]))([^\s"']++)""",
+    ),
+    (("bearer",), r"""\bbearer[ ](?![a-z]{1,15}+(?![^\s"'.,:]))([^\s"']++)"""),
+    (("basic",), r"\bbasic[ ]((?=[a-z]{0,200}[\d=+/])[a-z\d+/]{12,}+=*+)"),
+    (("eyj",), r"(?<![\w-])((?-i:eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)"),
+    (("key", "code="), rf"""(?:key["']?[ ]?[:= ][ ]?["']?|[?&]code=)(?![/.~])({_RANDOM})"""),
+    (("hook",), rf"hooks?[\w.]{{0,40}}+/(?:[\w@-]{{1,99}}+/){{0,9}}({_RANDOM})"),
+    (("private key",), r"private key(?: block)?-----((?:[^-]|-(?!-)){1,20000}+)"),
+]  # fmt: skip
+
+_LOGIN_WORDS = ("conn", "login", "logon", "auth", "cred", "ftp", "ssh", "bind", "info", "pass",
+                "instance", "session", "client", "source", "smtp", "sign", "pool")  # fmt: skip
+_LOGIN_CALL = (
+    r"(?:connect|conn\b|log[io]n|sign_?[io]n|auth|credential|ftp|ssh|smtp|bind|dbinfo|password"
+    r"|newinstance|datasource|pool|client|session(?=\())\w{0,40}+[ ]?=?[ ]?\("
+    rf"((?:{_QUOTED}|[^()\"']|\((?:{_QUOTED}|[^()\"']){{0,200}}+\)){{0,400}}+)"
+)
+_ADDRESS = r"""["'](?:jdbc:|\w{2,12}://|/|[a-z]{2,9}(?:\.\w{1,40}){2,9}["'])"""
+
+_SHORT_FLAG = rf"""(?<![^\s"'])-(?-i:([pPwWak]))(?:(["'],[ ]?|[ \t]++)|=?)(?![-\s])({_VALUE})"""
+_NAMES_A_USER = r"""(?<![^\s"'])(?:-(?-i:[uUDn])|--?user|--?login)|\w@\w"""
+_PASSWORD_TOOL = r"pass|mysql|maria|sqlcmd|bcp|isql|zip|7z|rar|redis|openssl"
+_NO_PASSWORD = (
+    r"""["']?(?:\d{1,5}(?::\d{1,5})?["']?$|[/.~]|[a-z]:\\)"""
+    r"|(?-i:(?:ort|ath|rint|rofile|rune|erm|aram\w*|roject|arallel|rompt|ass\w*|w|wd)\b|[A-Z_]+=)"
+)
+_LONGEST_COMMAND = 400
+
+
+def password_spans(text: str) -> Iterator[Span]:
+    lowered = text.lower()
+    has_any = cache(lambda words: any(word in lowered for word in words))
+    for words, pattern in _SHAPES:
+        if has_any(words):
+            yield from (hit.span(hit.lastindex or 0) for hit in _compiled(pattern).finditer(text))
+    if has_any(_LOGIN_WORDS):
+        yield from _in_login_calls(text)
+    if has_any(("-p", "-w", "-a", "-k")):
+        yield from _after_short_flags(text)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Only when first needed, as compiling them all would slow every command's start."""
+    return re.compile(pattern, re.IGNORECASE)
+
+
+def _in_login_calls(text: str) -> Iterator[Span]:
+    """Any literal may be the password, but for a call's first argument and its addresses."""
+    for call in _compiled(_LOGIN_CALL).finditer(text):
+        for literal in _compiled(_QUOTED).finditer(text, *call.span(1)):
+            before = text[call.start(1) : literal.start()].rstrip()
+            is_positional = before and not before.endswith(("=", ":", ">", "{"))
+            if is_positional and not _compiled(_ADDRESS).match(literal[0]):
+                yield literal.span()
+
+
+def _after_short_flags(text: str) -> Iterator[Span]:
+    """`-p` may as well give a port or a path, so the rest of its command decides."""
+    for flag in _compiled(_SHORT_FLAG).finditer(text):
+        letter, gap, value = flag.groups()
+        before = text[max(0, flag.start() - _LONGEST_COMMAND) : flag.start()]
+        before = before.replace("\\\n", " ").rpartition("\n")[2]
+        after = text[flag.end() : flag.end() + _LONGEST_COMMAND].partition("\n")[0]
+        if before.rstrip().endswith("pass"):
+            is_secret = True
+        elif _compiled(_NO_PASSWORD).match(value) or before.endswith(("mkdir ", "cp ")):
+            is_secret = False
+        elif letter in "ak":
+            is_secret = bool(gap) and ("redis" if letter == "a" else "openssl") in before
+        elif letter in "wW" and not gap:
+            is_secret = False
+        else:
+            is_secret = bool(
+                _compiled(_NAMES_A_USER).search(f"{before} {after}")
+                or (letter in "pP" and _compiled(_PASSWORD_TOOL).search(before))
+                or (gap and _compiled(r"(?=.*[a-z])(?=.*[^a-z_./-])").match(value))
+            )
+        if is_secret:
+            yield flag.span(3)
