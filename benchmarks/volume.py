@@ -24,7 +24,9 @@ from monitor.common.clock import DAY
 from monitor.watcher.records import Past
 from monitor.watcher.rules.base import HISTORY_DEPTH, Violation
 from monitor.watcher.rules.volume import VolumeRule
+from monitor.watcher.settings.holidays import Holidays
 
+NO_HOLIDAYS = Holidays()
 ZONE = ZoneInfo("Europe/Berlin")
 RULE = VolumeRule(name="volume", kind="volume", notify=("admins",))
 SHAPES = ("steady", "growing", "weekly", "month-end", "noisy", "all at once", "hourly")
@@ -42,9 +44,8 @@ class Run:
 class Kept:
     """The history as the watcher keeps it, with no alert open."""
 
-    zone = ZONE
-
-    def __init__(self, runs):
+    def __init__(self, runs, zone=ZONE, holidays=NO_HOLIDAYS):
+        self.zone, self.holidays = zone, holidays
         self.past = [Past(r.at, n, n, "D", 1, r.inserts, 0, 0, 0) for n, r in enumerate(runs)]
         self.start = 0
 

@@ -64,7 +64,7 @@ _MARKS = [
     for annotated, word in [
         (values.Duration, "duration"), (values.CronTime, "cron"), (values.Zone, "zone"),
         (values.Formula, "expression"), (values.Pattern, "regular expression"),
-        (MailAddress, "address"), (Tree, "tree"),
+        (values.Percentage, "percentage"), (MailAddress, "address"), (Tree, "tree"),
     ]
 ]  # fmt: skip
 _PLAIN: dict[Any, str] = {
@@ -172,6 +172,8 @@ def _default(field: FieldInfo, value: str) -> str:
         return ""
     if value == "duration":
         return f"`{values.write_duration(default)}`"
+    if value == "percentage":
+        return f"`{default:.0%}`"
     if isinstance(default, tuple):
         return f"`{(', ' if value.startswith('list') else ':').join(map(str, default))}`"
     return f"`{str(default).lower() if isinstance(default, bool) else default}`"

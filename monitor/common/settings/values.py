@@ -119,6 +119,13 @@ def _whole(value: Any) -> Any:
     return value
 
 
+def _share(text: str) -> float:
+    found = re.fullmatch(r"(\d{1,2}(?:[.,]\d{1,9})?)\s?%", text.strip())
+    if not found or not (percent := float(found[1].replace(",", "."))):
+        raise ValueError(f"'{text}' is not a percentage between 0 and 100. Write it as 40%.")
+    return percent / 100
+
+
 def _existing(path: Path) -> Path:
     if not path.exists():
         raise ValueError(f"{path} does not exist. A relative path starts at this file's folder.")
@@ -157,6 +164,7 @@ Duration = Annotated[
     PlainSerializer(lambda seconds: f"{seconds:.3f}s"),
 ]
 Count = Annotated[int, BeforeValidator(_whole)]
+Percentage = Annotated[float, from_text(_share, lambda share: f"{share * 100:g}%")]
 Zone = Annotated[ZoneInfo, from_text(_zone)]
 CronTime = Annotated[Cron, from_text(Cron.parse, lambda cron: cron.expression)]
 Formula = Annotated[Expression, from_text(Expression)]

@@ -4,19 +4,16 @@ Counts are compared as logarithms, called sizes, so that a tenth is as far off a
 """
 
 from bisect import bisect_left
-from calendar import monthrange
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta, tzinfo
-from functools import lru_cache
 from itertools import islice
 from math import exp, log, sqrt
 from statistics import fmean, median
-from typing import NamedTuple
 
 from monitor.common.clock import DAY, HOUR
 from monitor.common.codes import SUCCEEDED
 from monitor.watcher.records import Past
-from monitor.watcher.rules.base import Counter, count
+from monitor.watcher.rules.base import Counter, History, count
+from monitor.watcher.rules.lookbacks import LoadDay, Lookbacks, lookbacks
 
 PEERS = 6
 ENOUGH_WEEKS = 3
@@ -26,8 +23,7 @@ TWOFOLD = log(2)
 _SLACK = 3
 EMPTY = log(_SLACK)
 _SAMPLE = 60
-_SATURDAY = 5
-_TURN_OF_MONTH = 5
+_LATEST = 5
 _MEAN_GAP_IN_DEVIATIONS = 1.11  # Between two normal values, but for the widest gaps.
 
 
@@ -39,77 +35,19 @@ def rows_of(size: float) -> int:
     return round(exp(size) - _SLACK)
 
 
-class Lookbacks(NamedTuple):
-    """Seconds back to the same time on the clock on comparable days, the latest first."""
-
-    weeks: tuple[float, ...]
-    days: tuple[float, ...]
-    """Other working days, for a working day."""
-    months: tuple[float, ...]
-    """The same day of the last two months, if this is at the turn of a month."""
-    closings: tuple[float, ...]
-    """A peak on all of these days is a closing that falls on this day too."""
-
-
-@lru_cache(maxsize=4096)
-def _lookbacks(hour: float, zone: tzinfo) -> Lookbacks:
-    now = datetime.fromtimestamp(hour * HOUR, zone)
-
-    def back(days: Iterable[int]) -> tuple[float, ...]:
-        return tuple(hour * HOUR - (now - timedelta(n)).timestamp() for n in days)
-
-    working = [n for n in range(1, 28) if n % 7 and _is_working(now - timedelta(n))]
-    length = monthrange(now.year, now.month)[1]
-    last = now - timedelta(now.day)
-    second_last = last - timedelta(last.day)
-    months: tuple[int, ...] = ()
-    same_dates: tuple[int, ...] = ()
-    if now.day <= _TURN_OF_MONTH:
-        months = last.day, last.day + second_last.day
-    elif length - now.day < _TURN_OF_MONTH:
-        months = length, length + last.day
-        # A closing may be counted from either end of the month, but the last day is the last day.
-        if now.day < length:
-            same_dates = max(now.day, last.day), last.day + max(now.day, second_last.day)
-    shares = any(_shares_closing(now, now - timedelta(n)) for n in months)
-    return Lookbacks(
-        weeks=back(range(7, 91, 7)),
-        days=back(working if _is_working(now) else ()),
-        months=back(months),
-        closings=back({*months, *same_dates} if shares else ()),
-    )
-
-
-def _is_working(day: datetime) -> bool:
-    return day.weekday() < _SATURDAY
-
-
-def _shares_closing(day: datetime, earlier: datetime) -> bool:
-    """Whether a closing on the earlier day falls on this one too, even if it avoids weekends."""
-
-    def working_days_to_turn(start: datetime) -> int:
-        step = timedelta(-1 if start.day <= _TURN_OF_MONTH else 1)
-        days = (start + n * step for n in range(_TURN_OF_MONTH))
-        return sum(_is_working(d) for d in days if d.month == start.month)
-
-    if not _is_working(earlier):
-        return True
-    return _is_working(day) and working_days_to_turn(day) <= working_days_to_turn(earlier)
-
-
 class Baseline:
-    """`past` holds two runs or more, the oldest first."""
+    """A job's earlier sizes, by their times. `past` holds two runs or more, the oldest first."""
 
-    __slots__ = ("_counter", "_past", "_reach", "_zone")
+    __slots__ = ("_counter", "_holidays", "_past", "_reach", "_zone")
 
-    def __init__(self, past: Sequence[Past], counter: Counter, zone: tzinfo) -> None:
+    def __init__(self, past: Sequence[Past], counter: Counter, history: History) -> None:
         self._past = past
         self._counter = counter
-        self._zone = zone
+        self._zone, self._holidays = history.zone, history.holidays
         self._reach = min(DAY, (past[-1].at - past[0].at) / (len(past) - 1)) / 2
 
     def lookbacks(self, at: float) -> Lookbacks:
-        return _lookbacks(at // HOUR, self._zone)
+        return lookbacks(at // HOUR, self._zone, self._holidays)
 
     def size_near(self, at: float) -> float | None:
         """That of the run nearest to this time, if there was one and it succeeded."""
@@ -138,15 +76,24 @@ class Baseline:
         return [peak for run in self._past[start:end] if (peak := self.peak(run.at)) is not None]
 
     def pairs(self) -> list[tuple[float, float]]:
-        """The sizes of the latest successes, each with that of its latest peer."""
+        """The sizes of the latest ordinary successes, each with that of its latest peer."""
         pairs = []
         for run in self._past[-_SAMPLE:]:
-            if run.status in SUCCEEDED:
-                weeks, days, _, _ = self.lookbacks(run.at)
-                peer = self.size_near(run.at - weeks[0])
-                for size in self.sizes(run.at, days, 1) if peer is None else (peer,):
-                    pairs.append((size_of(count(run, self._counter)), size))
+            back = self.lookbacks(run.at)
+            if run.status in SUCCEEDED and back.day is LoadDay.ORDINARY:
+                peers = self.sizes(run.at, back.weeks[:1]) or self.sizes(run.at, back.days, 1)
+                pairs += [(size_of(count(run, self._counter)), peer) for peer in peers]
         return pairs
+
+    def slump(self) -> float:
+        """How far the last few runs have stayed below their peers, as in a quiet season."""
+        gaps = []
+        for run in self._past[-_LATEST:]:
+            back = self.lookbacks(run.at)
+            is_comparable = run.status in SUCCEEDED and back.day is LoadDay.ORDINARY
+            if is_comparable and (peers := self.sizes(run.at, back.weeks)):
+                gaps.append(median(peers) - size_of(count(run, self._counter)))
+        return max(0, median(gaps)) if gaps else 0
 
 
 def growth(pairs: Iterable[tuple[float, float]]) -> float:
@@ -156,12 +103,13 @@ def growth(pairs: Iterable[tuple[float, float]]) -> float:
     return typical if abs(typical) > median(abs(change - typical) for change in changes) else 0
 
 
-def scatter(pairs: Iterable[tuple[float, float]], usual: float, trend: float) -> float | None:
+def scatter(pairs: Sequence[tuple[float, float]], usual: float, trend: float) -> float | None:
     """The standard deviation of a size, leaving out empty runs and earlier incidents."""
     gaps = [abs(size - peer - trend) for size, peer in pairs if size != EMPTY != peer]
     if len(gaps) < PEERS:
         return None
     widest = 5 * median(gaps)
     measured = fmean(gap for gap in gaps if gap <= widest) / _MEAN_GAP_IN_DEVIATIONS
-    # Small counts vary by their square root, however steady the job's large ones are.
-    return max(measured, 1 / sqrt(exp(usual))) if measured else 0
+    # The counts of a job's quiet days vary more than its others, up to their square root.
+    quieter_by = median(size for size, _ in pairs) - usual
+    return max(measured, min(1 / sqrt(exp(usual)), measured * sqrt(exp(quieter_by))))

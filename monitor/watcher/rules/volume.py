@@ -4,13 +4,14 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import log, sqrt
+from math import inf, log, sqrt
 from statistics import fmean, median
 from typing import Literal
 
 from pydantic import Field
 
 from monitor.common.clock import DAY
+from monitor.common.settings.values import Percentage
 from monitor.watcher.records import Attempt, Past
 from monitor.watcher.rules.base import (
     PASSED,
@@ -34,6 +35,7 @@ from monitor.watcher.rules.baseline import (
     scatter,
     size_of,
 )
+from monitor.watcher.rules.lookbacks import LoadDay
 
 _LEAST_HISTORY = 10
 _MOST_IN_A_ROW = 5
@@ -42,6 +44,9 @@ _MONTH = 30.5 * DAY
 _CLOSING_MOVES = 3.5 * DAY
 _LEAST_CLOSING = log(1.75)
 _TENFOLD = log(10)
+_SMALLEST_DROP = 0.4
+_LEAST_DROP = -log(1 - _SMALLEST_DROP)
+_DEEPEST_SLUMP = log(1.5)
 # Room for a weekday, or a day of the month, that the history does not hold yet.
 _UNSEEN_PATTERN = log(6)
 
@@ -51,6 +56,10 @@ class VolumeRule(Rule):
 
     kind: Literal["volume"]
     counter: Counter = Field("rows", description="What to count; `rows` is inserts plus updates.")
+    smallest_drop: Percentage = Field(
+        _SMALLEST_DROP,
+        description="Smaller drops are not reported, nor any within the job's own scatter.",
+    )
 
     def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         if not attempt.succeeded:
@@ -60,22 +69,26 @@ class VolumeRule(Rule):
             return self._judge_again(attempt, past, history, streak)
         if len(past) < _LEAST_HISTORY:
             return None
-        baseline = Baseline(past, self.counter, history.zone)
+        baseline = Baseline(past, self.counter, history)
         at, size = attempt.at, size_of(count(attempt, self.counter))
-        weeks, _, months, _ = baseline.lookbacks(at)
+        _, weeks, _, months, _ = baseline.lookbacks(at)
         # Nearly every run ends here: it is like those of the last two weeks.
-        for back in (weeks[0], weeks[1], *months[:1]):
+        for back in (*weeks[:2], *months[:1]):
             peer = baseline.size_near(at - back)
             if peer is None and back in months:
                 continue
-            if peer is None or abs(size - peer) > TWOFOLD:
+            if peer is None or not -self._least_drop / 2 <= size - peer <= TWOFOLD:
                 break
         else:
             return PASSED
-        run = _compare(baseline, at, size)
+        run = _compare(baseline, at, size, self._least_drop)
         if run and _is_flawed(run, baseline):
             return self._violation(run)
-        return PASSED if run and run.is_like(run.usual) else None
+        return PASSED if run and run.is_usual else None
+
+    @property
+    def _least_drop(self) -> float:
+        return -log(1 - self.smallest_drop)
 
     def _judge_again(
         self, attempt: Attempt, past: Sequence[Past], history: History, streak: Streak
@@ -86,9 +99,9 @@ class VolumeRule(Rule):
         sound = past[: max(0, last + 1 - streak.length)]
         if len(sound) < _LEAST_HISTORY:
             return None if size == EMPTY else SETTLED
-        baseline = Baseline(sound, self.counter, history.zone)
-        run = _compare(baseline, attempt.at, size)
-        if size != EMPTY and run and run.is_like(run.usual):
+        baseline = Baseline(sound, self.counter, history)
+        run = _compare(baseline, attempt.at, size, self._least_drop)
+        if size != EMPTY and run and run.is_usual:
             return PASSED
         if size != EMPTY and attempt.at - streak.last_at > _NEW_LEVEL_AFTER:
             return SETTLED
@@ -120,16 +133,23 @@ class _Run:
     size: float
     usual: float
     limit: float
-    weekly: Sequence[float]
+    """How far from `usual`, in this run's direction, is too far."""
+    noise: float
+    """How far from it is still usual. Between the two, the run says nothing either way."""
+    weekly: Sequence[float] = ()
     pairs: Sequence[tuple[float, float]] = ()
+
+    @property
+    def is_usual(self) -> bool:
+        return abs(self.size - self.usual) <= self.noise
 
     def is_like(self, other: float) -> bool:
         return abs(self.size - other) <= self.limit / 2
 
 
-def _compare(baseline: Baseline, at: float, size: float) -> _Run | None:
+def _compare(baseline: Baseline, at: float, size: float, least_drop: float) -> _Run | None:
     """None if too little is known of this day and time, or the job usually loads nothing then."""
-    weeks, days, _, closings = baseline.lookbacks(at)
+    day, weeks, days, _, closings = baseline.lookbacks(at)
     peers = weekly = baseline.sizes(at, weeks)
     peers_are_weekly = len(weekly) >= ENOUGH_WEEKS
     if not peers_are_weekly:
@@ -139,8 +159,8 @@ def _compare(baseline: Baseline, at: float, size: float) -> _Run | None:
     if closing := _closing(baseline, at, closings):
         peers = weekly = [peer + closing for peer in peers]
     usual = median(peers)
-    if abs(size - usual) <= TWOFOLD:
-        return _Run(at, size, usual, 2 * TWOFOLD, weekly)
+    if -least_drop / 2 <= size - usual <= TWOFOLD:
+        return _Run(at, size, usual, inf, inf)
     pairs = baseline.pairs()
     trend = growth(pairs) if peers_are_weekly else 0
     usual += trend * (len(peers) + 1) / 2
@@ -152,8 +172,24 @@ def _compare(baseline: Baseline, at: float, size: float) -> _Run | None:
     if abs(level - usual) < 1.2 * deviation:
         usual, samples = level, len(pairs[-28:])
     deviation *= sqrt(1 + 1.5 / samples)
-    limit = max(_limit(deviation, len(pairs)), 0 if weekly else _UNSEEN_PATTERN)
-    return _Run(at, size, usual, limit, weekly, pairs)
+    noise = (4.3 + 25 / len(pairs)) * deviation
+    # As wide as still catches a tenth. It serves spikes, and drops where `usual` is less sure.
+    limit = wide = max(noise, min(TWOFOLD + 6 * deviation, _TENFOLD - 2.3 * deviation))
+    if size >= usual:
+        noise = wide
+    else:
+        if weekly and not closing:
+            # A young job's few peers may differ by their weekdays, so the lowest one counts.
+            doubt = (
+                min(baseline.slump(), _DEEPEST_SLUMP) if peers_are_weekly else usual - min(peers)
+            )
+            limit = min(wide, max(noise, min(least_drop, _LEAST_DROP)) + max(0, doubt))
+        limit, noise = max(limit, least_drop), max(noise, least_drop)
+    if day is LoadDay.HOLIDAY:
+        limit = inf
+    elif day is LoadDay.BESIDE_HOLIDAY or not weekly:
+        limit = max(limit, _UNSEEN_PATTERN)
+    return _Run(at, size, usual, limit, noise / 2, weekly, pairs)
 
 
 def _closing(baseline: Baseline, at: float, closings: Sequence[float]) -> float:
@@ -166,12 +202,6 @@ def _closing(baseline: Baseline, at: float, closings: Sequence[float]) -> float:
     return 0 if came_early else fmean(peaks)
 
 
-def _limit(deviation: float, samples: int) -> float:
-    """As wide as still catches a tenth, but never within the reach of the job's own noise."""
-    wide = min(TWOFOLD + 6 * deviation, _TENFOLD - 2.3 * deviation)
-    return max(wide, (4.3 + 25 / samples) * deviation)
-
-
 def _is_flawed(run: _Run, baseline: Baseline) -> bool:
     return abs(run.size - run.usual) > run.limit and not _has_precedent(run, baseline)
 
@@ -179,7 +209,7 @@ def _is_flawed(run: _Run, baseline: Baseline) -> bool:
 def _has_precedent(run: _Run, baseline: Baseline) -> bool:
     """Whether the job does this now and then: on this weekday, at random or once a month."""
     is_spike = run.size > run.usual
-    weeks, days, months, _ = baseline.lookbacks(run.at)
+    _, weeks, days, months, _ = baseline.lookbacks(run.at)
     weekly = baseline.sizes(run.at, weeks, len(weeks)) if is_spike else run.weekly
     if sum(map(run.is_like, weekly)) >= max(2, len(weekly) / 4):
         return True
