@@ -118,16 +118,19 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     ),
     (("/user:",), rf"""/user:\S{{1,99}}+[ ](?![/-])({_VALUE})"""),
     (("/user:",), rf"""\\\\\S{{1,200}}+[ ](?![/-])({_VALUE})(?=[ ]/user:)"""),
-    (("ftp", "pass "), r"(?m:^)[ \t]*+(?:quote[ ]pass|(?-i:PASS)|user[ ]\S{1,99}+)[ ](\S++)(?=\r?(?m:$))"),
+    (("ftp", "pass "), r"(?m:^)[ \t]*+(?:quote[ ]pass|(?-i:PASS)|user[ ]\S{1,99}+)"
+        r"[ ](\S++)(?=\r?(?m:$))"),
     (("quote pass",), rf"\bquote[ ]pass[ ]({_VALUE})"),
-    ((":",), r"""(?<![^\s"'])[\w.*-]{1,99}+:(?:\d{4,5}|\*):[\w*-]{1,64}+:[\w*.-]{1,64}+:([^\s"']++)"""),
+    ((":",), r"""(?<![^\s"'])[\w.*-]{1,99}+:(?:\d{4,5}|\*):[\w*-]{1,64}+:"""
+        r"""[\w*.-]{1,64}+:([^\s"']++)"""),
     # SQL.
     (
         ("identified",),
         r"(?<!uniquely )\bidentified\s{1,9}(?:with\s\S{1,40}\s)?by\s{1,9}"
         rf"(?:(?:values|password)\s{{1,9}})?({_VALUE}(?:\s{{1,9}}replace\s{{1,9}}{_VALUE})?)",
     ),
-    (("using",), rf"\b(?:connect|attach)\b[^\n]{{0,200}}?\buser[ ]\S{{1,99}}+\s{{1,9}}using[ ]({_VALUE})"),
+    (("using",), rf"\b(?:connect|attach)\b[^\n]{{0,200}}?\buser[ ]\S{{1,99}}+"
+        rf"\s{{1,9}}using[ ]({_VALUE})"),
     (("';'",), rf"';'[^'\n]{{1,99}}+';({_QUOTED})"),
     # Typed in for a program that asks.
     (
@@ -136,7 +139,8 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
         r"[^\n|]{0,99}?(?:pass|login|kinit|sudo|sqlplus|gpg|\bsu\b)",
     ),
     (("<<<",), rf"(?:pass|login|kinit|sudo|sqlplus)[^\n]{{0,200}}?<<<[ ]?({_VALUE})"),
-    (("assword",), rf"assword[^\n]{{0,20}}?\s{{1,40}}\{{?\s{{0,40}}send(?:line)?(?:[ ]--)?[ (]({_VALUE})"),
+    (("assword",), rf"assword[^\n]{{0,20}}?\s{{1,40}}\{{?\s{{0,40}}"
+        rf"send(?:line)?(?:[ ]--)?[ (]({_VALUE})"),
     (("securestring",), rf"to-securestring(?:[ ]-\w{{1,20}}){{0,3}}[ ](?!-)({_VALUE})"),
     (("securestring",), rf"({_QUOTED})[ ]?\|[ ]?convertto-securestring"),
     (("credential",), rf"-\w{{0,9}}credential[ ]\S{{1,99}}+[ ]\w{{1,99}}+[ ](?!-)({_VALUE})"),

@@ -49,6 +49,74 @@ FRAME = "\tat oracle.jdbc.driver.T4C.run(T4C.java:1)\n"
             "ORA-12514, TNS:listener does not know of the service",
         ),
         ("disk full", "disk full"),
+        (
+            "Caused By: net.snowflake.client.jdbc.SnowflakeSQLException: SQL compilation error:\n"
+            f"Object 'T' does not exist\n{FRAME}",
+            "SQL compilation error: Object 'T' does not exist",
+        ),
+        (
+            "Caused By: org.codehaus.groovy.control.MultipleCompilationErrorsException: startup "
+            "failed:\nScript1.groovy: 1: unable to resolve class X\n @ line 1",
+            "MultipleCompilationErrorsException: startup failed: Script1.groovy: 1: unable to "
+            "resolve class X",
+        ),
+        (
+            "Caused By: java.sql.SQLException: ORA-28500: the gateway returned this message:\n"
+            "[ODBC]Login timeout expired\nORA-02063: preceding 2 lines from ERP",
+            "ORA-28500: the gateway returned this message: [ODBC]Login timeout expired",
+        ),
+        (f"Caused By: java.sql.SQLException\nThe table is full\n{FRAME}", "The table is full"),
+        (
+            f"Caused By: java.lang.ClassNotFoundException: com.example.Driver\n{FRAME}",
+            "ClassNotFoundException: com.example.Driver",
+        ),
+        (
+            "Caused By: java.lang.RuntimeException: java.nio.file.NoSuchFileException: /in/a.csv",
+            "NoSuchFileException: /in/a.csv",
+        ),
+        (
+            "Caused By: java.sql.SQLException: ORA-29273: HTTP request failed\n"
+            'ORA-06512: at "SYS.UTL_HTTP", line 1\nORA-24247: network access denied',
+            "ORA-29273: HTTP request failed ORA-24247: network access denied",
+        ),
+        (
+            "ORA-39001: invalid argument\nORA-39000: bad dump file\nORA-31640: unable to open",
+            "ORA-39001: invalid argument ORA-39000: bad dump file ORA-31640: unable to open",
+        ),
+        (
+            "ORA-12048: error while refreshing\nORA-02290: check violated",
+            "ORA-12048: error while refreshing ORA-02290: check violated",
+        ),
+        (
+            "ORA-06550: line 1:\nPL/SQL: ORA-00942: no table\nORA-06550: line 1:\nPL/SQL: ignored",
+            "ORA-00942: no table",
+        ),
+        (
+            "ORA-29913: error in callout\nORA-29400: data cartridge error\ncannot open a.log",
+            "ORA-29913: error in callout ORA-29400: data cartridge error cannot open a.log",
+        ),
+        (
+            "ODI-1590: The execution of the script failed.\nCaused By: "
+            "org.apache.bsf.BSFException: exception from Jython:\nTraceback (innermost last):\n"
+            f'  File "<string>", line 3, in ?\nNameError: x\n\n{FRAME}',
+            "NameError: x",
+        ),
+        (
+            "Caused By: org.apache.bsf.BSFException: exception from Jython:\n"
+            f"SyntaxError: mismatched input 'x'\n{FRAME}",
+            "SyntaxError: mismatched input 'x'",
+        ),
+        (
+            "Caused By: java.sql.BatchUpdateException: Batch entry 0 insert into t\nvalues (1) "
+            "was aborted: ERROR: duplicate key\n  Detail: Key (id)=(1)",
+            "ERROR: duplicate key",
+        ),
+        (
+            "Caused By: OS command returned 1. Error details are [Starting\n"
+            "cp: cannot stat 'a'\nCleaning up].",
+            "OS command returned 1. Error details are cp: cannot stat 'a'",
+        ),
+        ("Starting\nERROR: no such table\nCleaning up", "ERROR: no such table"),
     ],
 )
 def test_the_cause_is_found_by_its_codes(rest, cause):
@@ -59,6 +127,34 @@ def test_the_cause_is_found_by_its_codes(rest, cause):
 def test_levels_alone_name_no_cause():
     assert cause_of(LEVELS).vague
     assert cause_of("").vague
+    assert cause_of(LEVELS + "ODI-1232: Procedure P execution fails.").vague
+
+
+@pytest.mark.parametrize(
+    ("text", "one", "other", "is_one_fault"),
+    [
+        ("Invalid object name '§'.", "dbo.orders", "dbo.customers", False),
+        ("Invalid column name '§'.", "a", "b", False),
+        ("PLS-00201: identifier '§' must be declared", "A", "B", False),
+        ("DB2 SQL Error: SQLCODE=-204, SQLSTATE=42704, SQLERRMC=§, DRIVER=4", "S.A", "S.B", False),
+        ("DB2 SQL Error: SQLCODE=§, SQLERRMC=null", "-911", "-964", False),
+        ("ORA-00001: unique constraint (DW.§) violated", "SYS_C0071", "SYS_C0072", False),
+        ("NameError: name '§' is not defined", "x", "y", False),
+        ("Server returned HTTP response code: § for URL", "404", "500", False),
+        ("Duplicate entry '5' for key '§'", "PRIMARY", "email", False),
+        ("Cannot insert in 'dbo.a'. The duplicate key value is (§).", "OK", "TX", True),
+        ("Duplicate entry '§' for key 'PRIMARY'", "a.b", "c_d", True),
+        ('ERROR: invalid input syntax for type integer: "§"', "abc", "x", True),
+        ("Conversion failed when converting the varchar value '§' to int.", "a", "b", True),
+        ("ORA-20001: no rate for '§'", "USD", "EUR", True),
+        ("NoSuchFileException: /in/sales§.csv", "20270101", "20270102", True),
+        ("Transaction (Process ID §) was deadlocked", "57", "112", True),
+        ("The load failed at §", "2027-01-01T01:00:00", "2027-01-02T02:00:01", True),
+    ],
+)
+def test_names_tell_faults_apart_and_values_do_not(text, one, other, is_one_fault):
+    first, second = (cause_of(text.replace("§", part)).key for part in (one, other))
+    assert (first == second) is is_one_fault
 
 
 def test_like_failures_share_a_key_and_unlike_ones_do_not():

@@ -2,29 +2,48 @@
 
 import re
 from dataclasses import dataclass
-from hashlib import blake2b
 
 from monitor.common.codes import STOPPED
+from monitor.common.error_lines import error_line
+from monitor.watcher.sources.odi.cause_keys import cause_key
 
 LONGEST_CAUSE = 400
 # The cause stands at the head of a chain; what follows is stack and repeated SQL.
 _SEARCHED = 60_000
 
 _CODE = re.compile(r"\b(?:ORA|PLS|TNS|KUP|SP2|DPY|DPI|ODI|LW)-\d{4,5}\b|\bSQLCODE=-\d{1,5}")
-_DATABASE_ERROR = re.compile(
-    r"\b((?:ORA|PLS|TNS|KUP|SP2|DPY|DPI)-\d{4,5})(?:\s?[:\uff1a]|, TNS:)[^\n]*"
-)
-# These say where an error happened, or that one did, and the next code says what it was.
+_ORACLE_CODE = re.compile(r"\b((?:ORA|PLS|TNS|KUP|SP2|DPY|DPI)-\d{4,5})(?:\s?[:\uff1a]|, TNS:)")
+# These only say where an error happened, or that one did. The list need not be complete: a code
+# that it lacks is shown together with those beneath it.
 _SIGNPOSTS = frozenset(
     f"ORA-{number:05}"
     for number in (604, 2063, 4088, 6512, 6550, 12008, 12012, 12801, 29913, 29400)
 )
-_LEVEL = re.compile(r"\s*ODI-(?:121[79]|122[678]|1236|124[01]|1298|151[89]|1590|17517)\b")
-_CAUSED_BY = re.compile(r"Caused [Bb]y:[ \t]*([^\n]*)")
-_FRAME = re.compile(r"^[ \t]+(?:at [\w$./<>]+\(|\.\.\. \d+ more)[^\n]*\n?", re.MULTILINE)
+_MOST_CODES_SHOWN = 4
+_LEVEL = re.compile(
+    r"\s*ODI-(?:(?:121[79]|122[678]|123[26]|124[01]|1298|151[89]|1590|17517)\b"
+    r"|\d+: [^\n:]{0,500} execution fails\.?\s*$)"
+)
+_CAUSED_BY = re.compile(r"Caused [Bb]y:[ \t]*")
+_FRAMES = re.compile(r"^(?:[ \t]+(?:at [\w$./<>]+\(|\.\.\. \d+ more)[^\n]*+\n?)+", re.MULTILINE)
 _INLINE_FRAME = re.compile(r"\sat (?:[\w$]{1,80}\.){2,20}[\w$<>]{1,80}\(")
-_JAVA_CLASS = re.compile(r"(?:[a-z]\w*\.)+([A-Z][\w$]*)(?::\s*|$)")
-_PYTHON_ERROR = re.compile(r"Traceback \(most recent call last\):\n(?:[ \t][^\n]*\n|\n)*([^\n]+)")
+_END_OF_MESSAGE = "\f"
+_CLASS = re.compile(r"(?:[a-z]\w*+\.)++([A-Z][\w$]*+)(?::\s*|$)")
+# Such a class adds nothing to its message. Any other may be the cause itself.
+_GENERAL_CLASS = re.compile(
+    r"Throwable|Error|(?:Runtime|Execution|BSF|Script|BatchUpdate|Odi\w*|Snps\w*|Py)?Exception"
+    r"|\w*(?:SQL|Sql|Database|Jdbc|JDBC|Wrapped)\w*"
+)
+_SCRIPT_ERROR = re.compile(
+    r"(?:Traceback \((?:most recent call|innermost) last\):|exception from Jython:)"
+    r"(?:[ \t]*+\n(?:(?:[ \t]|File \"|Traceback \()[^\n]*+\n|\n)*+|[ ](?!Traceback))([^\n\f]++)"
+)
+# The line only announces the error, or says where it is.
+_GOES_ON = re.compile(
+    r"(?:[:\[]|\berror line \d+ at position \d+|\bMsg \d+, Level \d+, State [^:]*"
+    r"|^(?:[a-z]\w*+\.)++[A-Z][\w$]*+)$"
+)
+_BATCH_ENTRY = re.compile(r"Batch entry [\d,]+ .*? was aborted: ", re.DOTALL)
 _STEP = re.compile(r"^ODI-1226: (?:Step|Schritt) (.{1,436}?) (?:fails after|nach) \d", re.MULTILINE)
 _TASK = re.compile(
     r"^ODI-122[78]: (?:Task|Aufgabe) (.{1,900}?)-? (?:fails on|bei Ziel|bei Quell)", re.MULTILINE
@@ -36,9 +55,6 @@ _STOP = re.compile(
     re.IGNORECASE,
 )
 _BLAMES_CHILD = re.compile(r"scenario did not end properly|child (?:session|scenario)", re.I)
-_VARYING = re.compile(
-    r"'[^']*'|=\([^)]*\)|=\S+|@[0-9a-f]{4,}\b|\b[CIE]\$_\w+|\b[0-9a-fA-F-]{16,}\b|\d+"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,23 +70,22 @@ class Cause:
 
 
 def cause_of(message: str) -> Cause:
-    chain = without_stack(message[:_SEARCHED].replace("\r\n", "\n"))
-    found = _database_error(chain) or _innermost(chain) or _first_plain_line(chain)
-    levels = chain.strip().rpartition("\n")[2]
-    text = _tidy(found or levels)
-    own = _CODE.findall(text)
-    likeness = " ".join([*own[:1], _VARYING.sub("#", text)]) if found else ""
+    head = message[:_SEARCHED].replace("\r\n", "\n").replace(_END_OF_MESSAGE, " ")
+    chain = _FRAMES.sub(f"{_END_OF_MESSAGE}\n", head)
+    found = _oracle_errors(chain) or _script_error(chain) or _innermost(chain) or _plain(chain)
+    text = _shortened(found or _tidy(chain.strip().rpartition("\n")[2]), LONGEST_CAUSE)
+    own = list(dict.fromkeys(_CODE.findall(text)))
     return Cause(
         text=text,
         codes=tuple(dict.fromkeys([*own, *_CODE.findall(chain)]))[:10],
-        key=blake2b(likeness.encode(), digest_size=8).hexdigest(),
+        key=cause_key(text, own) if found else cause_key("", ()),
         stopped=bool(_STOP.match(text)),
-        vague=not found or (bool(_BLAMES_CHILD.search(text)) and not _DATABASE_ERROR.match(text)),
+        vague=not found or (bool(_BLAMES_CHILD.search(text)) and not _ORACLE_CODE.match(text)),
     )
 
 
 def without_stack(message: str) -> str:
-    return _FRAME.sub("", message)
+    return _FRAMES.sub("", message)
 
 
 def step_and_task(message: str) -> tuple[str | None, str | None]:
@@ -79,40 +94,101 @@ def step_and_task(message: str) -> tuple[str | None, str | None]:
     return step[1] if step else None, task[1] if task else None
 
 
-def _database_error(chain: str) -> str | None:
-    errors = list(_DATABASE_ERROR.finditer(chain))
-    for error in errors:
-        # A flattened message holds the signpost and the real error on one line.
-        while error[1] in _SIGNPOSTS and (inner := _DATABASE_ERROR.search(error[0], 10)):
-            error = inner
-        if error[1] not in _SIGNPOSTS:
-            return error[0]
-    return errors[0][0] if errors else None
+def _oracle_errors(chain: str) -> str | None:
+    """Oracle stacks its errors, and the cause may be the outer, the inner or one between."""
+    messages = (m for part in chain.split(_END_OF_MESSAGE) for m in _CAUSED_BY.split(part))
+    stacks = [stack for message in messages if (stack := _oracle_stack(message))]
+    for stack in stacks:
+        if telling := [_statement(text) for code, text in stack.items() if code not in _SIGNPOSTS]:
+            shown = telling[: _MOST_CODES_SHOWN - 1] + telling[_MOST_CODES_SHOWN - 1 :][-1:]
+            # Each may use what the others leave over, when they keep to an equal share.
+            share = LONGEST_CAUSE // len(shown)
+            room = share + sum(max(0, share - len(text) - 1) for text in shown)
+            return " ".join(_shortened(text, room) for text in shown)
+    # What follows a signpost may be words without a code.
+    return _tidy(" ".join(stacks[0].values())) if stacks else None
+
+
+def _oracle_stack(message: str) -> dict[str, str]:
+    """Each code once, in order, with its text up to the next code."""
+    codes = list(_ORACLE_CODE.finditer(message))
+    ends = [*(code.start() for code in codes[1:]), len(message)]
+    stack: dict[str, str] = {}
+    for code, end in zip(codes, ends, strict=False):
+        stack.setdefault(code[1], message[code.start() : end].rstrip().removesuffix("PL/SQL:"))
+    return stack
+
+
+def _script_error(chain: str) -> str | None:
+    """The last, as a script that fails while it handles an error prints both."""
+    errors = _SCRIPT_ERROR.finditer(chain)
+    last = max(errors, key=lambda error: error.start(), default=None)
+    return _statement(chain[last.start(1) :]) if last else None
 
 
 def _innermost(chain: str) -> str | None:
-    causes: list[str] = [cause for cause in _CAUSED_BY.findall(chain) if cause.strip()]
-    if not causes or "Traceback (most recent" in causes[0] or "Jython" in causes[0]:
-        script = _PYTHON_ERROR.search(chain)
-        return script[1] if script else next(iter(causes), None)
-    # A driver's or ODI's own words say more than the socket error beneath them.
-    for cause in causes:
-        words = _tidy(cause)
-        if not _LEVEL.match(words) and (_CODE.match(words) or "SQL" in cause.partition(":")[0]):
-            return cause
-    if not _JAVA_CLASS.match(causes[0]) and not _LEVEL.match(causes[0]):
-        return causes[0]
-    worded = [cause for cause in causes if not _JAVA_CLASS.fullmatch(cause[:300].strip())]
-    return (worded or causes)[-1]
+    messages = [message for message in _CAUSED_BY.split(chain)[1:100] if message.strip()]
+    causes = [
+        (message, text) for message in messages if not _LEVEL.match(text := _statement(message))
+    ]
+    if not causes:
+        return None
+    worded = [text for _, text in causes if " " in text]
+    deepest = (worded or [causes[-1][1]])[-1]
+    for message, text in causes:
+        # A driver's own words say more than the socket error beneath them.
+        if "SQL" in message.partition(":")[0] and " " in text:
+            return text
+        if _CODE.match(text):
+            return text if deepest in text else f"{_shortened(text, LONGEST_CAUSE // 2)} {deepest}"
+    first_message, first_text = causes[0]
+    return deepest if _CLASS.match(first_message.partition("\n")[0].strip()) else first_text
 
 
-def _first_plain_line(chain: str) -> str | None:
-    return next((ln for ln in chain.splitlines() if ln.strip() and not _LEVEL.match(ln)), None)
+def _plain(chain: str) -> str | None:
+    lines = [
+        line
+        for line in _CAUSED_BY.sub("", chain).split("\n")
+        if line.strip() and not _LEVEL.match(_tidy(line))
+    ]
+    if not lines:
+        return None
+    is_coded = _CODE.search(lines[0]) or _STOP.match(lines[0].strip())
+    line = lines[0] if is_coded else error_line(lines) or lines[0]
+    return _statement(chain[chain.index(line) :])
+
+
+def _statement(message: str) -> str:
+    """A message's first line, with those that it only announces."""
+    own = _BATCH_ENTRY.sub("", message.partition(_END_OF_MESSAGE)[0], count=1)
+    own = _CAUSED_BY.split(own, maxsplit=1)[0][: 8 * LONGEST_CAUSE]
+    lines = [line.strip() for line in own.split("\n") if line.strip()]
+    if not lines:
+        return ""
+    if "[" in lines[0] and "]" not in lines[0] and (inner := error_line(lines[1:])):
+        return _tidy(f"{lines[0].partition('[')[0]}{inner}")  # A command's whole output.
+    taken = next((n for n, line in enumerate(lines[:3], 1) if not _GOES_ON.search(line)), 4)
+    if taken > 1 and _CLASS.fullmatch(lines[0]) and lines[1:] and not lines[0].endswith(":"):
+        lines[0] += ":"
+    return _tidy(" ".join(lines[:taken]))
 
 
 def _tidy(line: str) -> str:
     text = _INLINE_FRAME.split(line[: 4 * LONGEST_CAUSE].strip(), maxsplit=1)[0]
-    while java := _JAVA_CLASS.match(text):
-        text = text[java.end() :] or java[1]
-    text = " ".join(text.split())
-    return text if len(text) <= LONGEST_CAUSE else text[: LONGEST_CAUSE - 1] + "…"
+    name = ""
+    while java := _CLASS.match(text):
+        if name and not java[0].rstrip().endswith(":") and not _is_exception(java[1]):
+            break  # The class that could not be found or cast.
+        name, text = java[1], text[java.end() :]
+    is_telling = not (_GENERAL_CLASS.fullmatch(name) or _CODE.match(text) or text[:1].isdigit())
+    if name and (is_telling or not text):
+        text = f"{name}: {text}" if text else name
+    return " ".join(text.split())
+
+
+def _is_exception(name: str) -> bool:
+    return name.endswith(("Exception", "Error"))
+
+
+def _shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"

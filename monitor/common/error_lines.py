@@ -1,0 +1,30 @@
+"""Picks the line that says what went wrong from a program's output."""
+
+import re
+from collections.abc import Sequence
+
+# The strongest sign first: a label or code, then the system's own words, then any word of failure.
+_SIGNS = [
+    re.compile(pattern)
+    for pattern in (
+        r"\b[A-Z]{2,4}\d?-\d{4,5}\b|\w(?:Error|Exception):"
+        r"|(?i:\b(?:error|fatal|fehler|erreur)\b ?[:\]])"
+        r"|\b(?:ERROR|FATAL|SEVERE)\b",
+        r"(?i)no such|not found|denied|refused|timed out|no space|not exist|cannot|can't"
+        r"|could ?n[o']t|unable to|invalid|missing|not permitted",
+        r"(?i)(?<!\b0 )(?<!\bno )\b(?:errors?|fail\w*|fatal|exception|abort\w*)\b(?!:? ?=? ?0\b)",
+    )
+]
+_WARNING = re.compile(r"(?i)\W*(?:[\d:.,/ T-]+\W*)?(?:warn(?:ing)?|info|debug|hint|note)\b")
+_EXCEPTION = re.compile(r"[\w.]+(?:Error|Exception)\b")
+_ONLY_LOCATES = re.compile(r"ORA-0(?:6512|6550|2063|4088)")
+
+
+def error_line(lines: Sequence[str]) -> str | None:
+    """The first line that reads most like an error, if any does."""
+    if lines and _EXCEPTION.match(lines[-1]):
+        return lines[-1]  # A traceback ends in its error, and quotes source lines before that.
+    candidates = [
+        line[:1000] for line in lines if not (_WARNING.match(line) or _ONLY_LOCATES.match(line))
+    ]
+    return next((line for sign in _SIGNS for line in candidates if sign.search(line)), None)

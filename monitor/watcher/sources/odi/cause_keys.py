@@ -1,0 +1,75 @@
+"""Tells whether two causes are one fault: values may differ, but codes and names may not."""
+
+import re
+from collections.abc import Sequence
+from hashlib import blake2b
+
+_QUOTED = re.compile(r"""(?<!\w)[Nu]?'[^']*'|"[^"]*"|`[^`]*`""")
+_BEFORE_A_VALUE = re.compile(
+    r"\b(?:values?|entry|string|literal|input|date|timestamp|time|number|numeric|convert|parse"
+    r"|record|row|id|got|found|(?:type|enum) [\w ()]{1,40}:|range:|float:|base \d+:)"
+    r"(?: is| of| was)?:? ?$",
+    re.IGNORECASE,
+)
+_NAME_WORD = (
+    r"(?:name|object|table|view|column|field|identifier|constraint|index|key|user|login|role|class"
+    r"|database|schema|procedure|function|sequence|type|module|named|attribute|file|directory|host"
+    r"|server|link|variable|property|warehouse|stage|relation|keyword|near|filegroup|KeyError)"
+)
+_BEFORE_A_NAME = re.compile(rf"\b{_NAME_WORD}s?:? ?$", re.IGNORECASE)
+_AFTER_A_NAME = re.compile(
+    r" (?:is not (?:defined|a rec)|does ?n.t exist|not found|cannot be null)"
+)
+_LIKE_A_NAME = re.compile(r"'(?:[A-Za-z][\w$#]*[._][A-Za-z][\w$#.]*|(?:/|\w:\\).*)'")
+_VALUES = re.compile(
+    r"(?<=\))=\(.*\)|=\([^)]*\)|(?<=value is )\(.*\)|(?<=values )\(.*\)|(?<=row contains )\(.*\)"
+    r"|(?<=ID: )[\w/+=-]+|@[0-9a-f]{4,}\b|\b[CIE]\$_\w+|_SYSSMU\w+|\b[0-9a-fA-F-]{16,}\b"
+    r"|\b0x[0-9a-fA-F]+|\b\d\d?-[A-Za-z]{3}-\d+"
+)
+_ASSIGNED = re.compile(r"(\w*)=[^\s#]+")
+_KEPT_KEY = re.compile(rf"SQL[A-Z]+|{_NAME_WORD}", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+")
+_BEFORE_A_CODE = re.compile(
+    r"\b(?:SQLCODE=-?|SQLSTATE[= ]|(?:errno|error|status|code|http|returned|msg):? \[?)$", re.I
+)
+_DATE = re.compile(r"(?:19|20)\d{4,}")
+
+
+def cause_key(text: str, codes: Sequence[str]) -> str:
+    """`codes` are those in the text."""
+    likeness = _QUOTED.sub(_quoted, _VALUES.sub("#", text))
+    likeness = _NUMBER.sub(_number, _ASSIGNED.sub(_assigned, likeness))
+    return blake2b(" ".join([*codes, likeness]).encode(), digest_size=8).hexdigest()
+
+
+def _before(found: re.Match[str]) -> str:
+    return found.string[max(0, found.start() - 50) : found.start()]
+
+
+def _quoted(found: re.Match[str]) -> str:
+    """SQL has names in double quotes and values in single ones, but messages mix them up."""
+    before = _before(found)
+    if _BEFORE_A_VALUE.search(before):
+        return "#"
+    is_name = (
+        not found[0].endswith("'")
+        or _BEFORE_A_NAME.search(before)
+        or _AFTER_A_NAME.match(found.string, found.end())
+        or _LIKE_A_NAME.fullmatch(found[0])
+    )
+    return found[0] if is_name else "#"
+
+
+def _assigned(found: re.Match[str]) -> str:
+    return found[0] if _KEPT_KEY.fullmatch(found[1]) else f"{found[1]}#"
+
+
+def _number(found: re.Match[str]) -> str:
+    """A code stays, and so does a number within a name, as in SYS_C0071, unless it is a date."""
+    before, digits = _before(found), found[0]
+    if before.endswith("_"):
+        is_in_name = len(digits) < 3
+    else:
+        is_in_name = before[-1:].isalpha() and not before[-2:-1].isdigit()
+    is_kept = (is_in_name and not _DATE.fullmatch(digits)) or _BEFORE_A_CODE.search(before)
+    return digits if is_kept else "#"
