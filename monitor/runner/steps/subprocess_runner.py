@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from io import BufferedIOBase
 from pathlib import Path
 
+from monitor.common.error_lines import error_line
 from monitor.runner import subprocesses
 from monitor.runner.steps.base import StepFailed, StepRun
 from monitor.runner.values import COUNTERS
@@ -19,6 +20,7 @@ _COUNT = re.compile(rf"\b({'|'.join(COUNTERS)})=(\d{{1,15}})\b")
 _LINES_KEPT = 1000
 _LONGEST_LINE = 2000
 _LINES_IN_ERROR = 20
+_LINES_SEARCHED = 100
 
 
 def run_subprocess(
@@ -78,8 +80,11 @@ def run_subprocess(
         run.check_stop()  # A program that leaves politely may well exit with 0.
     if status != 0:
         how = f"exited with status {status}" if status > 0 else f"was killed by signal {-status}"
-        tail = [line for line in output if line.strip()][-_LINES_IN_ERROR:]
-        summary = f"{label} {how}: {tail[-1].strip()}" if tail else f"{label} {how}."
+        said = [line for line in output if line.strip()]
+        tail = said[-_LINES_IN_ERROR:]
+        # A program often cleans up after its error, so its last line may not be the cause.
+        cause = error_line(said[-_LINES_SEARCHED:]) or "".join(said[-1:])
+        summary = f"{label} {how}: {cause.strip()}" if cause else f"{label} {how}."
         raise StepFailed("\n".join([summary, *(tail if len(tail) > 1 else ())]), str(status))
 
 
