@@ -11,6 +11,8 @@ from monitor.watcher.state.tables import (
     alerts,
     attempts,
     concerns,
+    deadline_totals,
+    deadlines,
     deliveries,
     findings,
     jobs,
@@ -51,6 +53,8 @@ def prune(store: Store, horizon: float) -> None:
         (deliveries, deliveries.c.mail_id.in_(select(m.id).where(old_mails))),
         (mails, old_mails),
         (silences, silences.c.ends_at < horizon),
+        (deadlines, deadlines.c.due_at < horizon),
+        (deadline_totals, ~exists().where(jobs.c.id == deadline_totals.c.job_id)),
         (plan_instances, plan_instances.c.at < horizon),
         (plan_trees, ~exists().where(plan_instances.c.tree_digest == plan_trees.c.digest)),
     ):

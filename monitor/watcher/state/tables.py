@@ -270,3 +270,32 @@ plan_trees = Table(
     Column("digest", Text, primary_key=True),
     *_required(LargeBinary, "steps"),
 )
+
+# How each job's deadline stands or went. `details` holds the other fields of DeadlineOutlook.
+deadlines = Table(
+    "deadlines",
+    metadata,
+    Column("job_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("rule", Text, primary_key=True),
+    Column("due_at", Double, primary_key=True),
+    *_required(Text, "standing"),
+    *_required(JSON, "details"),
+    Index("deadlines_by_time", "due_at"),
+)
+
+deadline_totals = Table(
+    "deadline_totals",
+    metadata,
+    Column("job_id", BigInteger, primary_key=True, autoincrement=False),
+    *_required(BigInteger, "met missed"),
+)
+
+# The latest forecast of each plan run that is under way.
+plan_outlooks = Table(
+    "plan_outlooks",
+    metadata,
+    Column("attempt_id", BigInteger, primary_key=True, autoincrement=False),
+    *_required(Text, "repository"),
+    *_required(BigInteger, "job_id"),
+    *_required(JSON, "outlook"),
+)

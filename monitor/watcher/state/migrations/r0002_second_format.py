@@ -13,6 +13,7 @@ def upgrade() -> None:
     _store_sign_ins()
     _store_job_series()
     _keep_plan_runs()
+    _keep_deadlines()
 
 
 def _remember_last_ids() -> None:
@@ -84,4 +85,29 @@ def _keep_plan_runs() -> None:
         "plan_trees",
         sa.Column("digest", sa.Text(), primary_key=True),
         sa.Column("steps", sa.LargeBinary(), nullable=False),
+    )
+
+
+def _keep_deadlines() -> None:
+    op.create_table(
+        "deadlines",
+        sa.Column("job_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("rule", sa.Text(), primary_key=True),
+        sa.Column("due_at", sa.Double(), primary_key=True),
+        sa.Column("standing", sa.Text(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+    )
+    op.create_index("deadlines_by_time", "deadlines", ["due_at"])
+    op.create_table(
+        "deadline_totals",
+        sa.Column("job_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("met", sa.BigInteger(), nullable=False),
+        sa.Column("missed", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "plan_outlooks",
+        sa.Column("attempt_id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("repository", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.BigInteger(), nullable=False),
+        sa.Column("outlook", sa.JSON(), nullable=False),
     )

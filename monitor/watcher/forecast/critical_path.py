@@ -1,0 +1,64 @@
+"""The steps that decided a run's length, or will, and what each cost beyond its usual time."""
+
+from collections.abc import Mapping, Set
+from typing import NamedTuple
+
+from monitor.common.plan_tree import StepType, TreeStep
+from monitor.watcher.forecast.estimate import estimate, usual_lengths
+from monitor.watcher.forecast.usual import Usual
+from monitor.watcher.plan_runs import PlanRun, StepState
+
+
+class RunAnalysis(NamedTuple):
+    """Steps are given by their numbers."""
+
+    critical: Set[int]
+    """The critical path, with the steps around it: as it went, and then as it is expected to."""
+    usual_seconds: Mapping[int, float]
+    """Empty if there is too little history."""
+    costliest: int | None
+    """The scenario step of that path that ran longest beyond its usual time."""
+    cost: float
+
+
+def analyse(run: PlanRun, usual: Usual | None, now: float) -> RunAnalysis:
+    tree = run.tree
+    ahead = [s for s, _ in estimate(usual, run, now).path] if usual and not run.finished else []
+    critical = _critical(
+        run, {s.number for step in ahead for s in (step, *tree.ancestors(step))}, now
+    )
+    usual_seconds = usual_lengths(usual) if usual else {}
+    costs = {
+        number: (log.ended_at or now) - log.began_at - usual_seconds[number]
+        for number, log in run.logs.items()
+        if number in critical and number in usual_seconds and log.has_started and log.began_at
+        if tree.runs_scenario(tree.steps[number]) and (log.ended_at or not run.finished)
+    }
+    costliest = max((n for n in costs if costs[n] > 0), key=costs.__getitem__, default=None)
+    return RunAnalysis(
+        critical, usual_seconds, costliest, 0 if costliest is None else costs[costliest]
+    )
+
+
+def _critical(run: PlanRun, ahead: Set[int], now: float) -> set[int]:
+    tree, ends = run.tree, dict[int, float]()
+    ran = (StepState.RUNNING, StepState.DONE, StepState.FAILED, StepState.IGNORED)
+    for step in reversed(tree.main):
+        times = [ends[child.number] for child in tree.children(step) if child.number in ends]
+        log = run.logs.get(step.number)
+        if log and tree.runs_scenario(step) and run.state(step) in ran:
+            times.append(log.ended_at or now)
+        if times:
+            ends[step.number] = max(times)
+
+    def deciding(step: TreeStep) -> list[TreeStep]:
+        children = [c for c in tree.children(step) if c.number in ends or c.number in ahead]
+        if step.type != StepType.PARALLEL or not children:
+            return children
+        return [max(children, key=lambda c: (c.number in ahead, ends.get(c.number, 0)))]
+
+    critical, stack = set(), [r for r in tree.roots if r.number in ends or r.number in ahead]
+    while stack:
+        critical.add((step := stack.pop()).number)
+        stack += deciding(step)
+    return critical

@@ -1,0 +1,178 @@
+"""Which run is the one that a deadline waits for. A rerun of yesterday's load is not."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from itertools import pairwise
+from math import inf
+from statistics import median_low
+from typing import NamedTuple
+
+from monitor.common.clock import DAY, HOUR
+from monitor.common.cron import Cron
+from monitor.watcher.records import Attempt
+
+# A run may begin this much before its usual time.
+_EARLY = 4 * HOUR
+_DAILY = DAY - HOUR  # The night on which clocks go forward is shorter.
+_WEEKLY = 6 * DAY
+# Two weeks of daily deadlines, so that each weekday is there twice.
+_DEADLINES_COMPARED = 14
+_LONGEST_MEMORY = 100 * DAY
+
+
+class Run(NamedTuple):
+    """An attempt, and when the work began that it restarts or is."""
+
+    began_at: float
+    attempt: Attempt
+
+
+class DueWindow(NamedTuple):
+    """The bounds within which a run counts for one deadline."""
+
+    due_at: float
+    opens: float
+    """The earliest end."""
+    earliest_start: float = -inf
+    usual_start: float | None = None
+    grace_ends: float = -inf
+    """Without history, a run that began before this must not have ended before `rerun_ends`."""
+    rerun_ends: float = -inf
+
+    def admits(self, run: Run) -> bool:
+        """Whether it is the run that is due, however and whenever it ends."""
+        ends = run.attempt.at if run.attempt.finished else inf
+        is_rerun = run.began_at < self.grace_ends and ends < self.rerun_ends
+        return run.began_at >= self.earliest_start and ends >= self.opens and not is_rerun
+
+    def met_by(self, runs: Iterable[Run]) -> Attempt | None:
+        successes = (run.attempt for run in runs if run.attempt.succeeded and self.admits(run))
+        return next((attempt for attempt in successes if attempt.at <= self.due_at), None)
+
+
+class _Start(NamedTuple):
+    """When the run for an earlier deadline began."""
+
+    ahead: timedelta
+    """Before that deadline, on the wall clock."""
+    was_last: bool
+    """No other run began between it and the deadline."""
+
+
+def runs_of(attempts: Iterable[Attempt]) -> list[Run]:
+    """In the order of their ends. A restart keeps the start of the attempt that it continues."""
+    runs, unresolved = [], dict[int, float]()
+    for attempt in sorted(attempts, key=lambda attempt: (attempt.order, attempt.run)):
+        own = min(attempt.began_at or attempt.at, attempt.at)
+        began_at = min(own, unresolved.pop(attempt.number, own))
+        if not attempt.succeeded:
+            unresolved[attempt.number] = began_at
+        if attempt.finished or attempt.current:
+            runs.append(Run(began_at, attempt))
+    return runs
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    """The deadlines of one rule in one time zone."""
+
+    by: Cron
+    zone: tzinfo
+    window: float | None = None
+
+    def before(self, at: float) -> float:
+        return self.by.before(at, self.zone)
+
+    def plain_window(self, due_at: float) -> DueWindow:
+        """What counts if nothing is known of the job."""
+        if self.window:
+            return DueWindow(due_at, due_at - self.window)
+        previous = self.before(due_at)
+        period = due_at - previous
+        # Friday's load must not pass for Monday's, but a weekly load may come on any day.
+        is_after_weekend = DAY + HOUR < period < _WEEKLY
+        opens = due_at - DAY if is_after_weekend else _after_grace(previous, due_at, 1 / 4)
+        if period < _DAILY:
+            return DueWindow(due_at, opens)
+        return DueWindow(due_at, opens, previous, None, previous + DAY / 4, previous + DAY / 2)
+
+    def earlier_windows(self, due_at: float) -> list[DueWindow]:
+        """Those that show when a job usually starts, the latest first."""
+        windows: list[DueWindow] = []
+        earlier = self.before(due_at)
+        while len(windows) < _DEADLINES_COMPARED and (
+            not windows or due_at - earlier < _LONGEST_MEMORY
+        ):
+            windows.append(self.plain_window(earlier))
+            earlier = self.before(earlier)
+        return windows
+
+    def window_for(
+        self, plain: DueWindow, earlier: Sequence[DueWindow], runs: Sequence[Run], counts_miss: bool
+    ) -> DueWindow:
+        """The window of one job. With `counts_miss`, the last deadline was one that it had."""
+        window, previous = plain, earlier[0]
+        # A job that only ever runs in the morning, for the next day, is not being rerun.
+        lenient = [DueWindow(w.due_at, w.opens, w.earliest_start) for w in earlier]
+        starts = self._starts(earlier, runs)
+        if len(known := [s for s in starts if s]) < 2:
+            starts = self._starts(lenient, runs)
+            known = [s for s in starts if s]
+        if len(known) >= 2:
+            usual = self._at(plain.due_at, _usual_ahead(starts))
+            window = window._replace(usual_start=usual)
+        if self.window:
+            return window
+        if len(known) >= 2:
+            period = plain.due_at - previous.due_at
+            early = period / 3 if period >= _WEEKLY else _EARLY
+            earliest = self._at(plain.due_at, _furthest_ahead(starts)) - early
+            earliest = max(earliest, plain.earliest_start)
+            window = DueWindow(plain.due_at, plain.opens, earliest, window.usual_start)
+        if counts_miss and not DueWindow(previous.due_at, previous.opens).met_by(runs):
+            opens = _after_grace(previous.due_at, plain.due_at, 1 / 2)
+            window = window._replace(opens=max(window.opens, opens))
+        return window
+
+    def _starts(self, windows: Sequence[DueWindow], runs: Sequence[Run]) -> list[_Start | None]:
+        starts: list[_Start | None] = []
+        for window in windows:
+            begun = [r for r in runs if r.began_at <= window.due_at and window.admits(r)]
+            in_time = [r for r in begun if r.attempt.succeeded and r.attempt.at <= window.due_at]
+            if not begun:
+                starts.append(None)
+                continue
+            began_at = max(run.began_at for run in in_time or begun)
+            was_last = all(run.began_at <= began_at for run in begun)
+            starts.append(_Start(self._wall(window.due_at) - self._wall(began_at), was_last))
+        return starts
+
+    def _wall(self, at: float) -> datetime:
+        return datetime.fromtimestamp(at, self.zone).replace(tzinfo=None)
+
+    def _at(self, due_at: float, ahead: timedelta) -> float:
+        return (self._wall(due_at) - ahead).replace(tzinfo=self.zone).timestamp()
+
+
+def _usual_ahead(starts: Sequence[_Start | None]) -> timedelta:
+    usual = median_low(start.ahead for start in starts if start)
+    return next((a for a in _habits(starts) if a - usual > timedelta(hours=1)), usual)
+
+
+def _furthest_ahead(starts: Sequence[_Start | None]) -> timedelta:
+    """The earliest start that is usual: one of a quarter of all nights, or a habit."""
+    ordered = sorted((start.ahead for start in starts if start), reverse=True)
+    return max([ordered[(len(ordered) + 3) // 4], *_habits(starts)])
+
+
+def _habits(starts: Sequence[_Start | None]) -> list[timedelta]:
+    """What the last two nights have in common, and this weekday's last two."""
+    pairs = [*pairwise(starts[:2]), *pairwise(starts[6::7])]
+    return [min(a.ahead, b.ahead) for a, b in pairs if a and b and a.was_last and b.was_last]
+
+
+def _after_grace(previous: float, due_at: float, share: float) -> float:
+    """A success soon after a deadline is late for that one, and must not count for the next."""
+    period = due_at - previous
+    return previous + (min(period, DAY) * share if period > HOUR else 0)

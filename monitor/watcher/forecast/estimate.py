@@ -1,0 +1,321 @@
+"""The expected end of a run, with its range and the steps that decide it."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from heapq import nlargest
+from math import exp, expm1, hypot, log, sqrt
+from statistics import NormalDist, median
+from typing import NamedTuple
+
+from monitor.common.codes import SUCCEEDED
+from monitor.common.plan_tree import PlanTree, RestartType, StepType, TreeStep
+from monitor.watcher.forecast.longest_path import (
+    LEVELS,
+    OUTCOMES,
+    Length,
+    LongestPath,
+    normal_draws,
+    uniform_draws,
+)
+from monitor.watcher.forecast.pace import OUTLIERS, Observation, likely_paces, survival
+from monitor.watcher.forecast.usual import SHORTEST, Usual, UsualStep
+from monitor.watcher.plan_runs import PlanRun, StepState
+
+# The rest of a night need not go at quite the pace of its start.
+_DRIFT = 0.02
+# Only the latest work is evidence of the pace, so that a night can speed up or slow down.
+_MOST_OBSERVATIONS = 25
+_LEAST_OBSERVED_SCATTER = 0.03
+# Running steps beyond these, the ones with most time left, are treated as if they had a set time.
+_MOST_SIMULATED = 16
+# A stuck step is expected to need this much of its overrun again, on average.
+_STUCK_FOR = 1.4
+_RESTARTS_ALL = (RestartType.SERIAL_ALL, RestartType.PARALLEL_ALL)
+_LEFT = (StepState.WAITING, StepState.RUNNING, StepState.FAILED)
+_NOT_NEEDED = (StepState.SKIPPED, StepState.DISABLED)
+_inverse_normal = NormalDist().inv_cdf
+
+
+class DecidingStep(NamedTuple):
+    """A step on the longest path through what is left."""
+
+    step: TreeStep
+    seconds_left: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The possible ends of one run. Those of a failed run assume that it is restarted at once."""
+
+    ends: Sequence[float]
+    """Equally likely times, in order."""
+    pace: float
+    """How many times as long as usual tonight's steps are taking."""
+    done: int
+    total: int
+    path: Sequence[DecidingStep]
+    stuck: TreeStep | None
+    """A step of the path that has far outrun its history."""
+    failed: Sequence[TreeStep]
+    """The steps that must be restarted first."""
+
+    @property
+    def expected(self) -> float:
+        return self.quantile(0.5)
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """It holds the true end nine times in ten."""
+        return self.quantile(0.05), self.quantile(0.95)
+
+    def quantile(self, level: float) -> float:
+        index = round(level * OUTCOMES)
+        return (self.ends[index - 1] + self.ends[index]) / 2
+
+    def chance_after(self, at: float) -> float:
+        return 1 - bisect_right(self.ends, at) / OUTCOMES
+
+
+def estimate(
+    usual: Usual, run: PlanRun | None, now: float, target: TreeStep | None = None
+) -> Estimate:
+    """Without `run`, for one that starts now. With `target`, the end of that step alone."""
+    tree = usual.tree
+    run = run or PlanRun("", "", "", 0, 1, "", now, None, tree)
+    left, done = _work_left(run)
+    if target:
+        needed = _needed_for(tree, target)
+        left, done = ([s for s in steps if s.number in needed] for steps in (left, done))
+    elapsed = {
+        step.number: max(now - (run.logs[step.number].began_at or now), SHORTEST)
+        for step in left
+        if run.state(step) is StepState.RUNNING and not run.finished
+    }
+    paces = likely_paces(usual, _observations(usual, run, elapsed), LEVELS)
+    factors = [exp(pace + _DRIFT * draw) for pace, draw in zip(paces, normal_draws(0), strict=True)]
+    factor = exp(paces[OUTCOMES // 2])
+    path = LongestPath(usual, factors)
+    certain = {step.number for step in tree.ancestors(target)} if target else set()
+    lengths = path.lengths(
+        _step_lengths(usual, left, elapsed, factors, factor),
+        lambda case: case.number not in certain and not _has_chosen(run, case),
+    )
+    tops = [lengths[root.number] for root in tree.roots if root.number in lengths]
+    whole = path.serial(tops, 1) if tops else Length(0, 0, 0)
+    rests = _with_delays(
+        usual, path.outcomes(whole, 2), whole.mean, waiting=len(left) > len(elapsed)
+    )
+    deciding = [
+        DecidingStep(step, lengths[step.number].mean * factor)
+        for step in _longest(usual, lengths, run)
+    ]
+    stuck = (s for s, _ in deciding if _is_stuck(usual.steps[s.number], elapsed, s, factor))
+    return Estimate(
+        ends=sorted(now + rest for rest in rests),
+        pace=factor / exp(usual.pace),
+        done=len(done),
+        total=len(done) + _expected_count(usual, run, left, certain),
+        path=deciding,
+        stuck=next(stuck, None),
+        failed=[step for step in run.causes() if not target or run.finished or step in left],
+    )
+
+
+def usual_lengths(usual: Usual) -> dict[int, float]:
+    """The usual seconds of each step that has a history, and of the steps around those."""
+    factor, tree = exp(usual.pace), usual.tree
+    around = {n: its.mean * factor for n, its in _baseline(usual).every.items()}
+    own = {number: usual.seconds(tree.steps[number]) for number in usual.steps}
+    return {number: seconds for number, seconds in (around | own).items() if seconds is not None}
+
+
+def progress(run: PlanRun) -> tuple[int, int]:
+    """How many scenario steps are done, and of how many. It needs no history."""
+    left, done = _work_left(run)
+    return len(done), len(done) + len(left)
+
+
+def _work_left(run: PlanRun) -> tuple[list[TreeStep], list[TreeStep]]:
+    """The scenario steps that must still run, restarts included, and those that need not."""
+    tree, states = run.tree, run.states
+    again = _repeated_by_restart(run)
+    before = run.previous.states if run.previous else {}
+    again_now = _repeated_by_restart(run.previous) if run.previous else set()
+    left, done = [], []
+    for step in tree.main:
+        number, state = step.number, states[step.number]
+        if state in _NOT_NEEDED or not tree.runs_scenario(step):
+            continue
+        if state is StepState.WAITING and before and number not in again_now:
+            state = before[number]  # The restart will pass over it, if it is done.
+        if state in _LEFT or (number in again and state is not StepState.MARKED_COMPLETE):
+            left.append(step)
+        elif state not in _NOT_NEEDED:
+            done.append(step)
+    return left, done
+
+
+def _repeated_by_restart(run: PlanRun) -> set[int]:
+    """The steps below one that has failed, or must fail, and that restarts all its children."""
+    tree = run.tree
+    above = {s for cause in run.causes() for s in tree.ancestors(cause)}
+    return {s.number for s in tree.walk([s for s in above if s.restart_type in _RESTARTS_ALL])}
+
+
+def _needed_for(tree: PlanTree, target: TreeStep) -> set[int]:
+    """The step, and all that must end before it starts."""
+    tops, below = [target], target
+    for above in tree.ancestors(target):
+        if above.type not in (StepType.PARALLEL, StepType.CASE):
+            children = tree.children(above)
+            tops += children[: children.index(below)]
+        below = above
+    return {step.number for step in tree.walk(tops)}
+
+
+def _has_chosen(run: PlanRun, case: TreeStep) -> bool:
+    branches = run.tree.children(case)
+    return any(run.last_log(step) for step in run.tree.walk(branches))
+
+
+def _expected_count(usual: Usual, run: PlanRun, left: Sequence[TreeStep], certain: set[int]) -> int:
+    """Of a case step that has not chosen yet, only the likeliest branch counts."""
+    tree, unlikely = usual.tree, list[TreeStep]()
+    for case in tree.main:
+        if case.type == StepType.CASE and case.number not in certain and not _has_chosen(run, case):
+            branches = sorted(tree.children(case), key=lambda b: usual.branches.get(b.number, 0))
+            unlikely += [
+                b for b in branches if b is not branches[-1] or b.number not in usual.branches
+            ]
+    left_out = {step.number for step in tree.walk(unlikely)}
+    return sum(step.number not in left_out for step in left)
+
+
+def _observations(usual: Usual, run: PlanRun, elapsed: Mapping[int, float]) -> list[Observation]:
+    """Short steps are taken together: a few slow seconds say little about the next hours."""
+    least = _baseline(usual).least_observed
+    finished = sorted(
+        (log.ended_at or 0, took, its)
+        for each in run.runs()
+        for number, log in each.logs.items()
+        if log.status in SUCCEEDED
+        and (its := usual.steps.get(number))
+        and not its.is_new
+        and (took := log.seconds) is not None
+    )
+    seen: list[Observation] = []
+    actual = expected = variance = 0.0
+    for _, took, its in finished:
+        mean = its.mean
+        actual, expected = actual + max(took, SHORTEST), expected + mean
+        variance += (mean * its.scatter) ** 2
+        if expected >= least:
+            scatter = max(sqrt(variance) / expected, _LEAST_OBSERVED_SCATTER)
+            seen.append(Observation(log(actual / expected) + scatter**2 / 2, scatter))
+            actual = expected = variance = 0.0
+    running = [
+        Observation(log(seconds / its.seconds), max(its.scatter, _LEAST_OBSERVED_SCATTER), True)
+        for number, seconds in elapsed.items()
+        if not (its := usual.steps[number]).is_new and its.seconds >= least
+    ]
+    # Those that have only just begun say nothing, and one lock can hold up many.
+    return seen[-_MOST_OBSERVATIONS:] + nlargest(3, running)
+
+
+def _step_lengths(
+    usual: Usual,
+    left: Sequence[TreeStep],
+    elapsed: Mapping[int, float],
+    factors: Sequence[float],
+    factor: float,
+) -> dict[int, Length]:
+    whole = _baseline(usual).lengths
+    lengths = {step.number: whole[step.number] for step in left}
+    for number, seconds in elapsed.items():
+        its = usual.steps[number]
+        rest = max(abs(its.mean - seconds / factor), its.mean * its.scatter / 2)
+        lengths[number] = Length(rest, (rest * its.scatter) ** 2, rest)
+    for number in nlargest(_MOST_SIMULATED, elapsed, key=lambda number: lengths[number].mean):
+        its, draws = usual.steps[number], zip(factors, uniform_draws(number + 3), strict=True)
+        outcomes = [_rest(its.seconds * f, its.scatter, elapsed[number], draw) for f, draw in draws]
+        rest = median(outcomes) / factor
+        lengths[number] = Length(rest, 0, rest, 1, outcomes)
+    return lengths
+
+
+def _rest(usual_seconds: float, scatter: float, elapsed: float, draw: float) -> float:
+    """What a running step may still need. One that has far outrun its time is not about to end."""
+    overrun = max(elapsed - usual_seconds, 0)
+    ordinary = survival(log(elapsed / usual_seconds) / scatter)
+    stuck = OUTLIERS / 2 / (OUTLIERS / 2 + ordinary)
+    if draw < stuck:
+        further = -log(draw / stuck) * _STUCK_FOR * max(overrun, usual_seconds / 4)
+        return max(usual_seconds - elapsed, 0) + further
+    level = ordinary * max((draw - stuck) / (1 - stuck), 1e-6)
+    return max(usual_seconds * exp(-scatter * _inverse_normal(level)) - elapsed, 0)
+
+
+def _is_stuck(its: UsualStep, elapsed: Mapping[int, float], step: TreeStep, factor: float) -> bool:
+    limit = its.seconds * factor * max(1.5, exp(3 * its.scatter))
+    return not its.is_new and elapsed.get(step.number, 0) > limit
+
+
+def _longest(usual: Usual, lengths: Mapping[int, Length], run: PlanRun) -> Iterator[TreeStep]:
+    tree = usual.tree
+    stack = [root for root in reversed(tree.roots) if root.number in lengths]
+    while stack:
+        step = stack.pop()
+        left = [child for child in tree.children(step) if child.number in lengths]
+        if not left:
+            yield step
+        elif step.type == StepType.PARALLEL:
+            stack.append(max(left, key=lambda child: lengths[child.number].mean))
+        elif step.type != StepType.CASE:
+            stack.extend(reversed(left))
+        elif lengths[step.number].mean:
+            stack.append(max(left, key=lambda child: usual.branches.get(child.number, 0)))
+
+
+def _with_delays(usual: Usual, rests: Sequence[float], mean: float, waiting: bool) -> list[float]:
+    """Steps that are still to come may get stuck, as often and as long as on earlier nights."""
+    baseline = _baseline(usual)
+    if not waiting or not baseline.delays:
+        return list(rests)
+    chance = len(baseline.delays) / len(usual.nights) * min(mean / baseline.seconds, 1)
+    return [
+        rest + baseline.delays[int(draw / chance * len(baseline.delays))] if draw < chance else rest
+        for rest, draw in zip(rests, uniform_draws(-1), strict=True)
+    ]
+
+
+class _Baseline(NamedTuple):
+    """A whole run on a night of pace 0."""
+
+    lengths: Mapping[int, Length]
+    """Of each scenario step."""
+    every: Mapping[int, Length]
+    """Of the enabled ones, and of the steps around them."""
+    seconds: float
+    least_observed: float
+    delays: Sequence[float]
+    """What earlier nights took beyond all that their pace explains."""
+
+
+@lru_cache(maxsize=256)
+def _baseline(usual: Usual) -> _Baseline:
+    lengths = {}
+    for number, its in usual.steps.items():
+        mean = its.mean + usual.gap
+        lengths[number] = Length(mean, its.mean**2 * expm1(its.scatter**2), mean)
+    left, _ = _work_left(PlanRun("", "", "", 0, 1, "", None, None, usual.tree))
+    path = LongestPath(usual, [1] * OUTCOMES)
+    every = path.lengths({step.number: lengths[step.number] for step in left}, lambda _case: True)
+    tops = [every[root.number] for root in usual.tree.roots if root.number in every]
+    whole = path.serial(tops, 1) if tops else Length(0, 0, 0)
+    seconds = max(whole.mean, SHORTEST)
+    ordinary = 3 * hypot(sqrt(whole.variance), _DRIFT * seconds)
+    excesses = (night.seconds - seconds * exp(night.pace) for night in usual.nights)
+    delays = sorted(excess for excess in excesses if excess > ordinary)
+    return _Baseline(lengths, every, seconds, max(seconds / 100, whole.work / 200), delays)

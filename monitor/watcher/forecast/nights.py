@@ -1,0 +1,88 @@
+"""Chooses the earlier runs that say most about tonight's."""
+
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, timedelta, tzinfo
+from math import atan2, cos, sin, tau
+from typing import NamedTuple
+
+from monitor.common.clock import DAY, HOUR
+from monitor.watcher.plan_runs import RunTimes
+from monitor.watcher.settings.holidays import Holidays
+
+LEAST_HISTORY = 3
+MOST_HISTORY = 100
+"""Enough daily runs to hold three ends of a month."""
+
+_RECENT = 28
+_MOST_ALIKE = 8
+_SAME_TIME_OF_DAY = 3 * HOUR
+_ONE_DAY = timedelta(days=1)
+
+
+class Nights(NamedTuple):
+    """Each list has the oldest run first."""
+
+    recent: list[RunTimes]
+    same_weekday: list[RunTimes]
+    same_day_of_month: list[RunTimes]
+    """Empty unless tonight is at the turn of a month."""
+
+
+def choose_nights(
+    history: Sequence[RunTimes], start: float, zone: tzinfo, holidays: Holidays
+) -> Nights | None:
+    """For a run that begins at `start`. None if there are too few."""
+    # A job may have short runs by day and a long one at night.
+    clock_time = _time_of_day(start, zone)
+    near = [
+        run
+        for run in history
+        if abs((_time_of_day(run.began_at, zone) - clock_time + DAY / 2) % DAY - DAY / 2)
+        <= _SAME_TIME_OF_DAY
+    ]
+    runs = near if len(near) >= max(LEAST_HISTORY, len(history) // 5) else history
+    night_of = _night_finder(runs, zone)
+    # A holiday shows in that day's run, and in the next, which loads the holiday's data.
+    dated = [
+        (night, run)
+        for run in runs
+        if (night := night_of(run.began_at)) not in holidays and night - _ONE_DAY not in holidays
+    ]
+    if len(dated) < LEAST_HISTORY:
+        return None
+    tonight = night_of(start)
+    turn = next((is_turn for is_turn in _TURNS_OF_MONTH if is_turn(tonight)), None)
+    earlier = [(night, run) for night, run in dated if night != tonight]
+    return Nights(
+        [run for _, run in dated[-_RECENT:]],
+        [run for night, run in earlier if night.weekday() == tonight.weekday()][-_MOST_ALIKE:],
+        [run for night, run in earlier if turn and turn(night)][-_MOST_ALIKE:],
+    )
+
+
+def _night_finder(runs: Sequence[RunTimes], zone: tzinfo) -> Callable[[float], date]:
+    """A run that is due at 23:50 and begins at 00:10 still belongs to the day before."""
+    angles = [_time_of_day(run.began_at, zone) / DAY * tau for run in runs]
+    usual = round(atan2(sum(map(sin, angles)), sum(map(cos, angles))) / tau * DAY) % DAY
+    return lambda at: datetime.fromtimestamp(at - usual + DAY / 2, zone).date()
+
+
+def _time_of_day(at: float, zone: tzinfo) -> int:
+    local = datetime.fromtimestamp(at, zone)
+    return local.hour * HOUR + local.minute * 60
+
+
+def _is_edge(day: date, direction: timedelta, *, weekdays_only: bool) -> bool:
+    """Whether the next day in that direction is in another month."""
+    beside = day + direction
+    while weekdays_only and beside.weekday() > 4:
+        beside += direction
+    return beside.month != day.month and not (weekdays_only and day.weekday() > 4)
+
+
+_TURNS_OF_MONTH: tuple[Callable[[date], bool], ...] = (
+    lambda day: _is_edge(day, _ONE_DAY, weekdays_only=False),
+    lambda day: _is_edge(day, -_ONE_DAY, weekdays_only=False),
+    lambda day: _is_edge(day, _ONE_DAY, weekdays_only=True),
+    lambda day: _is_edge(day, -_ONE_DAY, weekdays_only=True),
+)

@@ -1,0 +1,152 @@
+"""How each deadline stands or went, and each running plan's forecast, as last worked out."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, fields
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, select, tuple_
+
+from monitor.common.rows import insert, insert_for, upsert
+from monitor.watcher.forecast.outlook import DeadlineOutlook, Forecast, Phase, RunOutlook, Standing
+from monitor.watcher.records import JobKey
+from monitor.watcher.state.store import chunks
+from monitor.watcher.state.tables import deadline_totals, deadlines, jobs, plan_outlooks
+
+_d, _j = deadlines.c, jobs.c
+_JOB = [_j[name].label(f"job_{name}") for name in JobKey._fields]
+_COLUMNS = ("job_id", "rule", "due_at", "standing")
+_DETAILS = [field.name for field in fields(DeadlineOutlook) if field.name not in _COLUMNS]
+_SETTLED = (Standing.MET, Standing.MISSED)
+
+
+class JobDeadline(NamedTuple):
+    job: JobKey
+    outlook: DeadlineOutlook
+
+
+class RunningPlan(NamedTuple):
+    job: JobKey
+    job_id: int
+    outlook: RunOutlook
+
+
+class DeadlineTotal(NamedTuple):
+    """The deadlines of one job since the first start."""
+
+    job: JobKey
+    met: int
+    missed: int
+
+
+def deadlines_between(connection: Connection, start: float, end: float) -> list[JobDeadline]:
+    """Those due after `start` and up to `end`, the earliest first. Each job's next is there."""
+    return _load(connection, (_d.due_at > start) & (_d.due_at <= end))
+
+
+def deadlines_of_job(connection: Connection, job_id: int, most: int) -> list[JobDeadline]:
+    """The job's latest, the earliest first."""
+    latest = select(_d.due_at).where(_d.job_id == job_id).order_by(_d.due_at.desc()).limit(most)
+    return _load(connection, (_d.job_id == job_id) & _d.due_at.in_(latest.correlate(None)))
+
+
+def deadlines_of_rule(
+    connection: Connection, repository: str, rule: str, since: float
+) -> list[DeadlineOutlook]:
+    its = (_j.repository == repository) & (_d.rule == rule) & (_d.due_at >= since)
+    return [found.outlook for found in _load(connection, its)]
+
+
+def save_deadlines(connection: Connection, outlooks: Iterable[DeadlineOutlook]) -> None:
+    """Also counts each that has just been met or missed."""
+    changed = {(its.job_id, its.rule, its.due_at): its for its in outlooks}
+    settled = {key: its.standing for key, its in changed.items() if its.standing in _SETTLED}
+    key_of = _d.job_id, _d.rule, _d.due_at
+    for chunk in chunks(settled, 500):
+        counted = select(*key_of).where(tuple_(*key_of).in_(chunk), _d.standing.in_(_SETTLED))
+        for job_id, rule, due_at in connection.execute(counted):
+            del settled[job_id, rule, due_at]
+    _add_to_totals(connection, Counter((key[0], standing) for key, standing in settled.items()))
+    upsert(connection, deadlines, list(map(_row, changed.values())))
+
+
+def drop_deadlines(connection: Connection, outlooks: Iterable[DeadlineOutlook]) -> None:
+    keys = [(its.job_id, its.rule, its.due_at) for its in outlooks]
+    for chunk in chunks(keys, 500):
+        connection.execute(
+            delete(deadlines).where(tuple_(_d.job_id, _d.rule, _d.due_at).in_(chunk))
+        )
+
+
+def unsettled_deadlines(connection: Connection, repository: str) -> list[DeadlineOutlook]:
+    its = (_j.repository == repository) & _d.standing.not_in(_SETTLED)
+    return [found.outlook for found in _load(connection, its)]
+
+
+def totals_of_deadlines(connection: Connection) -> list[DeadlineTotal]:
+    totals = deadline_totals.c
+    query = select(totals.met, totals.missed, *_JOB).join(jobs, _j.id == totals.job_id)
+    return [DeadlineTotal(_job(row), row.met, row.missed) for row in connection.execute(query)]
+
+
+def running_plans(connection: Connection) -> list[RunningPlan]:
+    query = select(plan_outlooks, *_JOB).join(jobs, _j.id == plan_outlooks.c.job_id)
+    rows = connection.execute(query.order_by(plan_outlooks.c.attempt_id))
+    return [RunningPlan(_job(row), row.job_id, _run_outlook(row.outlook)) for row in rows]
+
+
+def replace_running_plans(
+    connection: Connection, repository: str, plans: Iterable[RunningPlan]
+) -> None:
+    connection.execute(delete(plan_outlooks).where(plan_outlooks.c.repository == repository))
+    rows = [
+        {
+            "attempt_id": plan.outlook.attempt_id,
+            "repository": repository,
+            "job_id": plan.job_id,
+            "outlook": asdict(plan.outlook),
+        }
+        for plan in plans
+    ]
+    insert(connection, plan_outlooks, rows)
+
+
+def _add_to_totals(connection: Connection, counts: Mapping[tuple[int, Standing], int]) -> None:
+    if not counts:
+        return
+    statement, totals = insert_for(connection.dialect.name, deadline_totals), deadline_totals.c
+    sums = {name: totals[name] + statement.excluded[name] for name in ("met", "missed")}
+    rows = [
+        {"job_id": job_id, "met": 0, "missed": 0, standing.value: count}
+        for (job_id, standing), count in counts.items()
+    ]
+    adding = statement.on_conflict_do_update(index_elements=[totals.job_id], set_=sums)
+    for row in rows:
+        connection.execute(adding, row)
+
+
+def _row(outlook: DeadlineOutlook) -> dict[str, Any]:
+    values = asdict(outlook)
+    row = {name: values[name] for name in _COLUMNS} | {"standing": outlook.standing.value}
+    return row | {"details": {name: values[name] for name in _DETAILS}}
+
+
+def _load(connection: Connection, condition: ColumnElement[bool]) -> list[JobDeadline]:
+    query = select(deadlines, *_JOB).join(jobs, _j.id == _d.job_id).where(condition)
+    found = []
+    for row in connection.execute(query.order_by(_d.due_at, _j.name, _d.job_id, _d.rule)):
+        details = row.details | {"run": _run_outlook(row.details["run"])}
+        outlook = DeadlineOutlook(
+            row.job_id, row.rule, row.due_at, Standing(row.standing), **details
+        )
+        found.append(JobDeadline(_job(row), outlook))
+    return found
+
+
+def _job(row: Any) -> JobKey:
+    return JobKey(*(getattr(row, column.name) for column in _JOB))
+
+
+def _run_outlook(stored: Mapping[str, Any]) -> RunOutlook:
+    forecast = Forecast(**stored["forecast"]) if stored["forecast"] else None
+    return RunOutlook(**{**stored, "phase": Phase(stored["phase"]), "forecast": forecast})

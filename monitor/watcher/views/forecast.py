@@ -1,0 +1,129 @@
+"""Deadlines and running plans as JSON, for `loadwatch forecast`, the API and the pages."""
+
+from collections.abc import Iterable
+from math import inf
+
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from monitor.common.clock import iso_time
+from monitor.watcher.forecast.critical_path import RunAnalysis, analyse
+from monitor.watcher.forecast.nights import MOST_HISTORY
+from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, RunOutlook
+from monitor.watcher.forecast.usual import learn_usual
+from monitor.watcher.plan_runs import PlanRun
+from monitor.watcher.records import RUN, JobKey
+from monitor.watcher.settings.watching import WatchSettings
+from monitor.watcher.state.deadlines import (
+    JobDeadline,
+    RunningPlan,
+    deadlines_between,
+    running_plans,
+)
+from monitor.watcher.state.plan_runs import load_run_times
+
+
+class ForecastDocument(TypedDict):
+    """When a running plan, or a job with a deadline, will end. Times are in ISO 8601."""
+
+    name: str
+    kind: str
+    """`plan` or `session`."""
+    repository: str
+    context: str
+    entity: str
+    number: int | None
+    """The number of the session or plan instance, once it has started."""
+    phase: str
+    """`not started`, `running`, `failed` or `done`."""
+    began_at: str | None
+    expected_end: str | None
+    """Null if there is too little history. For a failed run, if it were restarted now."""
+    earliest_end: str | None
+    latest_end: str | None
+    """The range from `earliest_end` to here holds the true end nine times in ten."""
+    steps_done: int | None
+    steps_total: int | None
+    pace: float | None
+    """How many times as long as usual its steps are taking."""
+    deciding_steps: list[str]
+    """The longest steps on the longest path through what is left."""
+    deadline: str | None
+    rule: str | None
+    standing: str | None
+    """`met`, `on course`, `at risk`, `missed` or `unknown`. Null without a deadline."""
+    slack_seconds: int | None
+    """From the expected end to the deadline. It is negative if the end is later."""
+    restart_by: str | None
+    """The last time at which it can be started, or restarted, to make its deadline."""
+    reason: str
+    """Why it stands so. It holds no error text."""
+    as_of: str | None
+    """When the forecast was made."""
+
+
+def current_forecasts(
+    connection: Connection, settings: WatchSettings, now: float
+) -> list[ForecastDocument]:
+    """As the watcher last worked them out."""
+    ahead = deadlines_between(connection, now, inf)
+    return forecast_documents(ahead, running_plans(connection), settings)
+
+
+def forecast_documents(
+    deadlines: Iterable[JobDeadline], plans: Iterable[RunningPlan], settings: WatchSettings
+) -> list[ForecastDocument]:
+    """The deadlines, and then the running plans that none of those waits for."""
+    documents, shown = [], set()
+    for job, deadline in deadlines:
+        documents.append(forecast_document(job, deadline.run, deadline, settings))
+        shown.add((job, deadline.run.number))
+    others = (plan for plan in plans if (plan.job, plan.outlook.number) not in shown)
+    return documents + [forecast_document(p.job, p.outlook, None, settings) for p in others]
+
+
+def forecast_document(
+    job: JobKey, run: RunOutlook, deadline: DeadlineOutlook | None, settings: WatchSettings
+) -> ForecastDocument:
+    zone, forecast = settings.zone_of(job.repository), run.forecast
+
+    def dated(at: float | None) -> str | None:
+        return None if at is None else iso_time(round(at), zone)
+
+    ended_at = run.ended_at if run.phase is Phase.DONE else None
+    slack = deadline.slack if deadline else None
+    return {
+        "name": job.name,
+        "kind": "plan" if job.kind == RUN else "session",
+        "repository": job.repository,
+        "context": job.context,
+        "entity": job.entity,
+        "number": run.number,
+        "phase": run.phase.value,
+        "began_at": dated(run.began_at),
+        "expected_end": dated(forecast.expected_end if forecast else ended_at),
+        "earliest_end": dated(forecast.earliest_end if forecast else ended_at),
+        "latest_end": dated(forecast.latest_end if forecast else ended_at),
+        "steps_done": run.done,
+        "steps_total": run.total,
+        "pace": round(forecast.pace, 2) if forecast else None,
+        "deciding_steps": list(forecast.deciding_steps) if forecast else [],
+        "deadline": dated(deadline.due_at) if deadline else None,
+        "rule": deadline.rule if deadline else None,
+        "standing": deadline.standing.value if deadline else None,
+        "slack_seconds": None if slack is None else round(slack),
+        "restart_by": dated(run.restart_by),
+        "reason": deadline.reason if deadline else "",
+        "as_of": dated(forecast.made_at) if forecast else None,
+    }
+
+
+def run_analysis(
+    connection: Connection, settings: WatchSettings, repository: str, run: PlanRun, now: float
+) -> RunAnalysis:
+    """A plan run's critical path, against what was usual when it began."""
+    began_at = run.first_began_at or now
+    plan = JobKey(repository, RUN, run.plan, run.context, run.entity)
+    history = load_run_times(connection, plan, began_at, MOST_HISTORY)
+    zone = settings.zone_of(repository)
+    return analyse(run, learn_usual(run.tree, history, began_at, zone, settings.holidays), now)
