@@ -94,11 +94,21 @@ class Attempt:
     """It ended before the watcher's first start."""
     flagged: str = ""
     """The rules that reported it while it was unfinished, one to a line."""
+    place: str | None = None
+    """The place in its plan of the step that started it, or that started its topmost parent."""
+    caller: str | None = None
+    """The job of its parent session."""
+    variables_key: str | None = None
+    """A digest of its start-up variables, if it has any."""
+    has_counts: bool = True
+    """False if the repository gave null for every count."""
 
     # Fetched for the rules, and not stored.
     ancestors: Sequence[int] = ()
     steps: Sequence[Step] | None = None
     error: ErrorDetail | None = None
+    variables: str | None = None
+    """Its start-up variables, one NAME=value to a line. They are not masked yet."""
 
     @property
     def finished(self) -> bool:

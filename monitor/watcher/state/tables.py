@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     Text,
     text,
+    true,
 )
 
 metadata = MetaData()
@@ -104,6 +105,8 @@ attempts = Table(
     *_columns(BigInteger, "instance plan_run"),
     *_required(Boolean, "is_current silent"),
     *_required(Text, "flagged repository"),
+    *_columns(Text, "place caller variables_key"),
+    Column("has_counts", Boolean, nullable=False, server_default=true()),
     Index("attempts_by_number", "number"),
     Index("attempts_by_job", "job_id", "at"),
     Index("attempts_by_time", "at"),

@@ -14,6 +14,7 @@ def upgrade() -> None:
     _store_job_series()
     _keep_plan_runs()
     _keep_deadlines()
+    _place_attempts()
 
 
 def _remember_last_ids() -> None:
@@ -111,3 +112,10 @@ def _keep_deadlines() -> None:
         sa.Column("job_id", sa.BigInteger(), nullable=False),
         sa.Column("outlook", sa.JSON(), nullable=False),
     )
+
+
+def _place_attempts() -> None:
+    for name in ("place", "caller", "variables_key"):
+        op.add_column("attempts", sa.Column(name, sa.Text()))
+    has_counts = sa.Column("has_counts", sa.Boolean(), nullable=False, server_default=sa.true())
+    op.add_column("attempts", has_counts)
