@@ -1,4 +1,4 @@
-"""`loadwatch alerts`, `ack`, `silence` and `why`."""
+"""`loadwatch alerts`, `ack`, `close`, `silence` and `why`."""
 
 import getpass
 import time
@@ -22,10 +22,13 @@ from monitor.common.errors import LoadwatchError, require_known
 
 if TYPE_CHECKING:
     from monitor.watcher.config import WatcherConfig
+    from monitor.watcher.state.alerts import Alert
     from monitor.watcher.state.store import Store
 
 commands = typer.Typer()
 
+AlertId = Annotated[int, typer.Argument(metavar="ID")]
+By = Annotated[str | None, typer.Option(metavar="NAME", help="Your name. By default your login.")]
 Globs = Annotated[list[str] | None, typer.Option(metavar="GLOB")]
 
 
@@ -66,7 +69,11 @@ def alerts(
     now = time.time()
     with _state(config) as (settings, store), store.reading() as connection:
         stuck = outbox.undelivered(connection)
-        found = alerts_since(connection, now - since) if since else open_alerts(connection)
+        found = (
+            alerts_since(connection, now - since, now)
+            if since
+            else open_alerts(connection, now=now)
+        )
         queued = sum(its.count for its in outbox.backlog(connection, now).values())
     entries = [alert_document(alert, settings) for alert in found]
     if as_json:
@@ -74,27 +81,88 @@ def alerts(
     elif undelivered:
         _list(stuck, "receiver recipient state tries subject error", "Nothing is undelivered.")
     else:
-        _list(entries, "id state since count repository what why", "No alert is open.")
+        rows = [{**entry, "state": _state_words(entry)} for entry in entries]
+        _list(rows, "id state since count repository what why", "No alert is open.")
+        if notes := [note for alert in found for note in _notes(alert, settings)]:
+            say("\n" + "\n".join(notes))
         if stuck or queued:
             say(f"\n{queued} waiting to be sent, {len(stuck)} tried in vain: see --undelivered.")
 
 
+def _state_words(entry: Mapping[str, Any]) -> str:
+    return f"{entry['state']}, restarted" if entry["restarted"] else str(entry["state"])
+
+
+def _notes(alert: "Alert", settings: "WatcherConfig") -> Iterator[str]:
+    """What people have said of an alert, and why it closed if that was not a recovery."""
+    from monitor.common.clock import local_time
+
+    zone = settings.zone_of(alert.lead.facts.repository)
+    for a in alert.acknowledgements:
+        withdrawn = f" (taken back by {a.withdrawn_by})" if a.withdrawn_by else ""
+        said = f"Alert {alert.id}: acknowledged by {a.name}, {local_time(a.at, zone)}{withdrawn}"
+        yield f"{said}: {a.comment}" if a.comment else said
+    if alert.closed_by or alert.closing_note:
+        said = f"Alert {alert.id}: closed" + (f" by {alert.closed_by}" if alert.closed_by else "")
+        yield f"{said}: {alert.closing_note}" if alert.closing_note else said
+
+
 @commands.command()
 def ack(
-    alert: Annotated[int, typer.Argument(metavar="ID")], config: ConfigFile = DEFAULT_CONFIG
+    alert: AlertId,
+    config: ConfigFile = DEFAULT_CONFIG,
+    comment: Annotated[str, typer.Option(help="What you are doing, for the next person.")] = "",
+    by: By = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take an acknowledgement back.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Say "I am on it": no reminders until there is news."""
-    from monitor.watcher.state.alerts import acknowledge
+    """Say "I am on it": no reminders of what the alert holds now."""
+    from monitor.watcher.state.handover import acknowledge, take_back
 
-    with _state(config) as (_, store):
-        acknowledge(store, alert, getpass.getuser(), time.time())
-    say(f"Acknowledged alert {alert}. A new cause and the recovery will still be mailed.")
+    name = getpass.getuser() if by is None else by
+    with _state(config) as (settings, store):
+        if undo:
+            changed = take_back(store, alert, name, time.time())
+            done = f"Took back the acknowledgement of alert {alert}."
+        else:
+            changed = acknowledge(store, alert, name, time.time(), comment)
+            done = f"Acknowledged alert {alert}. A new cause and the recovery will still be mailed."
+    _say_changed(changed, settings, done, as_json)
+
+
+@commands.command()
+def close(
+    alert: AlertId,
+    config: ConfigFile = DEFAULT_CONFIG,
+    reason: Annotated[
+        str, typer.Option("--reason", "--comment", help="Why, for whoever looks later.")
+    ] = "",
+    by: By = None,
+    as_json: AsJson = False,
+) -> None:
+    """End an alert by hand. Nobody is told that it has recovered."""
+    from monitor.watcher.state import handover
+
+    name = getpass.getuser() if by is None else by
+    with _state(config) as (settings, store):
+        changed = handover.close(store, alert, name, time.time(), reason)
+    done = f"Closed alert {alert}. The next failure will open a new one."
+    _say_changed(changed, settings, done, as_json)
+
+
+def _say_changed(alert: "Alert", settings: "WatcherConfig", done: str, as_json: bool) -> None:
+    from monitor.watcher.views.documents import alert_document
+
+    if as_json:
+        say_json(alert_document(alert, settings))
+    else:
+        say("\n".join([done, *_notes(alert, settings)]))
 
 
 @commands.command()
 def silence(
     name: Annotated[
-        list[str] | None, typer.Argument(help="Globs of job names; '*' for all.")
+        list[str] | None, typer.Argument(help="Globs of job or plan names; '*' for all.")
     ] = None,
     config: ConfigFile = DEFAULT_CONFIG,
     length: Annotated[
@@ -102,6 +170,9 @@ def silence(
     ] = "2h",  # type: ignore[assignment]
     alert: Annotated[int | None, typer.Option(metavar="ID", help="Just this alert.")] = None,
     rule: Annotated[str | None, typer.Option(help="Just this rule.")] = None,
+    severity: Annotated[
+        list[str] | None, typer.Option(metavar="LEVEL", help="Just info, warning or critical.")
+    ] = None,
     repository: Globs = None,
     context: Globs = None,
     plan: Globs = None,
@@ -116,6 +187,7 @@ def silence(
     """
     from monitor.watcher.alerts.silences import Silence
     from monitor.watcher.settings.match import Match
+    from monitor.watcher.settings.watching import SEVERITIES
     from monitor.watcher.state.silences import add_silence, end_silence, load_silences
     from monitor.watcher.views.documents import silence_document
 
@@ -127,14 +199,20 @@ def silence(
         "entity": entity,
     }
     match = Match.model_validate({key: value for key, value in globs.items() if value})
+    severities = tuple(severity or ())
+    for level in severities:
+        require_known("severity", level, SEVERITIES)
     now = time.time()
     with _state(config) as (settings, store):
         if rule:
             require_known("rule", rule, [known.name for known in settings.rules])
         if end is not None:
             end_silence(store, end, now)
-        if alert is not None or rule or not match.is_empty:
-            add_silence(store, Silence(now, now + length, match, rule, alert, comment))
+        if alert is not None or rule or severities or not match.is_empty:
+            add_silence(
+                store,
+                Silence(now, now + length, match, rule, alert, comment, severities=severities),
+            )
         with store.reading() as connection:
             active = load_silences(connection, now)
     entries = [silence_document(silence, settings) for silence in active]

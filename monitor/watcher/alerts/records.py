@@ -1,12 +1,15 @@
-"""A finding is one flaw of one attempt, an alert one fault, a notice what a receiver is owed."""
+"""Findings, the notifications that tell receivers of them, and what people add to an alert."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
-from monitor.watcher.records import Order
+from monitor.watcher.records import SESSION, Order
 from monitor.watcher.settings.match import Labels
+
+Cover = frozenset[tuple[str, str]]
+"""Pairs of a `Finding.fault` and a receiver: what an acknowledgement or a silence is about."""
 
 
 class Role(StrEnum):
@@ -15,7 +18,7 @@ class Role(StrEnum):
     NEWS = "news"
     REPEAT = "repeat"
     CONSEQUENCE = "consequence"
-    """It owes no mail of its own, and is named if one goes anyway."""
+    """It gets no mail of its own, and is named if one goes anyway."""
     RECOVERY = "recovery"
     REMINDER = "reminder"
     ADDITION = "addition"
@@ -59,10 +62,52 @@ class Facts:
     note: str | None = None
     runbook: str | None = None
     summary: dict[str, Any] | None = None
+    since: float | None = None
+    """For an overrun or a lapse, which go on: when it began. It is worded again when shown."""
+    limit: str = ""
+    """The clause that goes with `since`: "the limit is 2 h"."""
+    agent_note: str = ""
+    """Says that the agent seems to have died, and what is unfinished on it."""
+    variables_note: str = ""
+    """Names start-up variables, so only those who may see error text are shown it."""
+    endangers: str = ""
+    """Says which deadline a failure puts at risk."""
+    caused_by: Sequence[dict[str, Any]] = ()
+    """For a consequence: the rule, severity and labels of each failure that brought it about."""
+    is_partial: bool = False
+    """It is a plan's recovery, and the alert stays open for a failure that the plan ignored."""
+
+
+class Origin(NamedTuple):
+    """What silences choose a finding by."""
+
+    rule: str
+    severity: str
+    labels: Labels
+
+
+@dataclass(frozen=True, slots=True)
+class Acknowledgement:
+    """Somebody's "I am on it". It is kept for as long as its alert is."""
+
+    id: int
+    alert_id: int
+    name: str
+    comment: str
+    at: float
+    ended_at: float | None = None
+    """When it was taken back, or its alert closed."""
+    withdrawn_by: str | None = None
+
+    @property
+    def stands(self) -> bool:
+        return self.ended_at is None
 
 
 @dataclass(slots=True)
 class Finding:
+    """What one rule found wrong with one attempt or job, or the recovery from that."""
+
     repository: str
     job_id: int
     rule: str
@@ -79,8 +124,39 @@ class Finding:
     id: int = 0
     alert_id: int | None = None
     mended_at: float | None = None
+    """When the same work succeeded."""
     waived: str | None = None
+    closed_as: str | None = None
+    """Why it no longer counts, although it has not recovered."""
+    cause_key: str | None = None
+    """For a consequence, the key of its latest cause."""
+    streak_id: int | None = None
+    """The id of the rule state that counts it."""
+    ignored: bool = False
+    """Its plan or its parent went on in spite of it."""
     message: bytes = b""
+    acknowledgements: Sequence[Acknowledgement] = ()
+    """Its alert's. They are looked up when it is shown."""
+
+    @property
+    def is_resolved(self) -> bool:
+        return self.mended_at is not None or self.closed_as is not None
+
+    @property
+    def fault(self) -> str:
+        """The same for a cause, its repeats and its consequences."""
+        return self.cause_key or self.key
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.rule, self.severity, self.labels)
+
+    @property
+    def causes(self) -> list[Origin]:
+        return [
+            Origin(c["rule"], c["severity"], self.labels._replace(kind=SESSION, **c["labels"]))
+            for c in self.facts.caused_by
+        ]
 
     @property
     def order(self) -> Order:

@@ -33,7 +33,7 @@ def make_summary(store: Store, config: WatcherConfig, health: Health, now: float
             return False
         if settings.at.after(mark["after"], zone) > now:
             return False
-        figures = _figures(connection, config, health, mark["covers"])
+        figures = _figures(connection, config, health, mark["covers"], now)
         figures["since"] = local_time(mark["covers"], zone)
         failed = sum(repository["failed"] for repository in figures["repositories"])
         title = f"{failed:,} failed, {figures['open']:,} open"
@@ -47,7 +47,7 @@ def make_summary(store: Store, config: WatcherConfig, health: Health, now: float
 
 
 def _figures(
-    connection: Connection, config: WatcherConfig, health: Health, since: float
+    connection: Connection, config: WatcherConfig, health: Health, since: float, now: float
 ) -> dict[str, Any]:
     a = attempts.c
     repositories = []
@@ -67,7 +67,9 @@ def _figures(
                 "rows": sum(int(total) for status, _, total in rows if status in ("D", "M")),
             }
         )
-    alerts = [alert for alert in alerts_since(connection, since) if not alert.lead.facts.summary]
+    alerts = [
+        alert for alert in alerts_since(connection, since, now) if not alert.lead.facts.summary
+    ]
     alerts.sort(key=lambda alert: alert.closed_at is not None)
     listed = []
     for alert in alerts[:_MOST_ALERTS]:

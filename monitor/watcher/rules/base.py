@@ -36,6 +36,10 @@ class Violation:
     """The same key makes a repeat of one job's flaws, and a duplicate of two rules' of one kind."""
     once: bool = False
     """It is told once, together with its like, and has no recovery."""
+    since: float | None = None
+    """For an overrun or a lapse: when it began. Its length is then worked out when it is shown."""
+    limit: str = ""
+    """The clause that goes with `since`: "the limit is 2 h"."""
 
 
 class Passed(Enum):

@@ -73,7 +73,12 @@ class DurationRule(Rule):
                     violation = Violation("Abandoned:", "was left unfinished", reason, once=True)
                 else:
                     violation = Violation(
-                        f"Still {state}:", f"is still {state}", reason, key=self._limits
+                        f"Still {state}:",
+                        f"is still {state}",
+                        reason,
+                        key=self._limits,
+                        since=attempt.at,
+                        limit=excess,
                     )
                 yield Overdue(attempt, context.until, violation)
 

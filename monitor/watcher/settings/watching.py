@@ -1,18 +1,30 @@
 """The watcher's sections of the configuration, but for its rules."""
 
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from monitor.common.clock import DAY, HOUR
 from monitor.common.settings.config import Config
 from monitor.common.settings.databases import Database
 from monitor.common.settings.network import SecretWebAddress
-from monitor.common.settings.values import CronTime, Duration, ExistingFolder, Model, Zone
+from monitor.common.settings.values import CronTime, Duration, ExistingFolder, Model, Texts, Zone
 from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.http import Http
 from monitor.watcher.settings.match import Match
 from monitor.watcher.settings.receivers import Receiver, ReceiverNames
+
+SEVERITIES = ("info", "warning", "critical")
+
+
+def _known_severities(names: tuple[str, ...]) -> tuple[str, ...]:
+    if unknown := [name for name in names if name not in SEVERITIES]:
+        raise ValueError(f"'{unknown[0]}' is not a severity. Use {', '.join(SEVERITIES)}.")
+    return names
+
+
+Severities = Annotated[Texts, AfterValidator(_known_severities)]
 
 
 class State(Database):
@@ -45,6 +57,8 @@ class Window(Model):
     starts: CronTime = Field(description="When it begins, as a cron time.")
     lasts: Duration = Field(gt=0, description="How long it lasts.")
     match: Match = Field(default_factory=Match, description="The jobs. By default all.")
+    rule: Texts = Field((), description="Only the alerts of these rules. Globs are allowed.")
+    severity: Severities = Field((), description="Only the alerts of these severities.")
 
 
 class Summary(Model):

@@ -1,70 +1,137 @@
-"""Alerts as people see and acknowledge them."""
+"""Alerts and findings as they are to be shown now."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from monitor.common.errors import UsageError
+from monitor.common.rows import RowMap
 from monitor.watcher.alerts.findings import RECOVERY
-from monitor.watcher.alerts.records import Finding
+from monitor.watcher.alerts.records import Acknowledgement, Finding
+from monitor.watcher.alerts.wording import reword
+from monitor.watcher.records import RUN
+from monitor.watcher.state.acknowledgements import load_acknowledgements
 from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
-from monitor.watcher.state.store import Store
-from monitor.watcher.state.tables import alerts, findings
+from monitor.watcher.state.ledger import ATTEMPT, ATTEMPTS
+from monitor.watcher.state.store import Store, chunks
+from monitor.watcher.state.tables import UNFINISHED, alerts, attempts, findings
 
 _a = alerts.c
 
 
-@dataclass(frozen=True)
+@dataclass
 class Alert:
+    """One fault, with everything that commands, pages and the API show of it."""
+
     id: int
     opened_at: float
     closed_at: float | None
     acknowledged_at: float | None
+    """Set while every unresolved cause is acknowledged for every receiver."""
     acknowledged_by: str | None
-    findings: int
-    lead: Finding
+    closed_by: str | None
+    """Who closed it by hand."""
+    closing_note: str | None
+    """Why it closed, if that was not a recovery."""
+    lead: Finding = field(init=False)
+    """Its oldest unresolved cause. Once it has closed, its first finding."""
+    findings: int = 0
+    is_restarted: bool = False
+    """A restart of its plan run is running."""
 
     @property
     def state(self) -> str:
         return "closed" if self.closed_at else "acknowledged" if self.acknowledged_at else "open"
 
+    @property
+    def acknowledgements(self) -> Sequence[Acknowledgement]:
+        """All that it has had, the oldest first."""
+        return self.lead.acknowledgements
 
-def open_alerts(connection: Connection, most: int | None = None) -> list[Alert]:
-    return _alerts(connection, _a.closed_at.is_(None), most)
+    @property
+    def first_acknowledgement(self) -> Acknowledgement | None:
+        """Of those that stand, or stood when it closed."""
+        return next((a for a in self.acknowledgements if a.ended_at == self.closed_at), None)
 
 
-def alerts_since(connection: Connection, since: float, most: int | None = None) -> list[Alert]:
-    """Those that were open at any time since."""
-    return _alerts(connection, _a.closed_at.is_(None) | (_a.closed_at >= since), most)
+_ALERT = RowMap(Alert, alerts)
 
 
-def require_alert(connection: Connection, alert_id: int) -> Alert:
-    if 0 < alert_id < 2**63 and (found := _alerts(connection, _a.id == alert_id, 1)):
+def open_alerts(connection: Connection, most: int | None = None, now: float = 0) -> list[Alert]:
+    """The newest first."""
+    return _alerts(connection, _a.closed_at.is_(None), now, most)
+
+
+def alerts_since(
+    connection: Connection, since: float, now: float, most: int | None = None
+) -> list[Alert]:
+    """Those that were open at any time since, the newest first."""
+    return _alerts(connection, _a.closed_at.is_(None) | (_a.closed_at >= since), now, most)
+
+
+def alerts_by_id(connection: Connection, ids: Sequence[int], now: float) -> list[Alert]:
+    """In the order given. An id that no alert has is left out."""
+    found = {a.id: a for chunk in chunks(ids) for a in _alerts(connection, _a.id.in_(chunk), now)}
+    return [found[id_] for id_ in ids if id_ in found]
+
+
+def require_alert(connection: Connection, alert_id: int, now: float = 0) -> Alert:
+    if 0 < alert_id < 2**63 and (found := alerts_by_id(connection, [alert_id], now)):
         return found[0]
     raise UsageError(f"There is no alert {alert_id}. `loadwatch alerts` lists them.")
 
 
 def acknowledge(store: Store, alert_id: int, by: str, now: float) -> None:
-    with store.editing() as connection:
-        if require_alert(connection, alert_id).closed_at:
-            raise UsageError(f"Alert {alert_id} has already closed.")
-        this = update(alerts).where(_a.id == alert_id)
-        connection.execute(this.values(acknowledged_at=now, acknowledged_by=by))
+    from monitor.watcher.state import handover
+
+    handover.acknowledge(store, alert_id, by, now)
 
 
-def _alerts(connection: Connection, wanted: ColumnElement[bool], most: int | None) -> list[Alert]:
-    """The newest first."""
+def bring_up_to_date(connection: Connection, shown: Collection[Finding], now: float) -> None:
+    """Give findings their alerts' acknowledgements, and word those that go on as of now."""
+    history = load_acknowledgements(connection, {f.alert_id for f in shown if f.alert_id})
+    ongoing = [finding for finding in shown if finding.facts.since is not None]
+    current = {
+        row.id: ATTEMPT.load(row)
+        for chunk in chunks({finding.attempt_id for finding in ongoing if finding.attempt_id})
+        for row in connection.execute(ATTEMPTS.where(attempts.c.id.in_(chunk)))
+    }
+    for finding in ongoing:
+        reword(finding, current.get(finding.attempt_id), now)
+    if history:
+        for finding in shown:
+            finding.acknowledgements = history.get(finding.alert_id or 0, ())
+
+
+def _alerts(
+    connection: Connection, wanted: ColumnElement[bool], now: float, most: int | None = None
+) -> list[Alert]:
     own = findings.alias()
     count = select(func.count()).where(own.c.alert_id == _a.id, own.c.key != RECOVERY)
     query = (
-        select(_a.id, _a.opened_at, _a.closed_at, _a.acknowledged_at, _a.acknowledged_by)
-        .add_columns(count.scalar_subquery(), *FINDING_COLUMNS)
+        select(*_ALERT.columns, *FINDING_COLUMNS, count.scalar_subquery())
         .join_from(alerts, findings, findings.c.id == _a.lead_id)
         .where(wanted)
         .order_by(_a.id.desc())
         .limit(most)
     )
-    return [
-        Alert(row[0], row[1], row[2], row[3], row[4], row[5], finding_from(row[6:]))
-        for row in connection.execute(query)
-    ]
+    found, split = [], len(_ALERT.columns)
+    for *values, how_many in connection.execute(query):
+        alert = _ALERT.load(values[:split])
+        alert.lead, alert.findings = finding_from(values[split:]), how_many
+        found.append(alert)
+    bring_up_to_date(connection, [alert.lead for alert in found], now)
+    _note_restarts(connection, [alert for alert in found if alert.closed_at is None])
+    return found
+
+
+def _note_restarts(connection: Connection, shown: Iterable[Alert]) -> None:
+    if in_plans := [alert for alert in shown if alert.lead.facts.plan_run]:
+        a = attempts.c
+        query = select(a.repository, a.number, a.run).where(UNFINISHED, a.kind == RUN, a.run > 1)
+        running = {(row.repository, row.number): row.run for row in connection.execute(query)}
+        for alert in in_plans:
+            facts = alert.lead.facts
+            run = running.get((alert.lead.repository, facts.instance), 0)
+            alert.is_restarted = run > (facts.plan_run or 0)

@@ -12,13 +12,22 @@ from monitor.common.rows import RowMap, insert, upsert
 from monitor.watcher.alerts.engine import Decisions, RuleStates
 from monitor.watcher.alerts.grouping import AlertGroup
 from monitor.watcher.alerts.records import Facts, Finding, Notification, Role, RuleState
-from monitor.watcher.state.store import chunks
-from monitor.watcher.state.tables import UNCOMPOSED, alerts, concerns, findings, notices
+from monitor.watcher.state.acknowledgements import end_acknowledgements, refresh_acknowledged
+from monitor.watcher.state.store import chunks, read_mark, write_mark
+from monitor.watcher.state.tables import (
+    OPEN_FINDING,
+    UNCOMPOSED,
+    alerts,
+    concerns,
+    findings,
+    notices,
+)
 
 NOTIFICATION = RowMap(Notification, notices)
 _FINDING = RowMap(Finding, findings, without=["message"])
 FINDING_COLUMNS = _FINDING.columns
 
+_CLOSINGS = "closings"
 _f, _n = findings.c, notices.c
 _KIN = (
     select(*FINDING_COLUMNS)
@@ -43,7 +52,7 @@ _OVERTAKE = (
 )
 _ALERT = update(alerts).where(alerts.c.id == bindparam("alert"))
 _UNACKNOWLEDGED = {"acknowledged_at": None, "acknowledged_by": None}
-_LEAD = _ALERT.values(lead_id=bindparam("lead"), **_UNACKNOWLEDGED)
+_LEAD = _ALERT.values(lead_id=bindparam("lead"))
 _CLOSE = _ALERT.values(closed_at=bindparam("now"), **_UNACKNOWLEDGED)
 _REOPEN = _ALERT.values(closed_at=None)
 _FACTS = [(field.name, field.default) for field in fields(Facts)]
@@ -117,6 +126,8 @@ def store_decisions(
     for_each(_LEAD, [{"alert": a, "lead": lead} for a, lead in leads.items() if a not in opened])
     for_each(_CLOSE, [{"alert": alert, "now": now} for alert in older - live.open_in.keys()])
     for_each(_REOPEN, [{"alert": alert} for alert in older if alert in live.open_in])
+    end_acknowledgements(connection, older - live.open_in.keys(), now)
+    refresh_acknowledged(connection, older & live.open_in.keys())
 
     kept = [live[key] for key in decisions.concerns if key in live]
     rows = [
@@ -126,6 +137,28 @@ def store_decisions(
     upsert(connection, concerns, rows)
     gone = [key for key in decisions.concerns if key not in live]
     for_each(_FORGET, [{"job": job, "name": rule} for job, rule in gone])
+
+
+def close_by_hand(
+    connection: Connection, repository: str, alert_id: int, by: str, reason: str, now: float
+) -> None:
+    """Forget the alert's rule states, so that no success is called its recovery."""
+    states = [
+        s for s in load_rule_states(connection, repository).values() if s.alert_id == alert_id
+    ]
+    if states:
+        connection.execute(_FORGET, [{"job": s.job_id, "name": s.rule} for s in states])
+    unresolved = update(findings).where(_f.alert_id == alert_id, OPEN_FINDING)
+    connection.execute(unresolved.values(closed_as=f"{by} closed its alert"))
+    closing = _CLOSE.values(closed_by=by, closing_note=reason)
+    connection.execute(closing, {"alert": alert_id, "now": now})
+    end_acknowledgements(connection, [alert_id], now)
+    write_mark(connection, repository, _CLOSINGS, count_closings(connection, repository) + 1)
+
+
+def count_closings(connection: Connection, repository: str) -> int:
+    """It grows with each closing by hand, after which rule states must be loaded again."""
+    return int(read_mark(connection, repository, _CLOSINGS) or 0)
 
 
 def save_notifications(connection: Connection, new: Sequence[Notification]) -> None:

@@ -8,6 +8,7 @@ from monitor.common.errors import UsageError
 from monitor.common.rows import RowMap, insert
 from monitor.watcher.alerts.silences import Silence
 from monitor.watcher.settings.match import Match
+from monitor.watcher.state.acknowledgements import cover_from, known_cover
 from monitor.watcher.state.alerts import require_alert
 from monitor.watcher.state.notifications import reconsider
 from monitor.watcher.state.store import Ids, Store
@@ -18,20 +19,26 @@ _SILENCE = RowMap(Silence, silences)
 
 
 def load_silences(connection: Connection, ending_after: float) -> list[Silence]:
-    rows = connection.execute(select(silences).where(_s.ends_at > ending_after).order_by(_s.id))
+    query = select(*_SILENCE.columns).where(_s.ends_at > ending_after).order_by(_s.id)
     return [
-        Silence(r.starts_at, r.ends_at, Match(**r.match), r.rule, r.alert_id, r.comment, r.id)
-        for r in rows
+        replace(
+            _SILENCE.load(row),
+            match=Match(**row.match),
+            severities=tuple(row.severities),
+            cover=cover_from(row.cover),
+        )
+        for row in connection.execute(query)
     ]
 
 
 def add_silence(store: Store, silence: Silence) -> Silence:
     with store.editing() as connection:
         if silence.alert_id is not None:
-            require_alert(connection, silence.alert_id)
+            require_alert(connection, silence.alert_id, silence.starts_at)
+            silence = replace(silence, cover=known_cover(connection, silence.alert_id))
         s = replace(silence, id=Ids(connection)("silences"))
         match = s.match.model_dump(exclude_defaults=True)
-        insert(connection, silences, _SILENCE.row(s) | {"match": match})
+        insert(connection, silences, _SILENCE.row(s) | {"match": match, "cover": sorted(s.cover)})
     return s
 
 

@@ -14,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
     true,
 )
@@ -27,6 +28,7 @@ UNUSUAL = text("(kind = 'run' OR status != 'D')")
 LONG = text("duration >= 300")
 RENAMED = text("name != job_name")
 UNCOMPOSED = text("mail_id IS NULL AND waived IS NULL")
+OPEN_FINDING = text("mended_at IS NULL AND closed_as IS NULL")
 PENDING = text("state = 'pending'")
 
 
@@ -128,8 +130,22 @@ alerts = Table(
     *_required(BigInteger, "lead_id"),
     *_required(Double, "opened_at"),
     *_columns(Double, "closed_at acknowledged_at"),
-    Column("acknowledged_by", Text),
+    *_columns(Text, "acknowledged_by closed_by closing_note"),
     Index("alerts_by_closing", "closed_at"),
+)
+
+# `cover` lists the pairs of a cause and a receiver that the alert had at the time.
+acknowledgements = Table(
+    "acknowledgements",
+    metadata,
+    _id(),
+    *_required(BigInteger, "alert_id"),
+    *_required(Text, "name comment"),
+    *_required(Double, "at"),
+    Column("ended_at", Double),
+    Column("withdrawn_by", Text),
+    *_required(JSON, "cover"),
+    Index("acknowledgements_by_alert", "alert_id"),
 )
 
 findings = Table(
@@ -148,6 +164,9 @@ findings = Table(
     Column("mended_at", Double),
     Column("waived", Text),
     *_required(LargeBinary, "message"),
+    *_columns(Text, "closed_as cause_key"),
+    Column("streak_id", BigInteger),
+    Column("ignored", Boolean, nullable=False, server_default=false()),
     Index("findings_by_alert", "alert_id"),
     Index("findings_by_attempt", "attempt_id"),
     Index("findings_by_family", "family"),
@@ -228,6 +247,8 @@ silences = Table(
     Column("rule", Text),
     Column("alert_id", BigInteger),
     *_required(Text, "comment"),
+    Column("severities", JSON, nullable=False, server_default="[]"),
+    Column("cover", JSON, nullable=False, server_default="[]"),
 )
 
 # Who is signed in to the console. `digest` is a hash of the cookie, which is not stored.

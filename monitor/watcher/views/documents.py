@@ -48,9 +48,20 @@ class FindingDocument(TypedDict):
     step: str
     task: str
     mended: bool
-    """Whether it has been resolved."""
+    """Whether the same work has succeeded since."""
     note: str
     runbook: str
+
+
+class AcknowledgementDocument(TypedDict):
+    """Somebody's "I am on it"."""
+
+    by: str
+    comment: str
+    at: str
+    ended_at: str | None
+    """When it was taken back, or its alert closed."""
+    withdrawn_by: str | None
 
 
 class AlertDocument(FindingDocument):
@@ -70,7 +81,17 @@ class AlertDocument(FindingDocument):
     count: int
     """How many findings it holds."""
     by: str | None
-    """Who acknowledged it."""
+    """Who acknowledged it first."""
+    comment: str
+    """That person's comment."""
+    acknowledgements: list[AcknowledgementDocument]
+    """All that it has had, the oldest first."""
+    restarted: bool
+    """Whether a restart of its plan run is running."""
+    closed_by: str | None
+    """Who closed it by hand."""
+    closing_note: str | None
+    """Why it closed, if that was not a recovery."""
 
 
 class SilenceDocument(TypedDict):
@@ -85,6 +106,7 @@ class SilenceDocument(TypedDict):
     """What it mutes, in words."""
     alert: int | None
     rule: str | None
+    severities: list[str]
     match: dict[str, list[str]]
     comment: str
 
@@ -118,6 +140,7 @@ def finding_document(view: FindingView) -> FindingDocument:
 def alert_document(alert: Alert, settings: WatchSettings) -> AlertDocument:
     zone = settings.zone_of(alert.lead.facts.repository)
     view = FindingView(alert.lead, zone, "full")
+    first = alert.first_acknowledgement
     return {
         "id": alert.id,
         "state": alert.state,
@@ -127,7 +150,21 @@ def alert_document(alert: Alert, settings: WatchSettings) -> AlertDocument:
         "what": view.subject,
         "why": view.why,
         "count": alert.findings,
-        "by": alert.acknowledged_by,
+        "by": first.name if first else None,
+        "comment": first.comment if first else "",
+        "acknowledgements": [
+            {
+                "by": a.name,
+                "comment": a.comment,
+                "at": iso_time(a.at, zone),
+                "ended_at": iso_time(a.ended_at, zone) if a.ended_at else None,
+                "withdrawn_by": a.withdrawn_by,
+            }
+            for a in alert.acknowledgements
+        ],
+        "restarted": alert.is_restarted,
+        "closed_by": alert.closed_by,
+        "closing_note": alert.closing_note,
         **finding_document(view),
     }
 
@@ -142,6 +179,7 @@ def silence_document(silence: Silence, settings: WatchSettings) -> SilenceDocume
         "mutes": silence.description,
         "alert": silence.alert_id,
         "rule": silence.rule,
+        "severities": list(silence.severities),
         "match": {key: list(globs) for key, globs in silence.match if globs},
         "comment": silence.comment,
     }

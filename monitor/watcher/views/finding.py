@@ -97,7 +97,9 @@ class FindingView:
 
     @property
     def reason(self) -> str:
-        return self._finding.facts.reason
+        f = self._finding.facts
+        variables = f.variables_note if self._error_text == "full" else ""
+        return " ".join(filter(None, (f.reason, variables, f.agent_note)))
 
     @property
     def cause(self) -> str:
@@ -136,6 +138,16 @@ class FindingView:
         return self._finding.mended_at is not None
 
     @property
+    def acknowledgements(self) -> list[str]:
+        """Who has taken its alert on. A comment may quote an error, so not everybody sees it."""
+        return [
+            f"{a.name}, {local_time(a.at, self._zone)}"
+            + (f": {a.comment}" if a.comment and self._error_text == "full" else "")
+            for a in self._finding.acknowledgements
+            if not a.withdrawn_by
+        ]
+
+    @property
     def time(self) -> str:
         return local_time(self._finding.at, self._zone)
 
@@ -160,8 +172,9 @@ class FindingView:
     def details(self) -> list[tuple[str, str]]:
         """Headings with their values, for those that are known."""
         f, is_session = self._finding.facts, self._finding.kind == SESSION
+        taken_on = [("Acknowledged", text) for text in self.acknowledgements]
         if not self.noun:
-            return [("Since", self.time)]
+            return [("Since", self.time), *taken_on]
         run = "" if f.instance is None else f"instance {f.instance}, run {f.plan_run}"
         words = ("inserted", "updated", "deleted", "rejected")
         last_success = local_time(f.last_success_at, self._zone) or "none on record"
@@ -179,5 +192,6 @@ class FindingView:
             ("Agent", f.agent),
             ("In a row", f.in_a_row > 1 and f"{f.in_a_row} times"),
             ("Last success", self._finding.key != RECOVERY and last_success),
+            *taken_on,
         ]
         return [(heading, " ".join(str(value).split())) for heading, value in details if value]

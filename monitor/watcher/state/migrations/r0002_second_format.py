@@ -15,6 +15,10 @@ def upgrade() -> None:
     _keep_plan_runs()
     _keep_deadlines()
     _place_attempts()
+    _add_finding_outcomes()
+    _keep_acknowledgements()
+    _narrow_silences()
+    _date_ongoing_findings()
 
 
 def _remember_last_ids() -> None:
@@ -117,5 +121,81 @@ def _keep_deadlines() -> None:
 def _place_attempts() -> None:
     for name in ("place", "caller", "variables_key"):
         op.add_column("attempts", sa.Column(name, sa.Text()))
-    has_counts = sa.Column("has_counts", sa.Boolean(), nullable=False, server_default=sa.true())
-    op.add_column("attempts", has_counts)
+    op.add_column(
+        "attempts", sa.Column("has_counts", sa.Boolean(), nullable=False, server_default=sa.true())
+    )
+
+
+def _add_finding_outcomes() -> None:
+    for column in (
+        sa.Column("closed_as", sa.Text()),
+        sa.Column("cause_key", sa.Text()),
+        sa.Column("streak_id", sa.BigInteger()),
+        sa.Column("ignored", sa.Boolean(), nullable=False, server_default=sa.false()),
+    ):
+        op.add_column("findings", column)
+    for name in ("closed_by", "closing_note"):
+        op.add_column("alerts", sa.Column(name, sa.Text()))
+
+
+def _keep_acknowledgements() -> None:
+    acknowledgements = op.create_table(
+        "acknowledgements",
+        sa.Column(
+            "id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            primary_key=True,
+            autoincrement=False,
+        ),
+        sa.Column("alert_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("comment", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double()),
+        sa.Column("withdrawn_by", sa.Text()),
+        sa.Column("cover", sa.JSON(), nullable=False),
+    )
+    op.create_index("acknowledgements_by_alert", "acknowledgements", ["alert_id"])
+    given = "select id, acknowledged_by, acknowledged_at from alerts where acknowledged_at > 0"
+    rows = [
+        {"id": id_, "alert_id": id_, "name": name, "comment": "", "at": at, "cover": _cover(id_)}
+        for id_, name, at in op.get_bind().execute(sa.text(given)).all()
+    ]
+    op.bulk_insert(acknowledgements, rows)
+
+
+def _cover(alert_id: int) -> list[list[str]]:
+    """Each cause of an alert with each of its receivers."""
+    pairs = sa.text(
+        "select distinct f.key, n.receiver from findings f "
+        "join notices n on n.finding_id = f.id where f.alert_id = :alert"
+    )
+    return sorted(map(list, op.get_bind().execute(pairs, {"alert": alert_id})))
+
+
+def _narrow_silences() -> None:
+    for name in ("severities", "cover"):
+        op.add_column("silences", sa.Column(name, sa.JSON(), nullable=False, server_default="[]"))
+    silences = sa.table("silences", sa.column("alert_id"), sa.column("cover", sa.JSON()))
+    of_alerts = sa.select(silences.c.alert_id).where(silences.c.alert_id.is_not(None)).distinct()
+    for alert_id in op.get_bind().scalars(of_alerts).all():
+        its = silences.update().where(silences.c.alert_id == alert_id)
+        op.execute(its.values(cover=_cover(alert_id)))
+
+
+def _date_ongoing_findings() -> None:
+    """Format 0001 has the length of an overrun or a lapse only within the text of its reason."""
+    findings = sa.table(
+        "findings", *map(sa.column, ("id", "mended_at")), sa.column("facts", sa.JSON())
+    )
+    unresolved = sa.select(findings.c.id, findings.c.facts).where(findings.c.mended_at.is_(None))
+    for id_, facts in op.get_bind().execute(unresolved).all():
+        reason = facts.get("reason", "")
+        if facts["label"].startswith("Still "):
+            since = facts.get("began_at")
+        elif reason.startswith("It had no success for "):
+            since = facts.get("last_success_at")
+        else:
+            continue
+        dated = facts | {"since": since, "limit": reason.partition("; ")[2].removesuffix(".")}
+        op.execute(findings.update().where(findings.c.id == id_).values(facts=dated))

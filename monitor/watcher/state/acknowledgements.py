@@ -1,0 +1,96 @@
+"""The history of who has acknowledged each alert, and what their acknowledgements cover."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from sqlalchemy import Connection, bindparam, func, select, update
+
+from monitor.common.rows import RowMap, insert
+from monitor.watcher.alerts.records import Acknowledgement, Cover
+from monitor.watcher.state.store import Ids, chunks
+from monitor.watcher.state.tables import OPEN_FINDING, acknowledgements, alerts, findings, notices
+
+_ACKNOWLEDGEMENT = RowMap(Acknowledgement, acknowledgements)
+_k, _f = acknowledgements.c, findings.c
+_OF_ALERTS = _k.alert_id.in_(bindparam("ids", expanding=True))
+_HISTORY = select(*_ACKNOWLEDGEMENT.columns).where(_OF_ALERTS).order_by(_k.id)
+_STANDING = (
+    select(_k.alert_id, _k.name, _k.at, _k.cover)
+    .where(_OF_ALERTS, _k.ended_at.is_(None))
+    .order_by(_k.id)
+)
+_KNOWN = (
+    select(func.coalesce(_f.cause_key, _f.key), notices.c.receiver)
+    .join_from(findings, notices, notices.c.finding_id == _f.id)
+    .where(_f.alert_id == bindparam("alert"))
+    .distinct()
+)
+
+
+def known_cover(connection: Connection, alert_id: int) -> Cover:
+    """The causes that an alert has had so far, each with the receivers that it concerns."""
+    return cover_from(connection.execute(_KNOWN, {"alert": alert_id}))
+
+
+def cover_from(pairs: Iterable[Sequence[str]]) -> Cover:
+    return frozenset((fault, receiver) for fault, receiver in pairs)
+
+
+def load_covers(connection: Connection, alert_ids: Collection[int]) -> dict[int, Cover]:
+    """What is acknowledged now. Alerts of which nothing is are left out."""
+    covers: dict[int, Cover] = {}
+    for chunk in chunks(alert_ids):
+        for row in connection.execute(_STANDING, {"ids": chunk}):
+            covers[row.alert_id] = covers.get(row.alert_id, frozenset()) | cover_from(row.cover)
+    return covers
+
+
+def load_acknowledgements(
+    connection: Connection, alert_ids: Collection[int]
+) -> dict[int, list[Acknowledgement]]:
+    """Each alert's whole history, the oldest first."""
+    found = defaultdict(list)
+    for chunk in chunks(alert_ids):
+        for row in connection.execute(_HISTORY, {"ids": chunk}):
+            found[row.alert_id].append(_ACKNOWLEDGEMENT.load(row))
+    return dict(found)
+
+
+def add_acknowledgement(
+    connection: Connection, alert_id: int, name: str, comment: str, now: float, cover: Cover
+) -> None:
+    new = Acknowledgement(Ids(connection)("acknowledgements"), alert_id, name, comment, now)
+    insert(connection, acknowledgements, _ACKNOWLEDGEMENT.row(new) | {"cover": sorted(cover)})
+    refresh_acknowledged(connection, [alert_id])
+
+
+def withdraw_acknowledgements(
+    connection: Connection, alert_id: int, ids: Collection[int], name: str, now: float
+) -> None:
+    chosen = update(acknowledgements).where(_k.id.in_(ids))
+    connection.execute(chosen.values(ended_at=now, withdrawn_by=name))
+    _mark(connection, alert_id, None, None)
+    refresh_acknowledged(connection, [alert_id])
+
+
+def end_acknowledgements(connection: Connection, alert_ids: Collection[int], now: float) -> None:
+    """These alerts have closed. If one opens again, nobody has acknowledged that."""
+    standing = update(acknowledgements).where(_OF_ALERTS, _k.ended_at.is_(None))
+    for chunk in chunks(alert_ids):
+        connection.execute(standing.values(ended_at=now), {"ids": chunk})
+
+
+def refresh_acknowledged(connection: Connection, alert_ids: Collection[int]) -> None:
+    """An alert counts as acknowledged while all that is unresolved in it is covered."""
+    for alert_id, cover in load_covers(connection, alert_ids).items():
+        unresolved = connection.execute(_KNOWN.where(OPEN_FINDING), {"alert": alert_id})
+        if cover_from(unresolved) <= cover:
+            first = connection.execute(_STANDING, {"ids": [alert_id]}).all()[0]
+            _mark(connection, alert_id, first.name, first.at)
+        else:
+            _mark(connection, alert_id, None, None)
+
+
+def _mark(connection: Connection, alert_id: int, name: str | None, at: float | None) -> None:
+    this = update(alerts).where(alerts.c.id == alert_id)
+    connection.execute(this.values(acknowledged_by=name, acknowledged_at=at))

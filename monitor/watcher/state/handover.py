@@ -1,0 +1,77 @@
+"""What people do to an alert: acknowledge it, take that back, or close it."""
+
+from sqlalchemy import Connection
+
+from monitor.common.errors import UsageError
+from monitor.common.masking import mask
+from monitor.watcher.state.acknowledgements import (
+    add_acknowledgement,
+    known_cover,
+    load_covers,
+    withdraw_acknowledgements,
+)
+from monitor.watcher.state.alerts import Alert, require_alert
+from monitor.watcher.state.decisions import close_by_hand
+from monitor.watcher.state.notifications import reconsider
+from monitor.watcher.state.store import Store
+
+LONGEST_NAME = 100
+LONGEST_COMMENT = 500
+
+
+def acknowledge(store: Store, alert_id: int, by: str, now: float, comment: str = "") -> Alert:
+    """It covers the causes and receivers that the alert has now, and joins earlier ones."""
+    by, comment = _name(by), _line("comment", comment, LONGEST_COMMENT)
+    with store.editing() as connection:
+        alert = _require_open(connection, alert_id, now)
+        cover = known_cover(connection, alert_id)
+        is_repeated = cover <= load_covers(connection, [alert_id]).get(alert_id, set()) and any(
+            a.stands and (a.name, a.comment) == (by, comment) for a in alert.acknowledgements
+        )
+        if not is_repeated:
+            add_acknowledgement(connection, alert_id, by, comment, now, cover)
+        return require_alert(connection, alert_id, now)
+
+
+def take_back(store: Store, alert_id: int, by: str, now: float) -> Alert:
+    """Withdraw this person's acknowledgements; if they have given none, everybody's."""
+    by = _name(by)
+    with store.editing() as connection:
+        alert = _require_open(connection, alert_id, now)
+        standing = [a for a in alert.acknowledgements if a.stands]
+        if not standing:
+            raise UsageError(f"Alert {alert_id} is not acknowledged.")
+        chosen = [a for a in standing if a.name == by] or standing
+        withdraw_acknowledgements(connection, alert_id, [a.id for a in chosen], by, now)
+        reconsider(connection)
+        return require_alert(connection, alert_id, now)
+
+
+def close(store: Store, alert_id: int, by: str, now: float, reason: str = "") -> Alert:
+    """End an alert without a recovery. A failure that has not been mailed yet still is."""
+    by, reason = _name(by), _line("reason", reason, LONGEST_COMMENT)
+    with store.editing() as connection:
+        alert = _require_open(connection, alert_id, now)
+        close_by_hand(connection, alert.lead.repository, alert_id, by, reason, now)
+        reconsider(connection)
+        return require_alert(connection, alert_id, now)
+
+
+def _require_open(connection: Connection, alert_id: int, now: float) -> Alert:
+    alert = require_alert(connection, alert_id, now)
+    if alert.closed_at:
+        raise UsageError(f"Alert {alert_id} has already closed.")
+    return alert
+
+
+def _name(text: str) -> str:
+    if not (name := _line("name", text, LONGEST_NAME)):
+        raise UsageError("Give a name, so that the next person knows whom to ask.")
+    return name
+
+
+def _line(what: str, text: str, longest: int) -> str:
+    if len(text) > longest:
+        raise UsageError(f"The {what} has {len(text):,} characters. Shorten it to {longest}.")
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return mask(" ".join(printable.split()))
