@@ -10,6 +10,9 @@ from monitor.common.clock import MINUTE
 
 PROGRAM = "loadwatch"
 
+# An Oracle cluster's single name (SCAN) usually has three.
+_ADDRESSES_OF_A_SCAN = 3
+
 
 def connect_arguments(
     url: URL,
@@ -48,7 +51,9 @@ def connect_arguments(
             if read_only:
                 required = {"init_command": "set session transaction read only"}
         case "oracledb":
-            arguments = {"program": PROGRAM, "tcp_connect_timeout": login, "expire_time": 1}
+            # The driver gives this much to each IP address of a name in turn.
+            each = login_timeout / _ADDRESSES_OF_A_SCAN
+            arguments = {"program": PROGRAM, "tcp_connect_timeout": each, "expire_time": 1}
         case "pymssql":
             arguments = {"appname": PROGRAM, "login_timeout": login}
             if call_timeout:

@@ -21,9 +21,8 @@ _IDLE_WAL_BYTES = 8 << 20
 def engine_for(url: URL, **options: Any) -> Engine:
     """An engine whose errors never show bound values."""
     try:
-        if url.get_driver_name() == "oracledb" and "thick_mode" in url.query:
-            _load_oracle_client(str(url.query["thick_mode"]))
-            url = url.difference_update_query(["thick_mode"])
+        if url.get_driver_name() == "oracledb":
+            return _oracle_engine(url, options)
         return create_engine(url, hide_parameters=True, **options)
     except ImportError as error:
         extra = _EXTRAS.get(url.get_backend_name(), url.get_backend_name())
@@ -33,17 +32,25 @@ def engine_for(url: URL, **options: Any) -> Engine:
         ) from None
 
 
-def _load_oracle_client(where: str) -> None:
-    """`where` is true, false or the client's folder. It holds for the whole process."""
-    import oracledb
+def _oracle_engine(url: URL, options: dict[str, Any]) -> Engine:
+    from oracledb import Error
+
+    from monitor.common import oracle
 
     try:
-        if where.lower() != "false":
-            oracledb.init_oracle_client(lib_dir=None if where.lower() == "true" else where)
-    except oracledb.Error as error:
+        oracle.load_client(str(url.query.get("thick_mode", "false")))
+    except Error as error:
         raise UsageError(
             f"thick_mode needs Oracle Instant Client, and a restart to change: {explain(error)}"
         ) from None
+    url = url.difference_update_query(["thick_mode"])
+    engine = create_engine(url, hide_parameters=True, **options)
+
+    @event.listens_for(engine, "do_connect")
+    def complete(_dialect: Any, _record: Any, _positional: Any, named: dict[str, Any]) -> None:
+        named |= oracle.completed(named)
+
+    return engine
 
 
 def own_engine(database: Database, **options: Any) -> Engine:

@@ -45,8 +45,13 @@ def connect_within(engine: Engine, seconds: float) -> Connection:
     wait([login], seconds)
     if login.done():
         return login.result()
-    login.add_done_callback(lambda late: None if late.exception() else late.result().close())
+    close_when_done(login)
     raise OperationalError(None, None, TimeoutError(f"no answer to the login in {seconds:g} s"))
+
+
+def close_when_done(login: Future[Any]) -> None:
+    """For a login that nobody waits for any more, and that may still succeed."""
+    login.add_done_callback(lambda late: None if late.exception() else late.result().close())
 
 
 def limit_silence(engine: Engine, seconds: float) -> None:

@@ -2,41 +2,17 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 from tzlocal import get_localzone
 
-from monitor.common.masking import remember_secret
+from monitor.common.settings.database_urls import parse_url
 from monitor.common.settings.values import Duration, Model, Secret, Zone, beside_file, from_text
 
-# The drivers that the extras install.
-_DRIVERS = {
-    "postgres": "postgresql",
-    "mysql": "mysql+pymysql",
-    "mariadb": "mariadb+pymysql",
-    "mssql": "mssql+pymssql",
-}
 _SCHEMA_PART = r"""["`\[][\w$#@ .\\-]+["`\]]|[\w$#@ \\-]+"""
-_EXAMPLES = "oracle+oracledb://user@host:1521/?service_name=ODI or sqlite:///file.db"
-
-
-def _url(text: str) -> URL:
-    try:
-        url = make_url(text.strip())
-        url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
-        url.get_dialect()
-    except (ArgumentError, ValueError):
-        raise ValueError(f"not a database address. Write, for example, {_EXAMPLES}.") from None
-    if "@" in (url.host or ""):
-        raise ValueError("the password in this address holds an @. Give it as `password` instead.")
-    remember_secret(url.password or "")
-    for name, value in url.query.items():
-        if name.lower().endswith(("password", "pwd")):
-            remember_secret(str(value))
-    return url
 
 
 def _schema(name: str) -> str:
@@ -59,9 +35,10 @@ def _anchored(url: URL, info: ValidationInfo) -> URL:
 class Database(Model):
     """A database. Where nothing but `url` is needed, the address alone will do."""
 
-    url: Annotated[URL, from_text(_url), AfterValidator(_anchored)] = Field(
-        description="An SQLAlchemy address."
+    url: Annotated[URL, from_text(parse_url), AfterValidator(_anchored)] = Field(
+        description="An SQLAlchemy address, or the JDBC address that ODI Studio shows."
     )
+    user: str | None = Field(None, min_length=1, description="The login, if the address has none.")
     password: Secret | None = Field(None, description="Spares you escaping it in the address.")
 
     @model_validator(mode="before")
@@ -69,11 +46,16 @@ class Database(Model):
     def _from_address(cls, value: Any) -> Any:
         return {"url": value} if isinstance(value, str) else value
 
+    @model_validator(mode="after")
+    def _one_user(self) -> Self:
+        if self.user and self.url.username not in (None, self.user):
+            raise ValueError("`user` differs from the user in `url`. Remove one.")
+        return self
+
     @property
     def login_url(self) -> URL:
-        if self.password is None:
-            return self.url
-        return self.url.set(password=self.password.get_secret_value())
+        password = self.password.get_secret_value() if self.password else None
+        return self.url.set(username=self.user, password=password)
 
     @property
     def file(self) -> Path | None:
