@@ -108,7 +108,8 @@ def _one_for_each_address(arguments: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _parameters(arguments: dict[str, Any]) -> oracledb.ConnectParams:
-    parameters = oracledb.ConnectParams(**{k: v for k, v in arguments.items() if k != "dsn"})
+    options = {name: value for name, value in arguments.items() if name != "dsn"}
+    parameters: oracledb.ConnectParams = oracledb.ConnectParams(**options)
     parameters.parse_connect_string(arguments["dsn"])
     return parameters
 

@@ -20,9 +20,17 @@ YOURS = os.environ.get("LOADWATCH_TEST_URL")
 PASSWORD = "p@ss/w:rd"
 
 
-@pytest.fixture(params=["yours"] if YOURS else ["sqlite", "postgres", "mariadb"])
+@pytest.fixture(params=["yours"] if YOURS else ["sqlite", "postgres", "mariadb", "oracle"])
 def kind(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def oracle(postgres):
+    from tests.support.oracle import OracleStandIn
+
+    with OracleStandIn(postgres) as stand_in:
+        yield stand_in
 
 
 @pytest.fixture
@@ -41,6 +49,8 @@ class Sites:
             return self._yours(layout)
         if kind == "sqlite":
             return self._site(None, layout, None)
+        if kind == "oracle":
+            return self._oracle(layout)
         server, unique = self._request.getfixturevalue(kind), uuid.uuid4().hex[:8]
         url, user = sa.make_url(server.new_database()), f"reader_{unique}"
         schema = schema or f"odi_{unique}"
@@ -64,6 +74,20 @@ class Sites:
                 grants.append(f"grant select {what} on {quoted}.{name} to {account}")
         server.execute(*grants, database=url.database)
         site.settings["repositories"]["prod"] |= {"url": str(reader), "password": PASSWORD}
+        site.configure()
+        return site
+
+    def _oracle(self, layout):
+        """The stand-in knows no privileges. `site.account` is the account that reads."""
+        stand_in = self._request.getfixturevalue("oracle")
+        owner = stand_in.new_account()
+        site = self._site(owner.url, layout, owner.name)
+        site.account = stand_in.new_account()
+        site.settings["repositories"]["prod"] |= {
+            "url": f"jdbc:oracle:thin:@//127.0.0.1:{stand_in.port}/ODI",
+            "user": site.account.name,
+            "password": site.account.password,
+        }
         site.configure()
         return site
 

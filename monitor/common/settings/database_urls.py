@@ -114,7 +114,7 @@ def _check_oracle_values(url: URL) -> None:
     # SQLAlchemy turns the words of the last two into numbers.
     for name in url.query.keys() - {"dsn", "thick_mode", "mode", "purity"}:
         try:
-            oracledb.ConnectParams(**{name: url.query[name]})  # type: ignore[arg-type]
+            oracledb.ConnectParams(**{name: url.query[name]})
         except (oracledb.Error, ValueError, TypeError):
             hint = "Write tcp or tcps." if name == "protocol" else "See python-oracledb's manual."
             raise ValueError(f"the option '{name}' cannot have this value. {hint}") from None

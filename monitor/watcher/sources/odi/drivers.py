@@ -1,21 +1,35 @@
-"""What differs between databases: read-only access, deadlines and the meaning of errors."""
+"""What differs between databases: read-only access, time limits and the meaning of errors."""
 
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from enum import StrEnum
 from math import ceil
 from typing import Any
 
-from sqlalchemy import Connection, Dialect, Engine, NullPool, event, quoted_name
+from sqlalchemy import Connection, Dialect, Engine, NullPool, event
 from sqlalchemy.exc import DBAPIError
 
 from monitor.common.connecting import connect_arguments
-from monitor.common.database import engine_for, sqlstate
+from monitor.common.database import engine_for, explain, sqlstate
 from monitor.common.settings.databases import Repository
 from monitor.common.timeouts import limit_silence
 
 _FOLDS: dict[str, Callable[[str], str]] = {"oracle": str.upper, "postgresql": str.lower}
+_ORACLE_IDENTIFIER_LENGTH = 30
+
+
+class LoginFault(StrEnum):
+    """Why a server that answered did not let us in."""
+
+    PASSWORD = "password"
+    """The user or the password is wrong. Each such login brings a lockout nearer."""
+    ACCOUNT = "account"
+    """It is locked, expired or may not connect. Further logins do no harm."""
+    UNCLEAR = "unclear"
+    """A wrong password, or a database that SQL Server has not opened yet."""
+
 
 # In order: Oracle, PostgreSQL, MySQL and MariaDB, SQL Server, SQLite.
 _NOT_READABLE = re.compile(
@@ -25,19 +39,26 @@ _NOT_READABLE = re.compile(
     r"|\((?:207|208|229|230)[,)]"
     r"|no such (?:table|column)"
 )
-_LOGIN_REJECTED = re.compile(
-    r"ORA-(?:01017|01045|28000|28001)"
-    r"|authentication failed|no password supplied|^28P01 "
-    r"|\((?:1045|1698|4151),"
-    r"|\(184(?:52|56|70|86|87|88)[,)]"
-)
-# SQL Server also calls it a failed login while the database is still starting.
-_NOT_YET_OPEN = re.compile(r"Cannot open database|\(4060[,)]")
+# The first that fits counts. ODBC reports a database that is not open; pymssql drops that part.
+_LOGIN_FAULTS = {
+    r"Cannot open database|\(4060[,)]": None,
+    r"ORA-(?:01045|28000|28001)|\((?:4151|3118|3955),|\(184(?:70|86|87|88)[,)]": LoginFault.ACCOUNT,
+    r"\(18456,": LoginFault.UNCLEAR,
+    r"ORA-01017|authentication failed|no password supplied|^28P01 "
+    r"|\((?:1045|1698),|\(184(?:52|56)[,)]": LoginFault.PASSWORD,
+}
 _REMEDIES = {
     r"DPY-30(?:01|10|15)": "This server needs `thick_mode=true` in the address.",
     r"DPI-1050": "Use Oracle Instant Client 19 or later.",
     r"ORA-12505|DPY-6003": "For a service, not a SID, end the address in /?service_name=NAME.",
+    r"DPY-40(?:00|26|27)": "Without a service or a SID, the host is taken for a TNS name. "
+    "End the address in /?service_name=NAME, or set `config_dir`.",
+    r"ORA-01045": "Ask the DBA for CREATE SESSION.",
+    r"ORA-28000": "Ask the DBA to unlock it.",
+    r"ORA-28001": "Have a new password set, and put it into the configuration.",
 }
+# They differ in every try, or help nobody, and would make each error look like a new one.
+_NOISE = re.compile(r" ?\(CONNECTION_ID=[^)]*\)| ?Help: https://\S+")
 
 
 def reading_engine(settings: Repository, timeout: float) -> Engine:
@@ -52,14 +73,22 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
         read_only=True,
         parameters={"statement_timeout": ceil(timeout * 1000), "DateStyle": "ISO"},
     )
+    is_oracle = url.get_driver_name() == "oracledb"
+    # Told the length, SQLAlchemy does not ask V$PARAMETER, which the account may not read.
+    options = {"max_identifier_length": _ORACLE_IDENTIFIER_LENGTH} if is_oracle else {}
     engine = engine_for(
-        url, connect_args=arguments, isolation_level="AUTOCOMMIT", poolclass=NullPool
+        url, connect_args=arguments, isolation_level="AUTOCOMMIT", poolclass=NullPool, **options
     )
-
+    if engine.name in ("oracle", "mssql"):
+        # To find this out, it would read system views, and on Oracle begin a transaction.
+        engine.dialect.get_default_isolation_level = _read_committed  # type: ignore[method-assign]
+    if is_oracle:
+        _try_each_address(engine, settings.timeout)
     if engine.driver == "psycopg":
         limit_silence(engine, timeout + 1)
 
-    @event.listens_for(engine, "connect")
+    # First, so that what SQLAlchemy sends at a login has the time limit too.
+    @event.listens_for(engine, "connect", insert=is_oracle)
     def configure(connection: Any, _record: Any) -> None:
         match engine.driver:
             case "pysqlite":
@@ -71,16 +100,35 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
                 connection.call_timeout = ceil(timeout * 1000)
             case "pyodbc":
                 connection.timeout = ceil(timeout)
-        # The server must give up too, or abandoned queries would queue behind a lock.
-        match engine.name:
-            case "mssql":
-                # In a deadlock, we are the one to lose, not ODI's agent.
-                limits = f"SET LOCK_TIMEOUT {ceil(timeout * 1000)}; SET DEADLOCK_PRIORITY LOW"
-                connection.cursor().execute(limits)
-            case "mysql" | "mariadb":
-                connection.cursor().execute(f"set session lock_wait_timeout = {ceil(timeout)}")
+        if limits := session_limits(engine.name, timeout):
+            connection.cursor().execute(limits)
 
     return engine
+
+
+def session_limits(backend: str, timeout: float) -> str:
+    """The server must give up too, or abandoned queries would queue behind a lock."""
+    match backend:
+        case "mssql":
+            # In a deadlock, we are the one to lose, not ODI's agent.
+            return f"SET LOCK_TIMEOUT {ceil(timeout * 1000)}; SET DEADLOCK_PRIORITY LOW"
+        case "mysql" | "mariadb":
+            return f"set session lock_wait_timeout = {ceil(timeout)}"
+    return ""
+
+
+def _read_committed(dbapi_conn: Any) -> Any:
+    return "READ COMMITTED"
+
+
+def _try_each_address(engine: Engine, timeout: float) -> None:
+    from monitor.common.oracle import Failover
+
+    failover = Failover(timeout)
+
+    @event.listens_for(engine, "do_connect")
+    def connect(_dialect: Any, _record: Any, _positional: Any, named: dict[str, Any]) -> Any:
+        return failover.connect(named)
 
 
 def _read_odd_dates_as_null(connection: Any) -> None:
@@ -109,25 +157,20 @@ def schema_in_sql(settings: Repository, dialect: Dialect) -> str:
     )
 
 
-def names_in_catalogue(
-    settings: Repository, table: str, dialect: Dialect
-) -> tuple[str, str | None]:
-    """A table and `schema`, as SQLAlchemy's inspector wants them."""
-    schema = ".".join(_as_stored(*part, dialect) for part in settings.schema_parts)
-    # Oracle's inspector reads a lower-case name as upper case, unless it is marked as quoted.
-    marked = quoted_name(schema, quote=True) if dialect.name == "oracle" else schema
-    return table.lower() if dialect.name in _FOLDS else table, marked or None
+def schema_setting(stored: str, dialect: Dialect) -> str:
+    """The value of `schema` that means the schema which the catalogue spells so."""
+    return stored if _as_stored(stored, False, dialect) == stored else f'"{stored}"'
 
 
 def _as_stored(name: str, is_exact: bool, dialect: Dialect) -> str:
     return name if is_exact else _FOLDS.get(dialect.name, str)(name)
 
 
-def remedy(text: str) -> str:
-    """An error's text, followed by what to do about it where that is known."""
-    return " ".join(
-        [text, *(advice for code, advice in _REMEDIES.items() if re.search(code, text))]
-    )
+def describe(error: BaseException) -> str:
+    """An error in one line, followed by what to do about it where that is known."""
+    text = _NOISE.sub("", explain(error))
+    advice = [advice for code, advice in _REMEDIES.items() if re.search(code, text)]
+    return " ".join([text.rstrip(".") + ".", *advice]) if advice else text
 
 
 def is_not_readable(error: DBAPIError) -> bool:
@@ -135,9 +178,18 @@ def is_not_readable(error: DBAPIError) -> bool:
     return bool(_NOT_READABLE.search(_coded(error)))
 
 
-def is_login_rejected(error: DBAPIError) -> bool:
-    text = _coded(error)
-    return bool(_LOGIN_REJECTED.search(text)) and not _NOT_YET_OPEN.search(text)
+def login_fault(error: BaseException) -> LoginFault | None:
+    """None if the login failed for a reason that is not the account's."""
+    text = _coded(error) if isinstance(error, DBAPIError) else ""
+    return next((fault for code, fault in _LOGIN_FAULTS.items() if re.search(code, text)), None)
+
+
+def password_warning(connection: Connection) -> str | None:
+    """What Oracle says at a login while the password is in its grace period."""
+    warning = getattr(connection.connection.driver_connection, "warning", None)
+    if warning is None or not re.search(r"ORA-280(?:02|11|98)", str(warning)):
+        return None
+    return _NOISE.sub("", " ".join(str(warning).split()))
 
 
 def _coded(error: DBAPIError) -> str:

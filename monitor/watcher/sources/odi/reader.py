@@ -1,17 +1,22 @@
 """One read-only connection to a watched repository."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any
+import logging
+from collections.abc import Collection, Iterator, Sequence, Set
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from typing import Any, Protocol
 
-from sqlalchemy import Connection, Executable, Row, inspect
+from sqlalchemy import Connection, Executable, Row
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from monitor.common.database import explain
+from monitor.common.clock import HOUR
 from monitor.common.errors import LoadwatchError
+from monitor.common.interval import Interval
 from monitor.common.settings.databases import Repository
-from monitor.common.timeouts import connect_within
-from monitor.watcher.sources.odi import drivers
+from monitor.common.timeouts import connect_within, in_thread
+from monitor.watcher.sources.odi import catalogue, drivers
+from monitor.watcher.sources.odi.drivers import LoginFault
 from monitor.watcher.sources.odi.statements import (
     REQUIRED_COLUMNS,
     SESSION_TABLE,
@@ -22,9 +27,14 @@ from monitor.watcher.sources.odi.statements import (
     statements,
 )
 
+log = logging.getLogger(__name__)
+
 # Oracle takes 1,000 items in a list, and parses each new length anew, so lists are padded.
 _LIST_LENGTHS = (1, 10, 100, 500)
 _ROWS_PER_FETCH = 2000
+_SURVEY_EVERY = HOUR
+# Long enough for a healthy catalogue, so that the first poll already uses the index.
+_FIRST_SURVEY_WAIT = 2
 
 
 class Unreadable(LoadwatchError):
@@ -32,24 +42,53 @@ class Unreadable(LoadwatchError):
 
 
 class LoginRejected(Unreadable):
-    """Trying again soon would lock the account."""
+    """The server refused the account, or would: trying again soon could lock it."""
+
+    def __init__(self, text: str, fault: LoginFault = LoginFault.PASSWORD) -> None:
+        super().__init__(text)
+        self.fault = fault
 
 
-class NoRepository(Unreadable):
+class Unusable(Unreadable):
+    """The login is accepted, but what it leads to cannot be watched. That seldom passes quickly."""
+
+
+class NoRepository(Unusable):
     """There is no such file, or no session table."""
 
 
-class Reader:
-    """Connects when first used, and again after any error."""
+class LoginGuard(Protocol):
+    """Keeps rejected logins from locking an account."""
 
-    def __init__(self, settings: Repository, timeout: float | None = None) -> None:
+    def attempt(self, settings: Repository) -> AbstractContextManager[int]:
+        """Surrounds one login, or raises LoginRejected. Gives the rejections so far."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What is asked on a connection of its own, so that a slow catalogue holds up no poll."""
+
+    indexed_tables: Set[str] = frozenset()
+    """Those with an index that begins with LAST_DATE."""
+    password_warning: str | None = None
+
+
+class Reader:
+    """Sends the statements in queries/. Connects when first used, and again after any error."""
+
+    def __init__(
+        self, settings: Repository, timeout: float | None = None, logins: LoginGuard | None = None
+    ) -> None:
         self.settings = settings
+        self.logins = logins
         self._engine = drivers.reading_engine(settings, timeout or settings.timeout)
         self._connection: Connection | None = None
         self._layout: Layout | None = None
         self._prepared: dict[tuple[str, int | None], Executable | None] = {}
-        self._indexed: dict[str, bool] = {}
-        self._rejection: str | None = None
+        self._survey: Survey | None = None
+        self._surveying: Future[Survey] | None = None
+        self._survey_interval = Interval(_SURVEY_EVERY)
+        self._rejection: LoginRejected | None = None
         schema = drivers.schema_in_sql(settings, self._engine.dialect)
         self.prefix = f"{schema}." if schema else ""
 
@@ -64,7 +103,6 @@ class Reader:
         if layout is not self._layout:
             self._layout = layout
             self._prepared.clear()
-            self._indexed.clear()
 
     def can_run(self, name: str) -> bool:
         return self._prepare(name, None) is not None
@@ -97,12 +135,35 @@ class Reader:
             yield from result.partitions(_ROWS_PER_FETCH)
 
     def has_last_date_index(self, table: str) -> bool:
-        if table not in self._indexed:
-            self._indexed[table] = "LAST_DATE" in self.layout.get(table, ()) and any(
-                str(index["column_names"][0]).upper() == "LAST_DATE"
-                for index in self._indexes(table)
-            )
-        return self._indexed[table]
+        return "LAST_DATE" in self.layout.get(table, ()) and table in self.survey().indexed_tables
+
+    def survey(self) -> Survey:
+        """The latest answers. They are renewed in the background, after a failure as seldom."""
+        if self._surveying is None and self._survey_interval.restart_if_due():
+            self._surveying = in_thread("survey", self._survey_apart)
+            if self._survey is None:
+                self._survey = Survey()
+                wait([self._surveying], _FIRST_SURVEY_WAIT)
+        if self._surveying and self._surveying.done():
+            surveying, self._surveying = self._surveying, None
+            try:
+                self._survey = surveying.result()
+            except Unreadable as error:
+                log.info("No second connection for the index look-up: %s", error)
+        return self._survey or Survey()
+
+    def survey_now(self) -> Survey:
+        """Asks on this reader's own connection, and waits for the answer."""
+        with self.connected() as connection:
+            warning = drivers.password_warning(connection)
+        schema = self.settings.schema_parts[-1][0] if self.settings.schema_parts else ""
+        try:
+            with self.connected() as connection:
+                indexed = catalogue.tables_with_last_date_index(connection, self.prefix, schema)
+        except Unreadable as error:
+            log.info("The catalogue does not say whether LAST_DATE is indexed: %s", error)
+            return Survey(password_warning=warning)
+        return Survey(indexed, warning)
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:
@@ -111,20 +172,20 @@ class Reader:
         After a rejected login, no other is tried until the caller has called `close`.
         """
         if self._rejection:
-            raise LoginRejected(self._rejection)
+            raise self._rejection
+        if self._connection is None:
+            guarded = self.logins.attempt(self.settings) if self.logins else nullcontext(0)
+            try:
+                with guarded as rejections:
+                    self._connection = self._log_in(rejections)
+            except LoginRejected as rejection:
+                self._rejection = rejection
+                raise
         try:
-            if self._connection is None:
-                file = self.settings.file
-                if file and not file.is_file():
-                    raise NoRepository(f"{file} does not exist. Check the path.")
-                self._connection = connect_within(self._engine, self.settings.timeout + 1)
             yield self._connection
         except SQLAlchemyError as error:
             self.close()
-            if isinstance(error, DBAPIError) and drivers.is_login_rejected(error):
-                self._rejection = explain(error)
-                raise LoginRejected(self._rejection) from error
-            raise Unreadable(drivers.remedy(explain(error))) from error
+            raise Unreadable(drivers.describe(error)) from error
 
     def close(self) -> None:
         connection, self._connection, self._rejection = self._connection, None, None
@@ -133,6 +194,39 @@ class Reader:
                 connection.close()
         self.adopt(None)
 
+    def _log_in(self, rejections: int) -> Connection:
+        if (file := self.settings.file) and not file.is_file():
+            raise NoRepository(f"{file} does not exist. Check the path.")
+        try:
+            return connect_within(self._engine, self.settings.timeout + 1)
+        except Exception as error:  # Drivers also let errors of sockets and TLS pass.
+            fault, text = drivers.login_fault(error), drivers.describe(error)
+            if fault is None:
+                raise Unreadable(text) from error
+            # Asked only once in a row of rejections, as a wrong password counts there too.
+            if fault is LoginFault.UNCLEAR and not rejections and self._may_enter_master():
+                raise Unusable(
+                    f"SQL Server accepts the login, but cannot open {self.settings.url.database}. "
+                    "The database is still starting, or is not there, or is closed to this login."
+                ) from error
+            raise LoginRejected(text, fault) from error
+
+    def _may_enter_master(self) -> bool:
+        """Tells a wrong password from a database that is not open, which pymssql reports alike."""
+        if self.settings.url.database in (None, "", "master"):
+            return False
+        master = self.settings.model_copy(update={"url": self.settings.url.set(database="master")})
+        try:
+            engine = drivers.reading_engine(master, master.timeout)
+            connect_within(engine, master.timeout + 1).close()
+        except SQLAlchemyError as error:
+            return drivers.login_fault(error) is None
+        return True
+
+    def _survey_apart(self) -> Survey:
+        with closing(Reader(self.settings, logins=self.logins)) as other:
+            return other.survey_now()
+
     def _prepare(self, name: str, limit: int | None) -> Executable | None:
         if (name, limit) not in self._prepared:
             sql = statements()[name].sql(self.prefix, self.layout)
@@ -140,12 +234,12 @@ class Reader:
         return self._prepared[name, limit]
 
     def _discover(self) -> Layout:
-        found = {table: self._columns(table) for table in full_layout()}
-        table = self.prefix + SESSION_TABLE
-        if not found[SESSION_TABLE]:
+        table, columns = self.prefix + SESSION_TABLE, self._columns(SESSION_TABLE)
+        if not columns:
             raise NoRepository(f"{table} does not exist or is not granted. Check `schema`.")
-        if missing := REQUIRED_COLUMNS - found[SESSION_TABLE]:
-            raise Unreadable(f"{table} lacks, or does not grant, {', '.join(sorted(missing))}.")
+        if missing := REQUIRED_COLUMNS - columns:
+            raise Unusable(f"{table} lacks, or does not grant, {', '.join(sorted(missing))}.")
+        found = {t: columns if t == SESSION_TABLE else self._columns(t) for t in full_layout()}
         return {table: columns for table, columns in found.items() if is_usable(table, columns)}
 
     def _columns(self, table: str) -> set[str]:
@@ -164,9 +258,3 @@ class Reader:
                 if drivers.is_not_readable(error):
                     return set()
                 raise
-
-    def _indexes(self, table: str) -> Sequence[Any]:
-        table, schema = drivers.names_in_catalogue(self.settings, table, self._engine.dialect)
-        with self.connected() as connection, suppress(SQLAlchemyError):
-            return inspect(connection).get_indexes(table, schema, oracle_resolve_synonyms=True)
-        return ()
