@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
+from textwrap import indent
 from typing import Annotated, Any
 
 import typer
@@ -66,7 +67,7 @@ def _check(path: Path, connect: bool, greeted: list[str] | None, as_json: bool) 
             tried.append(result)
             tell(f"{result.level:8}{result.subject}: {result.text}")
             for grant in result.grants:
-                tell(f"{'':8}{grant}")
+                tell(indent(grant, " " * 8))
     is_ok = all(result.level != "failed" for result in tried)
     if as_json:
         found = {"notes": _listed(checked.notes), "tried": list(map(asdict, tried))}

@@ -27,7 +27,10 @@ def init(
     config: ConfigFile = DEFAULT_CONFIG,
     url: Annotated[
         str | None,
-        typer.Option(help="The ODI repository's address. Set ODI_PASSWORD for its password."),
+        typer.Option(help="The repository's address, such as the JDBC one in ODI Studio."),
+    ] = None,
+    user: Annotated[
+        str | None, typer.Option(help="The login that reads it. Set ODI_PASSWORD for its password.")
     ] = None,
     schema: Annotated[str | None, typer.Option(help="The work repository's schema.")] = None,
     timezone: Annotated[
@@ -54,10 +57,13 @@ def init(
     if propose:
         _propose(path)
         return
-    answers = starter.Answers(url, schema, timezone, smtp, tls, sender, to or (), runner)
+    answers = starter.Answers(url, user, schema, timezone, smtp, tls, sender, to or (), runner)
     for file in starter.write_starter(path, answers):
         say(f"Wrote {file}")
-    if url:
+    lacks_user = starter.lacks_user(answers)
+    if lacks_user:
+        say(f"The address names no login. Fill in `user` and `password` in {path}.")
+    if url and not (lacks_user and url.lower().startswith("jdbc:")):
         try:
             count = starter.add_proposals(path, answers)
             say(f"Rules proposed from its history, as comments at the end of the file: {count}.")

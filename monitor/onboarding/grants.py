@@ -1,6 +1,6 @@
 """What each table adds, and the statement that grants it."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 
 from monitor.watcher.sources.odi.statements import SESSION_TABLE, full_layout
 
@@ -8,11 +8,11 @@ ADDS = {
     SESSION_TABLE: "required: sessions, their counts and their error text",
     "SNP_LPI_RUN": "failed, slow and late load plan runs",
     "SNP_LP_INST": "the names and keywords of load plans",
-    "SNP_LPI_STEP_LOG": "one mail for a plan's fault; failures whose session was deleted",
-    "SNP_LPI_STEP": "the name of a plan's failed step",
+    "SNP_LPI_STEP_LOG": "one mail for the fault of a plan, and failures whose session was deleted",
+    "SNP_LPI_STEP": "the name of the failed step of a plan",
     "SNP_LPI_EXC_LOG": "the plan of a session that an exception step started",
-    "SNP_STEP_LOG": "the failed step; rules on steps, and errors under a green status",
-    "SNP_SESS_TASK_LOG": "the failed task, and its error where the session's says little",
+    "SNP_STEP_LOG": "the failed step, rules on steps, and errors under a green status",
+    "SNP_SESS_TASK_LOG": "the failed task, and its error where that of the session says little",
     "SNP_SB_STEP": "step names in ODI 12c and later",
     "SNP_SB_TASK": "task names in ODI 12c and later",
     "SNP_SESS_STEP": "step names in ODI 11g",
@@ -22,6 +22,8 @@ ADDS = {
 }
 """ODI's tables, the most useful first."""
 
+# Unlike SELECT, the READ privilege cannot lock rows.
+_FIRST_WITH_READ = (12, 1, 0, 2)
 _ONLY_12C = {"SNP_SB_STEP", "SNP_SB_TASK"}
 _ONLY_11G = {"SNP_SESS_STEP", "SNP_SESS_TASK", "SNP_EXP_TXT_HEADER", "SNP_EXP_TXT"}
 
@@ -35,14 +37,34 @@ def useful_tables(session_columns: Set[str]) -> list[str]:
     return [table for table in ADDS if table in full_layout()]
 
 
-def grants(tables: Iterable[str], schema: str | None, user: str | None, backend: str) -> list[str]:
-    """Statements for the DBA, each with what it adds."""
-    grantee = _grantee(user or "loadwatch", backend)
+def grants(
+    tables: Iterable[str],
+    schema: str | None,
+    user: str | None,
+    backend: str,
+    *,
+    version: Sequence[int | str] | None = None,
+    with_login: bool = False,
+) -> list[str]:
+    """A script for the DBA. Without the server's `version`, it is for a recent one.
+
+    What a statement adds stands above it, as SQL*Plus refuses a comment after the semicolon.
+    """
+    grantee, privilege = _grantee(user or "loadwatch", backend), "SELECT"
+    first = []
+    if backend == "oracle":
+        # SQL*Plus and SQL Developer ask once for the value of such a variable.
+        schema = schema or "&&work_repository_schema."
+        privilege = "SELECT" if version and tuple(version) < _FIRST_WITH_READ else "READ"
+        first = [f"GRANT CREATE SESSION TO {grantee};"] if with_login else []
+    elif backend == "postgresql" and schema:
+        first = [f"GRANT USAGE ON SCHEMA {schema} TO {grantee};"]
+    elif backend == "mssql" and schema and "." in schema:
+        database, _, schema = schema.rpartition(".")
+        first = [f"USE {database};"]
     prefix = f"{schema}." if schema else ""
-    lines = [f"GRANT SELECT ON {prefix}{t} TO {grantee};  -- {ADDS[t]}" for t in tables]
-    if schema and backend == "postgresql" and lines:
-        lines.insert(0, f"GRANT USAGE ON SCHEMA {schema} TO {grantee};")
-    return lines
+    script = [f"-- {ADDS[t]}\nGRANT {privilege} ON {prefix}{t} TO {grantee};" for t in tables]
+    return first + script if script else []
 
 
 def _grantee(user: str, backend: str) -> str:

@@ -1,6 +1,7 @@
 """Everything that is sent to a watched repository, for its DBA. It needs no secret."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,29 +9,71 @@ from pydantic import ConfigDict, Field
 from sqlalchemy import URL
 
 from monitor.common.settings.config import read_without_secrets
+from monitor.common.settings.database_urls import parse_url
 from monitor.common.settings.databases import Repository
 from monitor.common.settings.validation import validate
 from monitor.common.settings.values import Model, write_duration
 from monitor.onboarding.clocks import SERVER_FACTS
 from monitor.onboarding.grants import ADDS, grants
-from monitor.watcher.sources.odi.drivers import schema_in_sql
+from monitor.watcher.sources.odi.catalogue import index_query, schema_query
+from monitor.watcher.sources.odi.drivers import schema_in_sql, session_limits
 from monitor.watcher.sources.odi.poll import PAGE
 from monitor.watcher.sources.odi.statements import full_layout, statements
 
-_ADDRESS = re.compile(r"\s*(?P<backend>\w+)[+\w]*://(?:(?P<user>[^:@/]+)(?::.*)?@)?")
+_ADDRESS = re.compile(
+    r"\s*(?:jdbc:(?:weblogic:|jtds:)?)?(?P<backend>\w+)[+\w]*:"
+    r"(?://(?P<user>[^:@/;]+)(?::[^;]*)?@)?"
+)
+_BACKENDS = {"postgres": "postgresql", "sqlserver": "mssql"}
+_USUAL_TIMEOUT = Repository.model_fields["timeout"].default
+_GRANT_NOTES = """\
+This file is a script that runs as it is. It holds the grants, and then a long comment.
+Only SNP_SESSION is required. No release of ODI has all of these tables, so the grant of one
+that does not exist will fail, which does no harm."""
+_ORACLE_NOTE = "Before Oracle 12.1.0.2, write SELECT in place of READ."
+_MYSQL_LOGIN = """\
+SET NAMES utf8mb4;
+set session transaction read only;
+SET AUTOCOMMIT = 0;
+SET AUTOCOMMIT = 1;
+SELECT VERSION();
+SELECT DATABASE();
+SELECT @@sql_mode;
+SELECT @@lower_case_table_names;
+ROLLBACK"""
+# What SQLAlchemy and the drivers send by themselves. The tests compare it with the servers' logs.
+_AT_LOGIN = {
+    "oracle": "select sys_context( 'userenv', 'current_schema' ) from dual;\nSELECT 1.1 FROM DUAL",
+    "postgresql": """\
+select pg_catalog.version();
+select current_schema();
+show standard_conforming_strings""",
+    "mysql": _MYSQL_LOGIN,
+    "mariadb": _MYSQL_LOGIN,
+    "mssql": """\
+SET ARITHABORT ON; SET CONCAT_NULL_YIELDS_NULL ON; SET ANSI_NULLS ON; SET ANSI_NULL_DFLT_ON ON;
+SET ANSI_PADDING ON; SET ANSI_WARNINGS ON; SET CURSOR_CLOSE_ON_COMMIT ON;
+SET QUOTED_IDENTIFIER ON; SET TEXTSIZE 2147483647;
+use [DATABASE];
+BEGIN TRAN;
+ROLLBACK TRAN;
+select @@version;
+SELECT schema_name();
+SELECT CAST('test max support' AS NVARCHAR(max))""",
+}
 _PREAMBLE = f"""\
 Loadwatch only reads, and holds no transaction open between statements.
 A column that your release lacks is sent as NULL; the LW_ ones belong to Loadwatch's own runner.
 A LEFT JOIN to a table that is missing or not granted is left out, and a statement that lacks
 any other table is not sent. :numbers is a list of at most 500 bound values. The statements with
-:lowest are read {PAGE:,} rows at a time, with your database's FETCH FIRST, TOP or LIMIT.
-No release has all of the tables below: leave out the grant for one that does not exist."""
+:lowest are read {PAGE:,} rows at a time, with your database's FETCH FIRST, TOP or LIMIT."""
 
 
 class _Entry(Model):
     model_config = ConfigDict(extra="ignore")
 
     url: str
+    user: str | None = None
     schema_name: str | None = Field(None, alias="schema")
     poll: str = write_duration(Repository.model_fields["poll"].default)
     sweep: str | None = None
@@ -61,12 +104,22 @@ class Sheet:
     statements: list[Sent]
 
     def __str__(self) -> str:
-        head = f"Repository {self.repository}\n{self.rate_limit}\n{_PREAMBLE}"
-        parts = [_comment(head), "\n".join(self.grants)]
+        notes = [f"Repository {self.repository}"]
+        if self.grants:
+            notes.append(_GRANT_NOTES)
+        if any("GRANT READ" in grant for grant in self.grants):
+            notes.append(_ORACLE_NOTE)
+        listed = [f"{self.rate_limit}\n{_PREAMBLE}"]
         for sent in self.statements:
             reads = f"\nReads: {', '.join(sent.tables)}" if sent.tables else ""
             about = _comment(f"{sent.name}: {sent.purpose}\nRuns: {sent.runs}{reads}")
-            parts.append(f"{about}\n{sent.sql};" if sent.sql else about)
+            listed.append(f"{about}\n{sent.sql};")
+        comment = "\n\n".join(listed).replace("*/", "* /")
+        parts = [
+            _comment("\n".join(notes)),
+            "\n".join(self.grants),
+            f"/* What Loadwatch sends\n\n{comment}\n*/",
+        ]
         return "\n\n".join(filter(None, parts))
 
 
@@ -79,9 +132,8 @@ def sql_sheets(path: Path | None) -> list[Sheet]:
 
 
 def _sheet(name: str, entry: _Entry) -> Sheet:
-    address = _ADDRESS.match(entry.url)
-    backend, user = (address["backend"], address["user"]) if address else ("", None)
-    backend = "postgresql" if backend == "postgres" else backend
+    backend, user = _backend_and_user(entry.url)
+    user = entry.user or user
     schema = _schema_in_sql(entry.schema_name, backend)
     prefix = f"{schema}." if schema else ""
     sent = [
@@ -105,8 +157,18 @@ def _sheet(name: str, entry: _Entry) -> Sheet:
         f"{sweep};\nalso at each start, before a rule about time fires, and when the highest "
         "number falls."
     )
-    needed = [] if backend == "sqlite" else grants(ADDS, schema, user, backend)
+    needed = [] if backend == "sqlite" else grants(ADDS, schema, user, backend, with_login=True)
     return Sheet(name, rate_limit, needed, [*sent, *_on_connecting(prefix, backend)])
+
+
+def _backend_and_user(address: str) -> tuple[str, str | None]:
+    """Also of an address in which a variable is not filled in."""
+    with suppress(ValueError):
+        url = parse_url(address)
+        return url.get_backend_name(), url.username
+    if not (found := _ADDRESS.match(address)):
+        return "", None
+    return _BACKENDS.get(found["backend"], found["backend"]), found["user"]
 
 
 def _schema_in_sql(schema: str | None, backend: str) -> str | None:
@@ -124,17 +186,20 @@ def _on_connecting(prefix: str, backend: str) -> list[Sent]:
         "Which tables and columns can be read. Sent for each table; where * is refused,\nfor each "
         "column. Those that fail may show in an audit trail."
     )
-    about_indexes = (
-        "Whether LAST_DATE is indexed on SNP_SESSION and SNP_LPI_RUN, from the catalogue\n"
-        "(ALL_INDEXES and ALL_IND_COLUMNS on Oracle). It needs no grant."
-    )
+    about_indexes = "Whether LAST_DATE is indexed. It needs no grant."
+    about_login = "What the driver and SQLAlchemy send, and the session's time limits."
+    about_schemas = "Which schemas hold an SNP_SESSION."
+    login = filter(None, [_AT_LOGIN.get(backend), session_limits(backend, _USUAL_TIMEOUT)])
+    apart = "at each start and then hourly, on a short connection of its own"
+    checking = "in `check --connect` and `report`"
     found = [
+        Sent("login", about_login, "on connecting", [], ";\n".join(login)),
         Sent("layout probes", about_probes, hourly, [], ";\n".join(probes)),
-        Sent("index look-up", about_indexes, hourly, [], ""),
+        Sent("index look-up", about_indexes, apart, [], index_query(backend, prefix)),
+        Sent("server", "Its clock, and the login.", checking, [], SERVER_FACTS.get(backend, "")),
+        Sent("schemas", about_schemas, "in `check --connect`", [], schema_query(backend)),
     ]
-    if sql := SERVER_FACTS.get(backend):
-        found.append(Sent("server", "Its clock, and the login.", "in `check --connect`", [], sql))
-    return found
+    return [sent for sent in found if sent.sql]
 
 
 def _comment(text: str) -> str:

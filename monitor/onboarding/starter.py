@@ -37,6 +37,7 @@ _TLS_OF_PORT = {"465": "implicit"}
 @dataclass(frozen=True)
 class Answers:
     url: str | None = None
+    user: str | None = None
     schema: str | None = None
     timezone: str | None = None
     smtp: str | None = None
@@ -90,9 +91,14 @@ def add_proposals(path: Path, answers: Answers) -> int:
     return min(len(proposals), MOST_IN_STARTER)
 
 
+def lacks_user(answers: Answers) -> bool:
+    login = _login(answers.url or _EXAMPLE_URL)
+    return not (login.username or answers.user or login.get_backend_name() == "sqlite")
+
+
 def needs_password(answers: Answers) -> bool:
     login = _login(answers.url) if answers.url else None
-    return bool(login and login.username and (login.password or _from_outside()))
+    return bool(login and (login.username or answers.user) and (login.password or _from_outside()))
 
 
 def as_yaml(proposals: Sequence[Proposal], *, accepted: bool) -> str:
@@ -116,12 +122,20 @@ def _configuration(answers: Answers) -> str:
     if not to:
         raise UsageError("--to: write a mail address.")
     _checked("--schema", Repository, {"url": _EXAMPLE_URL, "schema": answers.schema})
+    if answers.user and login.username not in (None, answers.user):
+        raise UsageError("--user: it differs from the user in --url. Leave one out.")
+    address = login._replace(password=None).render_as_string(hide_password=False)
+    if (answers.url or "").strip().lower().startswith("jdbc:") and not login.password:
+        address = (answers.url or "").strip()  # As ODI Studio shows it.
+    user = None if login.username else answers.user
     environment = Environment(trim_blocks=True, keep_trailing_newline=True)
     environment.filters["yaml"] = _flow
     return environment.from_string((_STARTER / "loadwatch.yaml.jinja").read_text("utf-8")).render(
         watches_odi=answers.url or not answers.runner,
         runner=answers.runner,
-        url=login._replace(password=None).render_as_string(hide_password=False),
+        url=address,
+        user=user,
+        lacks_user=lacks_user(answers),
         has_password=needs_password(answers),
         schema=answers.schema,
         timezone=str(_checked("--timezone", Zone, answers.timezone or get_localzone_name())),

@@ -1,7 +1,8 @@
-"""What can be shown without either server: the statements, the drivers' arguments, error codes."""
+"""What needs no listener: the statements, the drivers' arguments, and error codes."""
 
 import re
 from datetime import datetime
+from unittest.mock import patch
 
 import oracledb
 import pytest
@@ -88,13 +89,16 @@ class Intercepted(Exception):
 
 
 def login_arguments(url, **settings):
+    """What reaches the driver's `connect`."""
     engine = drivers.reading_engine(Repository(url=url, **settings), 30)
 
-    @sa.event.listens_for(engine, "do_connect")
-    def intercept(_dialect, _record, _arguments, named):
+    def intercept(**named):
         raise Intercepted(named)
 
-    with pytest.raises(Intercepted) as call:
+    with (
+        patch.object(engine.dialect.dbapi, "connect", intercept),
+        pytest.raises(Intercepted) as call,
+    ):
         engine.connect()
     return call.value.args[0]
 
@@ -108,9 +112,9 @@ def oracle_parameters(url, **settings):
 
 
 def test_oracles_driver_takes_a_service_and_our_deadlines():
-    found = oracle_parameters("oracle://odi@db.example.com:1522/?service_name=ODI", timeout="7s")
+    found = oracle_parameters("oracle://odi@db.example.com:1522/?service_name=ODI", timeout="9s")
     assert (found.host, found.port, found.service_name) == ("db.example.com", 1522, "ODI")
-    assert (found.tcp_connect_timeout, found.expire_time, found.program) == (7, 1, "loadwatch")
+    assert (found.tcp_connect_timeout, found.expire_time, found.program) == (3, 1, "loadwatch")
 
 
 def test_oracles_driver_takes_a_tns_name_and_a_wallet(tmp_path):
@@ -139,24 +143,20 @@ def test_sql_servers_driver_gets_both_deadlines():
 
 
 @pytest.mark.parametrize(
-    ("scheme", "schema", "in_sql", "in_catalogue"),
+    ("scheme", "schema", "in_sql"),
     [
-        ("oracle", "prod_odi_repo", "prod_odi_repo.", "PROD_ODI_REPO"),
-        ("oracle", "C##ODI", "C##ODI.", "C##ODI"),
-        ("oracle", '"odi"', '"odi".', "odi"),
-        ("oracle", "order", '"ORDER".', "ORDER"),
-        ("mssql", "ODI-PROD.dbo", "[ODI-PROD].dbo.", "ODI-PROD.dbo"),
-        ("mssql", "[CORP\\odi]", "[CORP\\odi].", "CORP\\odi"),
+        ("oracle", "prod_odi_repo", "prod_odi_repo."),
+        ("oracle", "C##ODI", "C##ODI."),
+        ("oracle", '"odi"', '"odi".'),
+        ("oracle", "order", '"ORDER".'),
+        ("mssql", "ODI-PROD.dbo", "[ODI-PROD].dbo."),
+        ("mssql", "[CORP\\odi]", "[CORP\\odi]."),
     ],
 )
-def test_a_schema_is_spelled_as_the_server_wants_it(scheme, schema, in_sql, in_catalogue):
+def test_a_schema_is_spelled_as_the_server_wants_it(scheme, schema, in_sql):
     settings = Repository(url=f"{scheme}://odi@db.example.com/ODI", schema=schema)
     dialect = drivers.reading_engine(settings, 1).dialect
     assert drivers.schema_in_sql(settings, dialect) + "." == in_sql
-    _, looked_up = drivers.names_in_catalogue(settings, "SNP_SESSION", dialect)
-    assert (
-        dialect.denormalize_name(looked_up) if scheme == "oracle" else looked_up
-    ) == in_catalogue
 
 
 @pytest.mark.parametrize(
@@ -165,14 +165,14 @@ def test_a_schema_is_spelled_as_the_server_wants_it(scheme, schema, in_sql, in_c
         (['ORA-00942: table or view "ODI"."SNP_SB_STEP" does not exist'], "not readable"),
         (['ORA-00904: "GLOBAL_ID": invalid identifier'], "not readable"),
         (["ORA-00980: synonym translation is no longer valid"], "not readable"),
-        (["ORA-01017: invalid username/password; logon denied"], "rejected"),
-        (["ORA-28000: The account is locked."], "rejected"),
+        (["ORA-01017: invalid username/password; logon denied"], "password"),
+        (["ORA-28000: The account is locked."], "account"),
         (["ORA-01033: ORACLE initialization or shutdown in progress"], "outage"),
         (["DPY-4024: call timeout of 30000 ms exceeded"], "outage"),
         ([208, b"Invalid object name 'SNP_SB_STEP'.DB-Lib error message 20018"], "not readable"),
         (["42000", "The SELECT permission was denied. (229) (SQLExecDirectW)"], "not readable"),
-        ([(18456, b"Login failed for user 'odi'.DB-Lib error message 20018")], "rejected"),
-        (["28000", "Login failed for user 'odi'. (18456) (SQLDriverConnect)"], "rejected"),
+        ([(18456, b"Login failed for user 'odi'.DB-Lib error message 20018")], "unclear"),
+        (["28000", "Login failed for user 'odi'. (18456) (SQLDriverConnect)"], "password"),
         (["28000", 'Login failed. (18456); Cannot open database "ODI". (4060)'], "outage"),
         ([(18401, b"Login failed for user 'odi'. Server is in script upgrade mode.")], "outage"),
         ([1222, b"Lock request time out period exceeded."], "outage"),
@@ -181,9 +181,47 @@ def test_a_schema_is_spelled_as_the_server_wants_it(scheme, schema, in_sql, in_c
 def test_errors_are_told_apart(arguments, meaning):
     error = sa.exc.DBAPIError(None, None, Exception(*arguments))
     assert drivers.is_not_readable(error) == (meaning == "not readable")
-    assert drivers.is_login_rejected(error) == (meaning == "rejected")
+    assert drivers.login_fault(error) == (
+        None if meaning in ("not readable", "outage") else meaning
+    )
 
 
 def test_a_server_that_needs_thick_mode_is_answered_with_the_remedy():
-    assert "thick_mode=true" in drivers.remedy("DPY-3010: connections to this version")
-    assert drivers.remedy("ORA-12541: no listener") == "ORA-12541: no listener"
+    assert "thick_mode=true" in drivers.describe(Exception("DPY-3010: connections to this version"))
+    assert drivers.describe(Exception("ORA-12541: no listener")) == "ORA-12541: no listener"
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "oracle://odi@db.example.com/?service_name=ODI&protocol=tcps",
+        "oracle://odi@db.example.com/ORCL?protocol=TCPS",
+        "jdbc:oracle:thin:@tcps://db.example.com:2484/ODI",
+        "jdbc:weblogic:oracle://db.example.com:2484;ServiceName=ODI;EncryptionMethod=SSL",
+    ],
+)
+def test_tls_is_used_in_every_form_of_address(url):
+    found = oracle_parameters(url)
+    assert (found.protocol, found.ssl_server_dn_match) == ("tcps", True)
+
+
+def test_tls_keeps_its_options_and_beats_a_tns_names_own_protocol(tmp_path):
+    (tmp_path / "tnsnames.ora").write_text(
+        "PROD = (DESCRIPTION=(ADDRESS=(PROTOCOL=tcp)(HOST=db.example.com)(PORT=2484))"
+        '(CONNECT_DATA=(SID=ODI))(SECURITY=(SSL_SERVER_CERT_DN="CN=db (A),O=Shop")))'
+    )
+    query = f"config_dir={tmp_path}&protocol=tcps&ssl_server_dn_match=false"
+    found = oracle_parameters(f"oracle://odi@PROD?{query}")
+    assert (found.protocol, found.ssl_server_dn_match) == ("tcps", False)
+    found = oracle_parameters(f"oracle://odi@PROD?config_dir={tmp_path}&protocol=tcps")
+    assert (found.ssl_server_cert_dn, found.ssl_server_dn_match) == ("CN=db (A),O=Shop", True)
+
+
+def test_thick_mode_gets_our_options_wherever_the_driver_can_read_the_address(tmp_path):
+    (tmp_path / "tnsnames.ora").write_text("PROD = db.example.com/ODI")
+    with patch.object(oracledb, "is_thin_mode", lambda: False):
+        for url in ("db.example.com/?service_name=ODI", f"PROD?config_dir={tmp_path}"):
+            assert login_arguments(f"oracle://odi@{url}")["thick_mode_dsn_passthrough"] is False
+        known_to_the_client = login_arguments("oracle://odi@IN_LDAP")
+    assert known_to_the_client["dsn"] == "IN_LDAP"
+    assert "thick_mode_dsn_passthrough" not in known_to_the_client

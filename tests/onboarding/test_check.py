@@ -228,10 +228,10 @@ def test_the_sql_sheet_needs_no_secret_and_no_connection(cli, tmp_path):
     )
     result = cli("check", "--sql")
     assert result.status == 0
-    assert "GRANT SELECT ON PROD_ODI_REPO.SNP_SESSION TO odi_reader;" in result.out
+    assert "GRANT READ ON PROD_ODI_REPO.SNP_SESSION TO odi_reader;" in result.out
     assert "every 6h" in result.out
     assert "hunter22" not in result.out
-    for name in (*statements(), "layout probes", "index look-up"):
+    for name in (*statements(), "layout probes"):
         assert result.out.count(f"-- {name}: ") == 2
     prod, _ = cli("check", "--sql", "--json").json
     assert all(statement["runs"] for statement in prod["statements"])

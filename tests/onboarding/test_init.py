@@ -52,7 +52,7 @@ def test_it_overwrites_nothing_and_then_writes_nothing(cli, tmp_path, existing):
     ("option", "value", "hint"),
     [
         ("--timezone", "Europe/Berlim", "Did you mean 'Europe/Berlin'?"),
-        ("--url", "jdbc:oracle:thin:@db:1521/ODI", "oracle+oracledb://"),
+        ("--url", "db:1521/ODI", "jdbc:oracle:thin:@//db:1521/ODI"),
         ("--to", "nobody", "not a mail address"),
         ("--smtp", "mail:port", "HOST:PORT"),
         ("--schema", "a;b", "not a schema's name"),

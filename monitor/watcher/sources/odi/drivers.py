@@ -17,7 +17,12 @@ from monitor.common.settings.databases import Repository
 from monitor.common.timeouts import limit_silence
 
 _FOLDS: dict[str, Callable[[str], str]] = {"oracle": str.upper, "postgresql": str.lower}
-_ORACLE_IDENTIFIER_LENGTH = 30
+# SQLAlchemy would ask the server for these at a login. V$PARAMETER is not even granted.
+_WITHOUT_QUESTIONS: dict[str, dict[str, Any]] = {
+    "oracle": {"max_identifier_length": 30},
+    "postgresql": {"use_native_hstore": False},
+    "mssql": {"supports_comments": False},
+}
 
 
 class LoginFault(StrEnum):
@@ -58,7 +63,9 @@ _REMEDIES = {
     r"ORA-28001": "Have a new password set, and put it into the configuration.",
 }
 # They differ in every try, or help nobody, and would make each error look like a new one.
-_NOISE = re.compile(r" ?\(CONNECTION_ID=[^)]*\)| ?Help: https://\S+")
+_NOISE = re.compile(
+    r" ?\(CONNECTION_ID=[^)]*\)| ?Help: https://\S+|DB-Lib error message 20018,.*(?=[\"']\)$)"
+)
 
 
 def reading_engine(settings: Repository, timeout: float) -> Engine:
@@ -74,13 +81,12 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
         parameters={"statement_timeout": ceil(timeout * 1000), "DateStyle": "ISO"},
     )
     is_oracle = url.get_driver_name() == "oracledb"
-    # Told the length, SQLAlchemy does not ask V$PARAMETER, which the account may not read.
-    options = {"max_identifier_length": _ORACLE_IDENTIFIER_LENGTH} if is_oracle else {}
+    options = _WITHOUT_QUESTIONS.get(url.get_backend_name(), {})
     engine = engine_for(
         url, connect_args=arguments, isolation_level="AUTOCOMMIT", poolclass=NullPool, **options
     )
-    if engine.name in ("oracle", "mssql"):
-        # To find this out, it would read system views, and on Oracle begin a transaction.
+    # To find this out it would read system views, and on Oracle begin a transaction.
+    if not settings.file:
         engine.dialect.get_default_isolation_level = _read_committed  # type: ignore[method-assign]
     if is_oracle:
         _try_each_address(engine, settings.timeout)

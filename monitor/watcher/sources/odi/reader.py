@@ -71,6 +71,7 @@ class Survey:
     indexed_tables: Set[str] = frozenset()
     """Those with an index that begins with LAST_DATE."""
     password_warning: str | None = None
+    catalogue_error: str | None = None
 
 
 class Reader:
@@ -91,6 +92,7 @@ class Reader:
         self._rejection: LoginRejected | None = None
         schema = drivers.schema_in_sql(settings, self._engine.dialect)
         self.prefix = f"{schema}." if schema else ""
+        self.schema = settings.schema_parts[-1][0] if schema else ""
 
     @property
     def layout(self) -> Layout:
@@ -156,14 +158,13 @@ class Reader:
         """Asks on this reader's own connection, and waits for the answer."""
         with self.connected() as connection:
             warning = drivers.password_warning(connection)
-        schema = self.settings.schema_parts[-1][0] if self.settings.schema_parts else ""
         try:
             with self.connected() as connection:
-                indexed = catalogue.tables_with_last_date_index(connection, self.prefix, schema)
+                indexed = catalogue.indexed_columns(connection, self.prefix, self.schema)
         except Unreadable as error:
             log.info("The catalogue does not say whether LAST_DATE is indexed: %s", error)
-            return Survey(password_warning=warning)
-        return Survey(indexed, warning)
+            return Survey(password_warning=warning, catalogue_error=str(error))
+        return Survey({t for t, columns in indexed.items() if "LAST_DATE" in columns}, warning)
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:

@@ -1,0 +1,113 @@
+"""Tries one repository: its login, tables, grants, indexes and clock."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlalchemy.exc import DBAPIError
+
+from monitor.common.database import sqlstate
+from monitor.common.errors import LoadwatchError
+from monitor.onboarding.clocks import SERVER_FACTS, judge_dates, judge_server
+from monitor.onboarding.grants import ADDS, grants, useful_tables
+from monitor.onboarding.results import Result
+from monitor.watcher.sources.odi import catalogue, drivers
+from monitor.watcher.sources.odi.reader import NoRepository, Reader, Unreadable, Unusable
+from monitor.watcher.sources.odi.statements import SESSION_TABLE
+
+
+@dataclass(frozen=True)
+class _Grantee:
+    """The account that has logged in, as its server names it."""
+
+    reader: Reader
+    user: str | None
+
+    def grants_for(self, tables: Collection[str]) -> list[str]:
+        reader = self.reader
+        with reader.connected() as connection:
+            dialect = connection.dialect
+        return grants(
+            [table for table in tables if not _is_absent(reader, table)],
+            reader.prefix.removesuffix("."),
+            self.user,
+            dialect.name,
+            version=dialect.server_version_info,
+            with_login=SESSION_TABLE in tables,
+        )
+
+
+def try_repository(subject: str, reader: Reader, is_the_runners: bool) -> Iterator[Result]:
+    user, clock = reader.settings.login_url.username, []
+    with reader.connected() as connection:
+        if warning := drivers.password_warning(connection):
+            yield Result(subject, "warning", f"{warning}. Have a new password set before then.")
+        if sql := SERVER_FACTS.get(connection.dialect.name):
+            utc, wall, user = connection.exec_driver_sql(sql).one()
+            clock = list(judge_server(utc, wall, reader, time.time()))
+    grantee = _Grantee(reader, user)
+    try:
+        layout = reader.layout
+    except NoRepository as error:
+        if is_the_runners:
+            yield Result(subject, "ok", "Connected. The first run will create its tables.")
+        else:
+            yield _without_sessions(subject, grantee, error)
+        return
+    except Unusable as error:
+        yield Result(subject, "failed", str(error), grantee.grants_for([SESSION_TABLE]))
+        return
+    if is_the_runners and "LW_WORKER" not in layout:
+        raise LoadwatchError("The runner did not create it, and will not write to it.")
+    useful = useful_tables(layout[SESSION_TABLE])
+    missing = [table for table in useful if table not in layout]
+    yield Result(subject, "ok", f"Reads {len(useful) - len(missing)} of {len(useful)} tables.")
+    if missing and not is_the_runners:
+        needed = grantee.grants_for(missing)
+        lost = "; ".join(f"{table} ({ADDS[table]})" for table in missing)
+        what = "These grants would add detail:" if needed else f"It has no {lost}."
+        yield Result(subject, "warning", what, needed)
+    for level, verdict in (*clock, judge_dates(reader, time.time)):
+        yield Result(subject, level, verdict)
+    if problem := reader.survey_now().catalogue_error:
+        text = (
+            f"Its catalogue does not say whether LAST_DATE is indexed: {problem.rstrip('.')}. "
+            "The restart of an old session will be seen only by the next sweep."
+        )
+        yield Result(subject, "warning", text)
+
+
+def _without_sessions(subject: str, grantee: _Grantee, error: NoRepository) -> Result:
+    if found := _readable_schemas(grantee.reader):
+        choices = " or ".join(f"`schema: {name}`" for name in found)
+        text = f"{error} This account can read an SNP_SESSION with {choices}."
+        return Result(subject, "failed", text)
+    text = f"{error} This account can read no SNP_SESSION in any schema."
+    return Result(subject, "failed", text, grantee.grants_for(useful_tables(set())))
+
+
+def _readable_schemas(reader: Reader) -> list[str]:
+    """As they are written in the configuration. A catalogue may list what is not granted."""
+    found = []
+    with suppress(Unreadable), reader.connected() as connection:
+        for stored in catalogue.schemas_with_sessions(connection):
+            name = drivers.schema_setting(stored, connection.dialect)
+            settings = reader.settings.model_copy(update={"schema_name": name})
+            table = f"{drivers.schema_in_sql(settings, connection.dialect)}.{SESSION_TABLE}"
+            with suppress(DBAPIError):
+                connection.exec_driver_sql(f"SELECT 1 AS one FROM {table} WHERE 1 = 0").close()
+                found.append(f"'{name}'" if name.startswith('"') else name)
+    return found
+
+
+def _is_absent(reader: Reader, table: str) -> bool:
+    """Most databases hide whether a table that is not granted exists. These two do not."""
+    with reader.connected() as connection:
+        try:
+            connection.exec_driver_sql(f"SELECT * FROM {reader.prefix}{table} WHERE 1 = 0").close()
+        except DBAPIError as error:
+            if not drivers.is_not_readable(error):
+                raise
+            return sqlstate(error) == "42P01" or bool(reader.settings.file)
+    return bool(reader.settings.file)
