@@ -207,11 +207,12 @@ def test_tls_is_used_in_every_form_of_address(url):
 
 def test_tls_keeps_its_options_and_beats_a_tns_names_own_protocol(tmp_path):
     (tmp_path / "tnsnames.ora").write_text(
-        "PROD = (DESCRIPTION=(ADDRESS=(PROTOCOL=tcp)(HOST=db.example.com)(PORT=2484))"
+        "PLAIN = db.example.com/ODI\n"
+        "PROD = (DESCRIPTION=(ADDRESS=(PROTOCOL=tcps)(HOST=db.example.com)(PORT=2484))"
         '(CONNECT_DATA=(SID=ODI))(SECURITY=(SSL_SERVER_CERT_DN="CN=db (A),O=Shop")))'
     )
     query = f"config_dir={tmp_path}&protocol=tcps&ssl_server_dn_match=false"
-    found = oracle_parameters(f"oracle://odi@PROD?{query}")
+    found = oracle_parameters(f"oracle://odi@PLAIN?{query}")
     assert (found.protocol, found.ssl_server_dn_match) == ("tcps", False)
     found = oracle_parameters(f"oracle://odi@PROD?config_dir={tmp_path}&protocol=tcps")
     assert (found.ssl_server_cert_dn, found.ssl_server_dn_match) == ("CN=db (A),O=Shop", True)
