@@ -23,7 +23,7 @@ from monitor.common.settings.values import Zone
 from monitor.onboarding.proposals import HISTORY, Proposal, propose
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon.watcher import holding_lease
-from monitor.watcher.sources.odi.source import mark_start
+from monitor.watcher.state.ledger import Ledger
 from monitor.watcher.state.store import Store
 
 PASSWORD = "ODI_PASSWORD"
@@ -72,7 +72,7 @@ def _start_watching(config: WatcherConfig) -> None:
     """A watcher's first start is silent about history, so it must come before the first run."""
     if config.runner and config.state.file and not config.state.file.exists():
         with Store(config.state) as store, holding_lease(store):
-            mark_start(store, config.runner.repository, time.time(), None)
+            Ledger(store, config.runner.repository).start(time.time(), None)
 
 
 def _written(path: Path, answers: Answers) -> WatcherConfig:

@@ -7,12 +7,10 @@ from math import ceil
 from monitor.common.clock import DAY
 from monitor.common.codes import status_word
 from monitor.common.errors import LoadwatchError, UsageError, require_known
-from monitor.watcher.backtest.history_source import HistorySource
 from monitor.watcher.backtest.replay import naming, with_history
 from monitor.watcher.backtest.simulation import Collected, simulating
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.records import SESSION, Attempt
-from monitor.watcher.rules.deadline import DeadlineRule
 from monitor.watcher.sources.odi.past import past_attempt
 from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.rows import wall_clock
@@ -52,8 +50,8 @@ def preview(
         naming(name),
     ):
         earlier = _earlier(reader, attempt, start - config.state.keep, start)
-        source = HistorySource(name, reader, simulation.watcher.around, [*earlier, attempt])
-        simulation.play([source], ceil(start))
+        simulation.add(name, reader, [*earlier, attempt], ceil(start))
+        simulation.play(ceil(start))
     about_it = [mail for mail in mails if mail.rendered.report.lead.noun]
     status = status_word(attempt.status)
     return Preview(name, attempt.name, number, status, about_it, simulation.problems)
@@ -78,6 +76,6 @@ def _earlier(reader: Reader, attempt: Attempt, since: float, until: float) -> li
 
 def _without_waiting(config: WatcherConfig) -> WatcherConfig:
     """Leaves out what would hold the mail back, and what is not about this one attempt."""
-    rules = (r for r in config.rules if not isinstance(r, DeadlineRule))
+    rules = (r for r in config.rules if not r.needs_idle_jobs)
     at_once = tuple(rule.model_copy(update={"after": 1}) for rule in rules)
     return config.model_copy(update={"rules": at_once, "maintenance": (), "summary": None})

@@ -1,12 +1,11 @@
 """Which mails the rules would have sent. Nothing is sent or stored."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
 from monitor.common.clock import local_time
-from monitor.watcher.backtest.history_source import HistorySource
 from monitor.watcher.backtest.simulation import Collected, simulating
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.sources.odi.past import read_past
@@ -46,21 +45,22 @@ class Replay:
     """Rules and templates that broke on the way."""
 
 
-def replay(config: WatcherConfig, since: float, now: float) -> Replay:
+def replay(
+    config: WatcherConfig, since: float, now: float, progress: Callable[[float], None] | None = None
+) -> Replay:
     """As if a watcher with today's configuration had first started `since` seconds ago."""
     start, zone = max(int(now - since), 0), config.zone_of("")
     tally = _Tally(config)
     result = Replay(local_time(start, zone), local_time(now, zone), mails=tally.mails)
     with simulating(config, start, tally.add) as simulation, ExitStack() as readers:
-        sources = []
         for name in with_history(config):
             reader = Reader(config.repositories[name], LONGEST_SWEEP)
             readers.callback(reader.close)
             past = read_past(reader, min(start, now - config.state.keep), now)
             with naming(name):
-                sources.append(HistorySource(name, reader, simulation.watcher.around, past))
-        simulation.play(sources, now + 1)
-    result.sessions = sum(source.sessions for source in sources)
+                simulation.add(name, reader, past, now + 1)
+        simulation.play(now + 1, progress)
+    result.sessions = simulation.sessions
     result.noisiest = tally.noisiest()
     result.problems = simulation.problems
     return result
@@ -89,7 +89,7 @@ def naming(repository: str) -> Iterator[None]:
 
 
 class _Tally:
-    """Keeps a line for each mail, as a month's whole letters could fill the memory."""
+    """Keeps a line for each mail, as a month's whole messages could fill the memory."""
 
     def __init__(self, config: WatcherConfig) -> None:
         self.mails: list[ReplayedMail] = []

@@ -1,7 +1,7 @@
 """The watcher on a temporary state and a clock that jumps, with outlets that only collect."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -9,22 +9,30 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import URL, Connection
+from sqlalchemy import URL, event
 
 from monitor.common.settings.databases import Database
 from monitor.watcher.backtest.history_source import HistorySource
+from monitor.watcher.backtest.spool import Spool
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon.watcher import Watcher
+from monitor.watcher.evaluation.driver import evaluate_poll
+from monitor.watcher.evaluation.evaluator import Evaluator
 from monitor.watcher.evaluation.summary import make_summary
 from monitor.watcher.notify.channels.base import Send
 from monitor.watcher.notify.channels.registry import Outlet
 from monitor.watcher.notify.rendering import RenderedMessage
+from monitor.watcher.records import Attempt
 from monitor.watcher.settings.receivers import Receiver
+from monitor.watcher.sources.odi.detail import DetailReader
+from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.state.store import Store
 
 
 @dataclass(frozen=True)
 class Collected:
+    """A message that would have been sent."""
+
     at: float
     receiver: str
     rendered: RenderedMessage
@@ -34,6 +42,8 @@ Keep = Callable[[Collected], None]
 
 
 class Simulation:
+    """Plays history through the watcher's own Evaluator and Dispatchers."""
+
     def __init__(self, config: WatcherConfig, store: Store, start: float, keep: Keep) -> None:
         self.now = start
         self.problems: list[str] = []
@@ -46,29 +56,69 @@ class Simulation:
         self.watcher = Watcher(config, store, clock=lambda: self.now, through=through)
         for health in self.watcher.health.repositories.values():
             health.up = health.ready = True
+        self._repositories: dict[str, tuple[HistorySource, Evaluator]] = {}
+        self._spools: list[Spool] = []
+        self._broken_rules: dict[str, str] = {}
 
-    def play(self, sources: Sequence[HistorySource], end: float) -> None:
-        """Move the clock from one moment at which something happens to the next."""
-        watcher = self.watcher
-        turns = dict.fromkeys(watcher.dispatchers, inf)
-        summary_at = self.now
+    @property
+    def sessions(self) -> int:
+        """How many have been played."""
+        return sum(source.sessions for source, _ in self._repositories.values())
+
+    def add(self, name: str, reader: Reader, attempts: Iterable[Attempt], end: float) -> None:
+        """Give a repository its history. What ended before now is silent, as at a first start."""
+        services = self.watcher.services
+        spool = Spool(attempts, self.now)
+        self._spools.append(spool)
+        evaluator = services.evaluator(name, spool.covers_from)
+        detail = DetailReader(name, reader, services.rule_set.needs(name), services.config.mask)
+        source = HistorySource(spool, detail, evaluator, services.clock, end)
+        self._repositories[name] = source, evaluator
+
+    def play(self, end: float, progress: Callable[[float], None] | None = None) -> None:
+        """Move the clock from one moment at which something happens to the next.
+
+        `progress` is given the share of the time that has been played, about once a percent.
+        """
+        sources = [source for source, _ in self._repositories.values()]
+        send_at = dict.fromkeys(self.watcher.dispatchers, inf)
+        start = summary_at = progress_at = self.now
         mail_at = inf
-        while (now := min(summary_at, mail_at, *(source.next_at for source in sources))) <= end:
+        while (now := min(summary_at, mail_at, *[source.next_at for source in sources])) <= end:
             self.now = now
-            has_news = False
-            for source in sources:
-                if source.next_at <= now:
-                    has_news |= source.advance(now)
             if summary_at <= now:
-                summary_at = self._summarise(sources)
-                has_news = True
+                for source in sources:
+                    source.look_by(now)  # That brings the ledger up to date.
+            has_news = self._poll()
+            if summary_at <= now:
+                summary_at, has_news = self._summarise(), True
             if has_news or mail_at <= now:
-                for dispatcher, turn in turns.items():
-                    if has_news or turn <= now:
-                        turns[dispatcher] = max(dispatcher.deliver(), now + 1)
-                mail_at = min(turns.values(), default=inf)
-        broken = {rule: error for p in sources for rule, error in p.evaluator.broken_rules.items()}
-        self.problems += [f"Rule {rule} is broken. {error}" for rule, error in broken.items()]
+                for dispatcher, at in send_at.items():
+                    if has_news or at <= now:
+                        send_at[dispatcher] = max(dispatcher.deliver(), now + 1)
+                mail_at = min(send_at.values(), default=inf)
+            if progress and progress_at <= now < end:
+                progress((now - start) / (end - start))
+                progress_at = now + (end - start) / 100
+        self.problems += [f"Rule {r} is broken. {error}" for r, error in self._broken_rules.items()]
+
+    def close(self) -> None:
+        self.watcher.close()
+        for spool in self._spools:
+            spool.close()
+
+    def _poll(self) -> bool:
+        """Whether there are new notifications."""
+        has_news = False
+        for name, (source, evaluator) in self._repositories.items():
+            if source.next_at <= self.now:
+                for _, evaluation in evaluate_poll(source, evaluator):
+                    self._broken_rules |= evaluation.broken_rules
+                    has_news |= evaluation.has_notifications
+                if has_news:
+                    self.watcher.services.batch_hold.release(name)
+                    source.look_by(evaluator.next_reminder_at())
+        return has_news
 
     def _collect(self, mail: Collected) -> None:
         self._keep(mail)
@@ -76,12 +126,10 @@ class Simulation:
         if mail.rendered.template_error and problem not in self.problems:
             self.problems.append(problem)
 
-    def _summarise(self, sources: Sequence[HistorySource]) -> float:
+    def _summarise(self) -> float:
         config = self.watcher.config
         if config.summary is None:
             return inf
-        for source in sources:
-            source.flush(self.now)
         make_summary(self.watcher.store, config, self.watcher.health, self.now)
         return config.summary.at.after(self.now, config.summary.timezone or config.zone_of(""))
 
@@ -94,34 +142,41 @@ def simulating(config: WatcherConfig, start: float, keep: Keep) -> Iterator[Simu
         try:
             yield simulation
         finally:
-            simulation.watcher.close()
+            simulation.close()
 
 
 class _Scratch(Store):
-    """Nothing in it has to last, so all is one transaction that is never committed."""
+    """A state that need not last, so all of it is one transaction."""
 
     def __init__(self, folder: Path) -> None:
         url = URL.create("sqlite", database=str(folder / "state.db"))
         super().__init__(Database.model_construct(url=url))
-        self._connection = self.engine.connect()
-        for pragma in ("journal_mode = off", "synchronous = off", "cache_size = -65536"):
-            self._connection.connection.cursor().execute(f"pragma {pragma}").close()
+        self.engine.dispose()
+        event.listen(self.engine, "connect", _trade_safety_for_speed)
+        self._transaction = ExitStack()
+        self._connection = self._transaction.enter_context(super().editing())
 
     def __exit__(self, *details: object) -> None:
-        self._connection.invalidate()
-        self._connection.close()
+        self._transaction.close()
         super().__exit__(*details)
 
     def reading(self) -> Any:
         return nullcontext(self._connection)
 
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        yield self._connection
+    def editing(self) -> Any:
+        return nullcontext(self._connection)
+
+    def writing(self) -> Any:
+        return nullcontext(self._connection)
+
+
+def _trade_safety_for_speed(connection: Any, _record: Any) -> None:
+    for pragma in ("journal_mode = off", "synchronous = off", "cache_size = -65536"):
+        connection.execute(f"pragma {pragma}").close()
 
 
 class _Collector:
-    """A channel for one receiver, whose content is only the key to a letter."""
+    """A channel for one receiver, whose content is only the key to a rendered message."""
 
     def __init__(self, receiver: str, keep: Keep) -> None:
         self._receiver = receiver
@@ -142,7 +197,7 @@ class _Collector:
         thread: str | None,
         now: float,
     ) -> bytes:
-        # The whole letter comes first, then its minimal form.
+        # The whole message comes first, then its minimal form.
         self._composed.setdefault(message_id.encode(), Collected(now, self._receiver, rendered))
         return message_id.encode()
 

@@ -158,6 +158,7 @@ class Daemon:
             self.config,
             self.store,
             clock=self.clock,
+            ticks=time.monotonic,
             health=self.health,
             since=self._since,
             began_at=self._began_at,

@@ -1,20 +1,20 @@
-"""Keeps one repository's pipeline going: through outages, and with sweeps at their pace."""
+"""Keeps one repository's Source and Evaluator going, through outages and errors."""
 
 import logging
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
 from hashlib import blake2b
 
 from monitor.common.clock import HOUR, MINUTE
-from monitor.common.timeouts import in_thread
+from monitor.watcher.daemon.clock_check import ClockCheck
+from monitor.watcher.daemon.services import Services
+from monitor.watcher.evaluation.driver import evaluate_poll
+from monitor.watcher.evaluation.evaluator import Evaluator
 from monitor.watcher.records import SESSION
 from monitor.watcher.rules.base import Rule
-from monitor.watcher.sources.odi.reader import LoginRejected, NoRepository, Reader, Unreadable
-from monitor.watcher.sources.odi.source import OdiSource, Surroundings
-from monitor.watcher.sources.odi.sweep import LONGEST_SWEEP, Swept, sweep
-from monitor.watcher.state.health import RepositoryHealth
-from monitor.watcher.state.store import read_mark
+from monitor.watcher.sources.base import Batch
+from monitor.watcher.sources.odi.reader import LoginRejected, NoRepository, Unreadable
+from monitor.watcher.sources.odi.source import OdiSource
+from monitor.watcher.state.ledger import Ledger
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +22,6 @@ log = logging.getLogger(__name__)
 _FIRST_LOGIN_PAUSE = 10 * MINUTE
 _LONGEST_LOGIN_PAUSE = 12 * HOUR
 _LONGEST_OUTAGE_PAUSE = 5
-# A sweep that is asked for comes sooner than its turn, but takes 2% of the time at most.
-_ASKED_SWEEP_SHARE = 0.02
-# They may still be running, and a database that struggles must not collect scans.
-_MOST_ABANDONED_SWEEPS = 3
 
 
 def rule_key(rule: Rule) -> str:
@@ -34,26 +30,25 @@ def rule_key(rule: Rule) -> str:
 
 
 class Poller:
-    def __init__(
-        self,
-        name: str,
-        around: Surroundings,
-        health: RepositoryHealth,
-        stopping: Callable[[], bool],
-    ) -> None:
+    """Passes one repository's batches to its Evaluator, and reports on its health."""
+
+    def __init__(self, name: str, services: Services) -> None:
         self.name = name
-        self.settings = around.config.repositories[name]
-        self._around = around
-        self._health = health
-        self._stopping = stopping
-        self._reader = Reader(self.settings)
-        self._sweeper = Reader(self.settings, LONGEST_SWEEP)
-        self._source: OdiSource | None = None
-        self._sweeping: Future[Swept] | None = None
-        self._abandoned: list[Future[Swept]] = []
-        self._swept: Swept | None = None
-        self._swept_at = self._looked_at = self._sweep_began = 0.0
-        self._sweep_failed = False
+        self.settings = services.config.repositories[name]
+        self._services = services
+        self._health = services.health.repositories[name]
+        self._ledger = Ledger(services.store, name)
+        self.source = OdiSource(
+            name,
+            services.config,
+            self._ledger,
+            services.rule_set.needs(name),
+            clock=services.clock,
+            ticks=services.ticks,
+            stopping=services.stopping,
+        )
+        self._evaluator: Evaluator | None = None
+        self._clock_check = ClockCheck(name, services.self_alerts)
         self._down_since: float | None = None
         self._failures = 0
 
@@ -63,141 +58,88 @@ class Poller:
         try:
             self._read(whole)
         except Unreadable as error:
-            self._source = None
+            self.source.reset()
             return self._unreadable(error, at_once=whole)
         except BaseException:
-            self._source = None
+            self.source.reset()
+            self._evaluator = None
             raise
         finally:
-            self._around.batch_hold.release(self.name)
+            self._services.batch_hold.release(self.name)
         self._health.poll_seconds = time.perf_counter() - started
         self._readable()
         return self.settings.poll
 
     def close(self) -> None:
-        self._reader.close()
-        if self._sweeping is None or self._sweeping.done():
-            self._sweeper.close()
+        self.source.close()
 
     def _read(self, whole: bool) -> None:
-        now = self._around.clock()
-        if abs(now - self._looked_at) > HOUR:
-            self._reader.adopt(None)  # A grant or an upgrade may have added tables.
-            self._looked_at = now
-        if self._source is None:
-            self._reader.layout  # noqa: B018 - Connect first, so that an outage costs little.
-            self._source = OdiSource(self.name, self._reader, self._around, self._stopping)
-            self._source.durations = self._health.durations
-            self._swept = None
-        source = self._source
-        source.poll()
-        if self._sweeping and time.monotonic() - self._sweep_began > LONGEST_SWEEP + MINUTE:
-            self._abandoned.clear()  # They are older still.
-            self._abandon_sweep()
-            self._sweeping = Future()
-            self._sweeping.set_exception(Unreadable("The sweep has not ended in time"))
-        if self._sweeping is None and (whole or self._is_sweep_due(source, now)):
-            self._start_sweep(source, now)
-        if self._sweeping and (whole or self._sweeping.done()):
-            self._finish_sweep(source, self._sweeping, whole)
-        source.look_at_time(sweep_is_under_way=self._sweeping is not None)
-        if source.evaluator.broken_rules:
-            self._report_broken(source.evaluator.broken_rules)
+        now = self._services.clock()
+        if self._evaluator is None:
+            judge_from = self._ledger.started_at() if self._is_unread() else now
+            self._evaluator = self._services.evaluator(self.name, judge_from)
+        if whole:
+            self.source.confirm_at_once()
+        for batch, evaluation in evaluate_poll(self.source, self._evaluator):
+            self._observe(batch)
+            if evaluation.broken_rules:
+                self._report_broken(evaluation.broken_rules)
+        self._clock_check.conclude(now)
+
+    def _observe(self, batch: Batch) -> None:
+        news = [attempt for attempt in batch.changes.finished if not attempt.silent]
+        self._clock_check.observe(news)
+        for attempt in news:
+            if attempt.duration is not None:
+                self._health.durations[attempt.kind].add(attempt.duration)
+        self_alerts, key = self._services.self_alerts, f"sweep:{self.name}"
+        if batch.sweep_seconds is not None:
+            self._health.sweep_seconds, self._health.ready = batch.sweep_seconds, True
+            self_alerts.clear(key)
+        elif error := batch.sweep_error:
+            text = f"{error}. Late and restarted sessions may go unseen, and deadlines wait."
+            self_alerts.report(key, f"Cannot sweep {self.name}", text, repository=self.name)
 
     def _report_broken(self, errors: dict[str, str]) -> None:
-        for rule in self._around.rule_set.rules:
-            if error := errors.pop(rule.name, None):
+        for rule in self._services.rule_set.rules:
+            if error := errors.get(rule.name):
                 text = f"{error}. It stays in force, but cannot judge such cases."
-                self._around.self_alerts.report(
+                self._services.self_alerts.report(
                     f"rule:{rule_key(rule)}", f"Rule {rule.name} is broken", text
                 )
-
-    def _is_sweep_due(self, source: OdiSource, now: float) -> bool:
-        waited = abs(now - self._swept_at)
-        if self._sweep_failed:
-            return waited >= MINUTE
-        if self._swept is None:
-            return True
-        if source.wants_sweep and waited >= self._swept.seconds / _ASKED_SWEEP_SHARE:
-            return True
-        return waited >= (self.settings.sweep or self._swept.pause)
-
-    def _start_sweep(self, source: OdiSource, now: float) -> None:
-        scopes, layout = source.scopes(), self._reader.layout
-        sweeper, self._sweep_began = self._sweeper, time.monotonic()
-
-        def run() -> Swept:
-            try:
-                sweeper.adopt(layout)
-                return sweep(sweeper, source.ledger, scopes, now, self._around.clock)
-            except BaseException:
-                sweeper.close()
-                raise
-
-        self._sweeping = in_thread(f"sweep {self.name}", run)
-
-    def _abandon_sweep(self) -> None:
-        """Its connection may be hanging too, and a sweep's deadline is a long one."""
-        self._abandoned = [sweep for sweep in self._abandoned if not sweep.done()]
-        if self._sweeping is None:
-            self._sweeper.close()
-        elif len(self._abandoned) < _MOST_ABANDONED_SWEEPS:
-            self._abandoned.append(sweeping := self._sweeping)
-            sweeper, self._sweeper = self._sweeper, Reader(self.settings, LONGEST_SWEEP)
-            sweeping.add_done_callback(lambda _: sweeper.close())
-            self._sweeping = None
-
-    def _finish_sweep(self, source: OdiSource, sweeping: Future[Swept], whole: bool) -> None:
-        self_alerts, key = self._around.self_alerts, f"sweep:{self.name}"
-        try:
-            swept = sweeping.result()
-        except Unreadable as error:
-            if whole or isinstance(error, LoginRejected):
-                raise
-            # Its connection may simply have been dropped while idle, so the first failure is free.
-            if self._sweep_failed or self._swept is None:
-                text = f"{error}. Late and restarted sessions may go unseen, and deadlines wait."
-                if self._sweep_failed:
-                    self_alerts.report(key, f"Cannot sweep {self.name}", text, repository=self.name)
-                self._sweep_failed = True
-            self._swept = None
-            return
-        finally:
-            self._sweeping, self._swept_at = None, self._around.clock()
-        source.absorb(swept)
-        self._swept, self._sweep_failed = swept, False
-        self._health.sweep_seconds, self._health.ready = swept.seconds, True
-        self_alerts.clear(key)
 
     def _readable(self) -> None:
         if self._down_since is not None:
             log.info("Repository %s is readable again", self.name)
         self._down_since, self._failures = None, 0
         self._health.up, self._health.error = True, None
-        self._health.polled_at = self._around.clock()
+        self._health.polled_at = self._services.clock()
         title = f"{self.name} is readable again"
-        self._around.self_alerts.clear(f"repository:{self.name}", title, repository=self.name)
+        self._services.self_alerts.clear(f"repository:{self.name}", title, repository=self.name)
 
     def _unreadable(self, error: Unreadable, *, at_once: bool) -> float:
         if isinstance(error, NoRepository) and self._awaits_first_run():
-            self._reader.close()
+            self.source.disconnect()
             self._readable()
             self._health.ready = True
             return self.settings.poll
-        now, rejected = self._around.clock(), isinstance(error, LoginRejected)
+        now, rejected = self._services.clock(), isinstance(error, LoginRejected)
         if self._health.error != str(error):
             log.warning("Cannot read repository %s: %s", self.name, error)
         self._health.up, self._health.error = False, str(error)
         self._down_since = min(self._down_since or now, now)
         self._failures += 1
-        self._reader.close()
-        self._abandon_sweep()
-        if at_once or rejected or now - self._down_since >= self._around.config.alerts.outage_after:
+        self.source.disconnect()
+        if (
+            at_once
+            or rejected
+            or now - self._down_since >= self._services.config.alerts.outage_after
+        ):
             text = f"{str(error).rstrip('.')}. No failure in it is noticed until it can be read."
             if rejected:
                 text += " To spare the account, the next login waits for a reload or a long pause."
             title = f"Cannot read repository {self.name}"
-            self._around.self_alerts.report(
+            self._services.self_alerts.report(
                 f"repository:{self.name}", title, text, repository=self.name
             )
         growth = 2 ** min(self._failures - 1, 10)
@@ -209,8 +151,8 @@ class Poller:
 
     def _awaits_first_run(self) -> bool:
         """The runner makes its repository when it first runs something."""
-        runner = self._around.config.runner
-        if runner is None or runner.repository != self.name:
-            return False
-        with self._around.store.reading() as connection:
-            return read_mark(connection, self.name, SESSION) is None
+        runner = self._services.config.runner
+        return runner is not None and runner.repository == self.name and self._is_unread()
+
+    def _is_unread(self) -> bool:
+        return self._ledger.checkpoint(SESSION) is None

@@ -13,6 +13,7 @@ from monitor.common.clock import HOUR, Clock
 from monitor.common.errors import LoadwatchError
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon.poller import Poller, rule_key
+from monitor.watcher.daemon.services import Services
 from monitor.watcher.evaluation.self_alerts import SelfAlerts
 from monitor.watcher.evaluation.summary import make_summary
 from monitor.watcher.notify.batch_hold import BatchHold
@@ -20,10 +21,10 @@ from monitor.watcher.notify.channels.registry import Outlet, outlets
 from monitor.watcher.notify.dispatcher import Dispatcher, Office
 from monitor.watcher.notify.rendering import Templates
 from monitor.watcher.rules.registry import RuleSet
-from monitor.watcher.sources.odi.source import Surroundings, mark_start
 from monitor.watcher.state import outbox
 from monitor.watcher.state.health import Health, RepositoryHealth
 from monitor.watcher.state.lease import LEASE_SECONDS, LeaseLost
+from monitor.watcher.state.ledger import Ledger
 from monitor.watcher.state.notifications import reconsider
 from monitor.watcher.state.retention import prune
 from monitor.watcher.state.store import Store, read_mark, write_mark
@@ -47,6 +48,7 @@ class Watcher:
         store: Store,
         *,
         clock: Clock = time.time,
+        ticks: Clock | None = None,
         health: Health | None = None,
         since: float | None = None,
         began_at: float | None = None,
@@ -74,19 +76,26 @@ class Watcher:
             stopping=self._should_stop,
         )
         self.dispatchers = [Dispatcher(outlet, office) for outlet in chosen]
-        self.around = Surroundings(
-            config, store, clock, RuleSet(config.rules), self.self_alerts, batch_hold
+        self.services = Services(
+            config=config,
+            store=store,
+            clock=clock,
+            ticks=ticks or clock,
+            health=self.health,
+            self_alerts=self.self_alerts,
+            templates=self.templates,
+            batch_hold=batch_hold,
+            rule_set=RuleSet(config.rules),
+            wake=self.wake,
+            stopping=self._should_stop,
         )
         known = self.health.repositories
         self.health.repositories = {
             n: known.get(n, RepositoryHealth()) for n in config.repositories
         }
-        self.pollers = [
-            Poller(name, self.around, its_health, self._should_stop)
-            for name, its_health in self.health.repositories.items()
-        ]
+        self.pollers = [Poller(name, self.services) for name in config.repositories]
         for name in config.repositories:
-            mark_start(store, name, began_at or clock(), since)
+            Ledger(store, name).start(began_at or clock(), since)
         self._adopt_what_is_owed()
 
     def wake(self) -> None:

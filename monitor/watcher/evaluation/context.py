@@ -1,7 +1,6 @@
 """A repository as the rules about time see it. They look every second, so it remembers much."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from math import inf
@@ -13,18 +12,19 @@ from monitor.watcher.rules.base import Rule, Streak
 from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.match import Labels, matches
+from monitor.watcher.sources.base import Heartbeats
 
 
 class _Standing(NamedTuple):
+    """Whether a rule applies to a job, and the last success that counts for that rule."""
+
     as_of: object
     applies: bool
     last_success: float | None
 
 
 class ContextCache:
-    """What all of them share."""
-
-    has_died: Callable[[Attempt], bool]
+    """Caches shared by all the rules about time of one repository."""
 
     def __init__(
         self,
@@ -37,43 +37,52 @@ class ContextCache:
         self.rule_set = rule_set
         self.repositories = repositories
         self.standings: dict[tuple[str, int], _Standing] = {}
-        self.unfinished: dict[str, list[Attempt]] = {}
+        self.rules_on_unfinished: set[str] = set()
+        """Those that have asked for unfinished attempts."""
         self._jobs = jobs
         self._known_jobs: list[Job] = []
+        self._may_be_stale = True
         self._named: dict[tuple[str, ...], list[Job]] = {}
         self._elsewhere: list[tuple[str, str]] | None = None
 
-    def refresh(self, unfinished: Iterable[Attempt], has_died: Callable[[Attempt], bool]) -> None:
-        self.has_died, self._elsewhere = has_died, None
-        self.unfinished = defaultdict(list)
-        for attempt in unfinished:
-            for rule in self.rule_set.rules_for(Labels.of(self.history.ledger.repository, attempt)):
-                self.unfinished[rule.name].append(attempt)
-        if (jobs := list(self._jobs)) != self._known_jobs:
+    def refresh(self) -> None:
+        """A new look begins."""
+        self._elsewhere, self._may_be_stale = None, True
+
+    def jobs_named(self, globs: tuple[str, ...]) -> list[Job]:
+        if self._may_be_stale and (jobs := list(self._jobs)) != self._known_jobs:
             self._known_jobs, self._named = jobs, {}
             ids = {job.id for job in jobs}
             self.standings = {key: its for key, its in self.standings.items() if key[1] in ids}
-
-    def jobs_named(self, globs: tuple[str, ...]) -> list[Job]:
+        self._may_be_stale = False
         if globs not in self._named:
             self._named[globs] = [job for job in self._known_jobs if matches(globs, job.name)]
         return self._named[globs]
 
     def names_elsewhere(self) -> list[tuple[str, str]]:
         if self._elsewhere is None:
-            self._elsewhere = self.history.ledger.job_names_elsewhere(self.history.connection)
+            with self.history.reading() as connection:
+                self._elsewhere = self.history.ledger.job_names_elsewhere(connection)
         return self._elsewhere
 
 
-@dataclass
+@dataclass(slots=True)
 class RuleContext:
+    """The EvaluationContext of one rule in one look."""
+
     cache: ContextCache
     rule: Rule
-    repository: str
+    attempts: Collection[Attempt]
+    """The unfinished ones that the rule applies to."""
+    heartbeats: Heartbeats | None
     started: float
     since: float
     until: float
     is_first_look: bool
+
+    @property
+    def repository(self) -> str:
+        return self.cache.history.ledger.repository
 
     @property
     def zone(self) -> tzinfo:
@@ -90,11 +99,12 @@ class RuleContext:
         return self.cache.history.streak(attempt, rule)
 
     def has_died(self, attempt: Attempt) -> bool:
-        return self.cache.has_died(attempt)
+        return self.heartbeats is not None and self.heartbeats.has_died(attempt)
 
     def unfinished(self) -> Iterable[Attempt]:
         name = self.rule.name
-        return (a for a in self.cache.unfinished.get(name, ()) if not a.is_flagged_by(name))
+        self.cache.rules_on_unfinished.add(name)
+        return [a for a in self.attempts if not (a.flagged and a.is_flagged_by(name))]
 
     def jobs(self, name: str) -> Sequence[Job]:
         subjects = self.rule.subjects
@@ -112,7 +122,8 @@ class RuleContext:
         if isinstance(job, Job):
             attempts = self._attempts(job, start, end)
         else:
-            renamed = history.ledger.renamed(history.connection, start, end)
+            with history.reading() as connection:
+                renamed = history.ledger.renamed(connection, start, end)
             attempts = [attempt for attempt in renamed if matches((job.name,), attempt.name)]
         return sorted(a.at for a in attempts if a.succeeded and self._applies(a))
 
@@ -146,10 +157,21 @@ class RuleContext:
 
     def _attempts(self, job: Job, start: float, end: float) -> list[Attempt]:
         history = self.cache.history
-        return history.ledger.of_job(history.connection, job.id, start, end)
+        with history.reading() as connection:
+            return history.ledger.of_job(connection, job.id, start, end)
 
     def _applies(self, attempt: Attempt) -> bool:
         return self._applies_to(Labels.of(self.repository, attempt))
 
     def _applies_to(self, labels: Labels) -> bool:
         return any(rule is self.rule for rule in self.cache.rule_set.rules_for(labels))
+
+
+class AttemptContext(RuleContext):
+    """A repository with one unfinished attempt and no jobs, which is cheap to try a rule on."""
+
+    def jobs(self, name: str) -> Sequence[Job]:
+        return ()
+
+    def is_expected_here(self, name: str) -> bool:
+        return False

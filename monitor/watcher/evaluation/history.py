@@ -2,14 +2,15 @@
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import tzinfo
 from operator import attrgetter
 
 from sqlalchemy import Connection
 
 from monitor.watcher.alerts.engine import RuleStates
-from monitor.watcher.records import Attempt, Past
+from monitor.watcher.records import Attempt, JobKey, Past
 from monitor.watcher.rules.base import HISTORY_DEPTH, Streak
 from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.state.ledger import Ledger
@@ -22,24 +23,51 @@ MOST_REMEMBERED = 1_000_000
 class JobHistory:
     """Loads a job's past when a rule first asks for it."""
 
-    connection: Connection
-    concerns: RuleStates
-
-    def __init__(self, ledger: Ledger, zone: tzinfo, holidays: Holidays) -> None:
+    def __init__(
+        self, ledger: Ledger, zone: tzinfo, holidays: Holidays, rule_states: RuleStates
+    ) -> None:
         self.ledger = ledger
         self.zone = zone
         self.holidays = holidays
+        self._rule_states = rule_states
+        self._connection: Connection | None = None
+        self._deferred: dict[JobKey, list[Attempt]] = defaultdict(list)
         self._pasts: dict[int, list[Past]] = {}
         self._remembered = 0
         self._unjudged: dict[int, set[int]] = {}
 
+    @contextmanager
+    def using(self, connection: Connection) -> Iterator[None]:
+        """Read through this connection meanwhile, and so see what its transaction has written."""
+        self._connection = connection
+        try:
+            yield
+        finally:
+            self._connection = None
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return nullcontext(self._connection) if self._connection else self.ledger.store.reading()
+
     def before(self, attempt: Attempt) -> Sequence[Past]:
+        stored = self._stored_before(attempt) if attempt.job_id else ()
+        if self._deferred and (deferred := self._deferred.get(self.key_of(attempt))):
+            return [*stored, *map(_past_of, deferred[-HISTORY_DEPTH:])][-HISTORY_DEPTH:]
+        return stored
+
+    def key_of(self, attempt: Attempt) -> JobKey:
+        a = attempt
+        return JobKey(self.ledger.repository, a.kind, a.job_name, a.context, a.entity)
+
+    def defer(self, key: JobKey, attempt: Attempt) -> None:
+        """This attempt is history already, but reaches the ledger only with the next `expect`."""
+        self._deferred[key].append(attempt)
+
+    def _stored_before(self, attempt: Attempt) -> Sequence[Past]:
         past = self._pasts.get(attempt.job_id)
         if past is None:
             unjudged = self._unjudged.get(attempt.job_id, ())
-            stored = self.ledger.past(
-                self.connection, attempt.job_id, HISTORY_DEPTH + len(unjudged)
-            )
+            with self.reading() as connection:
+                stored = self.ledger.past(connection, attempt.job_id, HISTORY_DEPTH + len(unjudged))
             past = [earlier for earlier in stored if earlier.id not in unjudged][-HISTORY_DEPTH:]
             self._pasts[attempt.job_id] = past
             self._remembered += len(past)
@@ -48,7 +76,7 @@ class JobHistory:
         return past if is_latest else past[: bisect_left(past, attempt.order)]
 
     def streak(self, attempt: Attempt, rule: str) -> Streak | None:
-        rule_state = self.concerns.get((attempt.job_id, rule))
+        rule_state = self._rule_states.get((attempt.job_id, rule))
         return (
             Streak(rule_state.streak, rule_state.order[0])
             if rule_state and rule_state.streak
@@ -57,6 +85,7 @@ class JobHistory:
 
     def expect(self, finished: Iterable[Attempt]) -> None:
         """These have been saved, and each becomes history once it has been judged."""
+        self._deferred.clear()
         self._unjudged = defaultdict(set)
         for attempt in finished:
             self._unjudged[attempt.job_id].add(attempt.id)
@@ -65,7 +94,7 @@ class JobHistory:
         self._unjudged[judged.job_id].discard(judged.id)
         if (past := self._pasts.get(judged.job_id)) is not None:
             self._remembered += len(past) < HISTORY_DEPTH
-            insort(past, Past._make(_as_past(judged)))
+            insort(past, _past_of(judged))
             del past[:-HISTORY_DEPTH]
             if self._remembered > MOST_REMEMBERED:
                 self._remembered -= len(self._pasts.pop(judged.job_id))
@@ -73,3 +102,7 @@ class JobHistory:
     def keep_only(self, job_ids: Collection[int]) -> None:
         self._pasts = {job: past for job, past in self._pasts.items() if job in job_ids}
         self._remembered = sum(map(len, self._pasts.values()))
+
+
+def _past_of(attempt: Attempt) -> Past:
+    return Past._make(_as_past(attempt))

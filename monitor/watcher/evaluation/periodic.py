@@ -1,69 +1,135 @@
-"""Runs the rules about time. They judge only what has been read, and sweep before they fire."""
+"""Runs the rules about time, and remembers up to when each has judged."""
 
-from collections.abc import Callable, Collection, Sequence
+import logging
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from math import ceil
+from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from monitor.common.clock import MINUTE
-from monitor.watcher.evaluation.context import ContextCache, RuleContext
-from monitor.watcher.evaluation.evaluator import Evaluator
+from monitor.watcher.evaluation.context import AttemptContext, ContextCache, RuleContext
 from monitor.watcher.evaluation.history import JobHistory
-from monitor.watcher.records import Attempt
+from monitor.watcher.records import Attempt, Job
 from monitor.watcher.rules.base import Overdue, Rule
 from monitor.watcher.rules.registry import RuleSet
-from monitor.watcher.state.store import read_mark
+from monitor.watcher.settings.match import Labels
+from monitor.watcher.sources.base import Changes, Heartbeats
 
-_MARK = "judged"
+log = logging.getLogger(__name__)
+
+JUDGED = "judged"
+
+
+@dataclass
+class Look:
+    """What the rules about time find at one time."""
+
+    overdue: list[tuple[Rule, Overdue]] = field(default_factory=list)
+    broken_rules: dict[str, str] = field(default_factory=dict)
 
 
 class PeriodicEvaluator:
+    """The Evaluator's part for the rules about time. It writes nothing itself."""
+
     def __init__(
         self,
-        evaluator: Evaluator,
         rule_set: RuleSet,
         history: JobHistory,
         repositories: Sequence[str],
+        jobs: Collection[Job],
+        judge_from: float,
     ) -> None:
-        self._evaluator = evaluator
-        self._ledger = history.ledger
-        self._cache = ContextCache(history, rule_set, repositories, evaluator.jobs.values())
-        self._saved_at = 0.0
-        with self._ledger.store.reading() as connection:
-            # For each rule: from when it answers and, once it has looked, up to when it has judged.
-            self._judged: dict[str, list[float]] = (
-                read_mark(connection, self._ledger.repository, _MARK) or {}
-            )
+        self.unfinished: dict[int, Attempt] = {}
+        """By id."""
+        self._rule_set = rule_set
+        self._history = history
+        self._repository = history.ledger.repository
+        self._cache = ContextCache(history, rule_set, repositories, jobs)
+        self._unfinished_by_rule: dict[str, dict[int, Attempt]] = defaultdict(dict)
+        stored = history.ledger.checkpoint(JUDGED) or {}
+        # For each rule: from when it answers and, once it has looked, up to when it has judged.
+        self._judged: dict[str, list[float]] = {
+            rule.name: stored.get(rule.name, [judge_from]) for rule in rule_set.about_time
+        }
 
-    def begin(self, at: float) -> None:
-        """Rules that have never looked answer for the time from `at`."""
-        rules = self._cache.rule_set.about_time
-        judged = {rule.name: self._judged.get(rule.name, [at]) for rule in rules}
-        if judged != self._judged:
-            self._evaluator.record_overdue([], {_MARK: judged}, at)
-            self._judged = judged
+    @property
+    def checkpoint(self) -> dict[str, Any]:
+        return {JUDGED: self._judged}
 
-    def overdue(
-        self, unfinished: Collection[Attempt], has_died: Callable[[Attempt], bool], until: float
-    ) -> list[tuple[Rule, Overdue]]:
-        cache, found = self._cache, []
-        cache.refresh(unfinished, has_died)
-        with self._ledger.store.reading() as cache.history.connection:
-            for rule in cache.rule_set.about_time:
+    def follow(self, changes: Changes) -> None:
+        """Keep track of what is unfinished."""
+        for attempt in (*changes.retired, *changes.advanced):
+            if earlier := self.unfinished.pop(attempt.id, None):
+                for rule in self._rules_for(earlier):
+                    self._unfinished_by_rule[rule.name].pop(attempt.id, None)
+        for attempt in (*changes.advanced, *changes.new):
+            if not attempt.finished:
+                self.unfinished[attempt.id] = attempt
+                for rule in self._rules_for(attempt):
+                    self._unfinished_by_rule[rule.name][attempt.id] = attempt
+
+    def look(
+        self, until: float, heartbeats: Heartbeats | None = None, ended: Collection[int] = ()
+    ) -> Look:
+        """What is overdue at `until`. The attempts with the ids in `ended` are left out."""
+        look = Look()
+        self._cache.refresh()
+        with self._history.ledger.store.reading() as connection, self._history.using(connection):
+            for rule in self._rule_set.about_time:
                 times = [min(at, until) for at in self._judged[rule.name]]
-                repository, is_first = self._ledger.repository, len(times) == 1
-                context = RuleContext(cache, rule, repository, times[0], times[-1], until, is_first)
+                unfinished: Collection[Attempt] = self._unfinished_by_rule[rule.name].values()
+                context = RuleContext(
+                    self._cache,
+                    rule,
+                    [a for a in unfinished if a.id not in ended] if ended else unfinished,
+                    heartbeats,
+                    started=times[0],
+                    since=times[-1],
+                    until=until,
+                    is_first_look=len(times) == 1,
+                )
                 try:
-                    found += [(rule, overdue) for overdue in rule.watch(context)]
+                    look.overdue += [(rule, overdue) for overdue in rule.watch(context)]
                 except SQLAlchemyError:
                     raise
                 except Exception as error:
-                    self._evaluator.broken_rules[rule.name] = str(error)
-        return found
+                    log.debug("Rule %s is broken", rule.name, exc_info=True)
+                    look.broken_rules[rule.name] = str(error)
+        return look
 
-    def advance(self, found: Sequence[tuple[Rule, Overdue]], until: float, now: float) -> None:
-        judged = {name: [min(times[0], until), until] for name, times in self._judged.items()}
-        # Judging a quiet minute again is harmless, so that need not be written each second.
-        if found or abs(now - self._saved_at) > MINUTE:
-            self._evaluator.record_overdue(found, {_MARK: judged}, now)
-            self._saved_at = now
-        self._judged = judged
+    def advance(self, until: float) -> None:
+        """All that was overdue up to `until` has been reported."""
+        self._judged = {name: [min(times[0], until), until] for name, times in self._judged.items()}
+
+    def overdue_times(self, attempt: Attempt, until: int) -> list[int]:
+        """When rules would report this attempt, were it the only unfinished one until then."""
+        times = []
+        for rule in self._rule_set.rules_for(Labels.of(self._repository, attempt)):
+            if rule.name in self._cache.rules_on_unfinished and self._reports(rule, attempt, until):
+                seconds = range(ceil(attempt.at), until)
+                reports = partial(self._reports, rule, attempt)
+                times.append(seconds.start + bisect_left(seconds, True, key=reports))
+        return times
+
+    def _reports(self, rule: Rule, attempt: Attempt, until: float) -> bool:
+        started = self._judged[rule.name][0]
+        since = max(started, attempt.at)
+        context = AttemptContext(self._cache, rule, (attempt,), None, started, since, until, False)
+        try:
+            for overdue in rule.watch(context):
+                if overdue.subject is attempt:
+                    return True
+        except SQLAlchemyError:
+            raise
+        except Exception:
+            log.debug("Rule %s is broken", rule.name, exc_info=True)
+            return True  # A real look follows, and reports the rule as broken.
+        return False
+
+    def _rules_for(self, attempt: Attempt) -> Iterable[Rule]:
+        rules = self._rule_set.rules_for(Labels.of(self._repository, attempt))
+        return [rule for rule in rules if rule.name in self._judged]

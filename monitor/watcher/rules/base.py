@@ -33,7 +33,7 @@ class Violation:
     """A sentence with the figures. It must hold no error text, as every receiver sees it."""
     error: ErrorDetail | None = None
     key: str = ""
-    """The same key makes a repeat of one job's flaws, and a duplicate of two rules' of one kind."""
+    """The same key marks a repeat within one job, and a duplicate between two rules of a kind."""
     once: bool = False
     """It is told once, together with its like, and has no recovery."""
     since: float | None = None
@@ -43,26 +43,30 @@ class Violation:
 
 
 class Passed(Enum):
+    """The verdicts that end a violation."""
+
     PASSED = 1
     SETTLED = 2
 
 
 PASSED: Final = Passed.PASSED
 SETTLED: Final = Passed.SETTLED
-"""What was a flaw is the new normal: its alert closes, and no mail calls that a recovery."""
+"""What was a violation is the new normal: its alert closes, and no mail calls that a recovery."""
 Verdict = Violation | Passed | None
 """None when the attempt says nothing either way: that never recovers an alert."""
 
 
 @dataclass(frozen=True, slots=True)
 class Streak:
-    """The flaws that a rule has found in a job since it last passed."""
+    """The violations that a rule has found in a job since it last passed."""
 
     length: int
     last_at: float
 
 
 class History(Protocol):
+    """What a rule may ask about the past."""
+
     @property
     def zone(self) -> tzinfo: ...
 
@@ -78,13 +82,15 @@ class History(Protocol):
 class EvaluationContext(History, Protocol):
     """A repository as one rule about time sees it. All up to `until` has been read."""
 
-    repository: str
     since: float
     """Up to when this rule has judged before."""
     until: float
     started: float
     """When this rule first looked."""
     is_first_look: bool
+
+    @property
+    def repository(self) -> str: ...
 
     def unfinished(self) -> Iterable[Attempt]:
         """Those that the rule applies to and has not reported."""
@@ -105,7 +111,7 @@ class EvaluationContext(History, Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Overdue:
-    """A flaw that the passing of time brought about."""
+    """A violation that the passing of time brought about."""
 
     subject: Attempt | JobKey
     at: float
@@ -140,6 +146,12 @@ class Rule(Model):
 
     @property
     def needs_steps(self) -> bool:
+        """Whether `evaluate` reads the steps of a success, which cost a query."""
+        return False
+
+    @property
+    def needs_idle_jobs(self) -> bool:
+        """Whether it waits for jobs to run, which must then be remembered however long idle."""
         return False
 
     def applies_to(self, labels: Labels) -> bool:
@@ -154,12 +166,11 @@ class Rule(Model):
         raise NotImplementedError
 
     def watch(self, context: EvaluationContext) -> Iterable[Overdue]:
-        """Judge what has not happened."""
-        return ()
+        """Report what has become overdue between `context.since` and `context.until`.
 
-    def outlasts(self, attempt: Attempt, elapsed: float, history: History) -> bool:
-        """Whether `watch` reports an attempt that has been unfinished for this long."""
-        return False
+        It must change nothing and read only `context`, as it is also called to try a time out.
+        """
+        return ()
 
 
 def count(source: Attempt | Past | Step, counter: Counter) -> int:

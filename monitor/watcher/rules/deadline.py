@@ -57,6 +57,10 @@ class DeadlineRule(Rule):
     def subjects(self) -> tuple[str, ...]:
         return (RUN,) if self.match.plan and not self.match.name else (SESSION, RUN)
 
+    @property
+    def needs_idle_jobs(self) -> bool:
+        return True
+
     def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         return PASSED if attempt.succeeded else None
 

@@ -82,9 +82,6 @@ class DurationRule(Rule):
                     )
                 yield Overdue(attempt, context.until, violation)
 
-    def outlasts(self, attempt: Attempt, elapsed: float, history: History) -> bool:
-        return self._excess(attempt, elapsed, history) is not None
-
     def _excess(self, attempt: Attempt, elapsed: float, history: History) -> str | None:
         if self.longer_than and elapsed > self.longer_than:
             return f"the limit is {format_duration(self.longer_than)}"

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from monitor.watcher.records import Attempt
 from monitor.watcher.rules.base import Rule
 from monitor.watcher.rules.deadline import DeadlineRule
 from monitor.watcher.rules.duration import DurationRule
@@ -16,6 +17,7 @@ from monitor.watcher.rules.no_rows import NoRowsRule
 from monitor.watcher.rules.rows import RowsRule
 from monitor.watcher.rules.volume import VolumeRule
 from monitor.watcher.settings.match import Labels
+from monitor.watcher.sources.base import Needs
 
 AnyRule = Annotated[
     ErrorRule
@@ -31,12 +33,23 @@ AnyRule = Annotated[
 
 
 class RuleSet:
+    """The configured rules, and which of them apply to an attempt."""
+
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
         self.about_time = [rule for rule in rules if type(rule).watch is not Rule.watch]
-        self.needs_plans = any(rule.match.plan or rule.exclude.plan for rule in rules)
-        self.needs_steps = any(rule.needs_steps for rule in rules)
         self.rules_for = lru_cache(maxsize=20_000)(self._rules_for)
+
+    def needs(self, repository: str) -> Needs:
+        """The detail that the rules want of this repository's source."""
+
+        def needs_steps(attempt: Attempt) -> bool:
+            return any(rule.needs_steps for rule in self.rules_for(Labels.of(repository, attempt)))
+
+        return Needs(
+            plans=any(rule.match.plan or rule.exclude.plan for rule in self.rules),
+            steps=needs_steps if any(rule.needs_steps for rule in self.rules) else None,
+        )
 
     def _rules_for(self, labels: Labels) -> Sequence[Rule]:
         chosen = []

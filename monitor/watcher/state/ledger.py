@@ -1,7 +1,6 @@
 """Every attempt that has been seen in one repository, and its jobs."""
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import Any
 
@@ -9,8 +8,8 @@ from sqlalchemy import Connection, Executable, bindparam, delete, select
 
 from monitor.common.codes import FINISHED, SUCCEEDED
 from monitor.common.rows import RowMap
-from monitor.watcher.records import SESSION, Attempt, Job, Past
-from monitor.watcher.state.store import Store, chunks
+from monitor.watcher.records import RUN, SESSION, Attempt, Job, Past
+from monitor.watcher.state.store import Store, chunks, read_mark, write_mark
 from monitor.watcher.state.tables import UNRESOLVED, attempts, jobs
 
 _a = attempts.c
@@ -35,35 +34,39 @@ _FINGERPRINTS = select(
     _a.number, _a.run, _a.status, _a.global_id, _a.created, _a.name, _a.restarts, _a.end_stamp
 ).where(*_OURS)
 _MOST_SEARCHED = 500
-
-
-@dataclass
-class Changes:
-    """What a reading means for the ledger."""
-
-    new: list[Attempt] = field(default_factory=list)
-    advanced: list[Attempt] = field(default_factory=list)
-    """They were unfinished, and have changed."""
-    amended: list[Attempt] = field(default_factory=list)
-    """They had finished, and a detail has filled in."""
-    retired: list[Attempt] = field(default_factory=list)
-    """Their rows have gone, or hold a later attempt."""
-    unknown: list[Attempt] = field(default_factory=list)
-    """Not in the ledger: new, unless they are successes older than its history."""
-    renumbered: bool = False
-
-    def __bool__(self) -> bool:
-        return bool(self.new or self.advanced or self.amended or self.retired)
-
-    @property
-    def finished(self) -> list[Attempt]:
-        return [attempt for attempt in (*self.advanced, *self.new) if attempt.finished]
+STARTED = "started"
 
 
 class Ledger:
     def __init__(self, store: Store, repository: str) -> None:
         self.store = store
         self.repository = repository
+
+    def checkpoint(self, name: str) -> Any:
+        with self.store.reading() as connection:
+            return read_mark(connection, self.repository, name)
+
+    def save_checkpoint(self, connection: Connection, checkpoint: Mapping[str, Any]) -> None:
+        for name, value in checkpoint.items():
+            write_mark(connection, self.repository, name, value)
+
+    def started_at(self) -> float:
+        return float(self.checkpoint(STARTED))
+
+    def start(self, now: float, since: float | None) -> None:
+        """Commit the time before which history is silent, ahead of any read that may fail."""
+        start = int(now - (since or 0))
+        with self.store.writing() as connection:
+            stored = read_mark(connection, self.repository, STARTED)
+            if stored is not None and (since is None or stored <= start):
+                return
+            write_mark(connection, self.repository, STARTED, start)
+            if stored is not None:
+                self.forget_silent(connection, start)
+                for kind in (SESSION, RUN):
+                    if position := read_mark(connection, self.repository, kind):
+                        position["swept_at"] = min(position["swept_at"], start)
+                        write_mark(connection, self.repository, kind, position)
 
     def entries(self, kind: str, numbers: Collection[int]) -> list[Attempt]:
         """Every attempt of these numbers, current or not."""

@@ -1,44 +1,56 @@
 """Compares rows with the ledger, so that reading a row twice is harmless."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from monitor.common.clock import MINUTE
 from monitor.watcher.records import Attempt
-from monitor.watcher.state.ledger import Changes
+from monitor.watcher.sources.base import Changes
 
 
-def compare(rows: Iterable[Attempt], entries: Iterable[Attempt], now: float) -> Changes:
+@dataclass
+class Comparison:
+    """How the rows that were read differ from the ledger."""
+
+    changes: Changes = field(default_factory=Changes)
+    unknown: list[Attempt] = field(default_factory=list)
+    """Not in the ledger: new, unless they are successes older than its history."""
+    is_renumbered: bool = False
+    """A number now belongs to another row, as after a reset of the counter."""
+
+
+def compare(rows: Iterable[Attempt], entries: Iterable[Attempt], now: float) -> Comparison:
     """`entries` are the ledger's current attempts of every number that was asked for."""
-    changes = Changes()
+    comparison = Comparison()
+    changes = comparison.changes
     known = {(entry.number, entry.run): entry for entry in entries}
     for row in rows:
         entry = known.pop((row.number, row.run), None)
         if entry is None:
-            changes.unknown.append(row)
+            comparison.unknown.append(row)
         elif not _is_same_row(entry, row):
-            changes.renumbered = True
+            comparison.is_renumbered = True
             changes.retired.append(entry)
             changes.new.append(row)
         elif not entry.finished:
-            if _marks(entry) != _marks(row) or entry.worker != row.worker:
+            if _fingerprint(entry) != _fingerprint(row) or entry.worker != row.worker:
                 changes.advanced.append(_continuing(entry, row, now))
         elif _is_new_attempt(entry, row):
             changes.retired.append(entry)
             changes.new.append(_restarted(entry, row, now))
-        elif _marks(entry) != _marks(row):
+        elif _fingerprint(entry) != _fingerprint(row):
             changes.amended.append(_amended(entry, row))
     changes.retired += known.values()
-    return changes
+    return comparison
 
 
-def _marks(attempt: Attempt) -> tuple[object, ...]:
+def _fingerprint(attempt: Attempt) -> tuple[object, ...]:
     a = attempt
     return a.status, a.global_id, a.created, a.name, a.restarts, a.end_stamp
 
 
 def _is_same_row(entry: Attempt, row: Attempt) -> bool:
-    # By the best mark that both have, so that an upgrade or a new grant makes nothing look new.
+    # By the best identity that both have, so that an upgrade or a new grant makes nothing look new.
     if entry.global_id and row.global_id:
         return entry.global_id == row.global_id
     if entry.created and row.created:

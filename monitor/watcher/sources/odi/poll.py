@@ -1,31 +1,32 @@
 """The frequent read, which uses indexes only: its cost follows the change, not the history."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
 from typing import Any
 
 from sqlalchemy import Row
 
-from monitor.common.clock import DAY
+from monitor.common.clock import DAY, Clock
 from monitor.common.codes import Status
+from monitor.common.interval import Interval
 from monitor.watcher.records import RUN, SESSION, Attempt
+from monitor.watcher.sources.base import Changes
 from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.rows import wall_clock
-from monitor.watcher.state.ledger import Changes
 
 PAGE = 5000
 TABLES = {SESSION: "SNP_SESSION", RUN: "SNP_LPI_RUN"}
 
-# A lower number may commit after a higher one, so the mark trails the newest numbers a little.
+# A lower number may commit after a higher one, so `lowest` trails the newest numbers a little.
 _TRAIL_SECONDS = 10
 _TRAIL_NUMBERS = 100
 # The newest unfinished rows are read in every poll. The others, and the last day's failures,
-# which may be restarted, take turns.
+# which may be restarted, are read in rotation.
 _MOST_URGENT = 500
-_TURN = 100
-_TURN_EVERY = 2
+_LEAST_IN_ROTATION = 100
+_ROTATE_EVERY = 2
 _TOUCH_MARGIN = 3
 
 
@@ -43,32 +44,40 @@ class Poll:
     """Follows the sessions, or the plan runs, of one repository."""
 
     def __init__(
-        self, kind: str, reader: Reader, highest: int, watched: Iterable[Attempt], now: float
+        self,
+        kind: str,
+        reader: Reader,
+        highest: int,
+        watched: Iterable[Attempt],
+        now: float,
+        ticks: Clock,
+        ask_for_sweep: Callable[[], None],
     ) -> None:
         self.kind = kind
-        self.mark = self.highest = highest
+        self.lowest = self.highest = highest
         self.unfinished: dict[tuple[int, int], Attempt] = {}
-        self.wants_sweep = False
+        self._ask_for_sweep = ask_for_sweep
         self._reader = reader
         self._trail: deque[tuple[float, int]] = deque()
         self._failed: dict[int, float] = {}
-        self._waiting_turn: list[int] = []
-        self._turn_size = _TURN
-        self._turn_at = now - _TURN_EVERY
+        self._in_rotation: list[int] = []
+        self._rotation_size = _LEAST_IN_ROTATION
+        self._rotation = Interval(_ROTATE_EVERY, ticks)
+        self._touched_at = now - _ROTATE_EVERY
         self._seen: dict[int, list[Any]] = {}
         self.follow(Changes(new=list(watched)), now)
 
     def read(self, now: float) -> Iterator[Reading]:
         """Each reading must be committed before the next is asked for."""
         numbers = self._urgent(now)
-        if not 0 <= now - self._turn_at < _TURN_EVERY:
-            numbers |= self._next_turn(now, numbers) | self._touched(now)
-            self._turn_at = now
+        if self._rotation.restart_if_due():
+            numbers |= self._next_in_rotation(now, numbers) | self._touched(now)
+            self._touched_at = now
         # Known rows come first, so that a parent is never seen to fail before its child.
         rows = self._grouped(self._reader.rows_for(f"{self.kind}s_by_number", numbers))
         for number in numbers:
             rows.setdefault(number, [])
-        lowest = self.mark
+        lowest = self.lowest
         while True:
             page = self._reader.rows(f"{self.kind}s_from", PAGE, lowest=lowest)
             above = self._grouped(page)
@@ -78,7 +87,7 @@ class Poll:
             elif (
                 self.highest
                 and self.highest not in above
-                and lowest == self.mark
+                and lowest == self.lowest
                 and not (above and max(above) > self.highest)
             ):
                 self._fall_back()
@@ -98,7 +107,6 @@ class Poll:
 
     def follow(self, changes: Changes, now: float) -> None:
         """Take note of what has been committed."""
-        self.wants_sweep |= changes.renumbered
         for attempt in changes.retired:
             self.unfinished.pop((attempt.number, attempt.run), None)
             self._failed.pop(attempt.number, None)
@@ -126,15 +134,15 @@ class Poll:
         while self._trail and (
             len(self._trail) > _TRAIL_NUMBERS or abs(now - self._trail[0][0]) > _TRAIL_SECONDS
         ):
-            self.mark = self._trail.popleft()[1]
+            self.lowest = self._trail.popleft()[1]
 
     def _fall_back(self) -> None:
         """The newest rows have gone: a purge, or a counter reset that only a sweep can follow."""
         self.highest = highest_number(self._reader, self.kind, at_most=self.highest)
-        self.mark = min(self.mark, self.highest)
+        self.lowest = min(self.lowest, self.highest)
         self._trail = deque(entry for entry in self._trail if entry[1] <= self.highest)
         self._seen.clear()
-        self.wants_sweep = True
+        self._ask_for_sweep()
 
     def _urgent(self, now: float) -> set[int]:
         since = now - 2 * DAY
@@ -142,15 +150,15 @@ class Poll:
             sorted(a.number for a in self.unfinished.values() if a.at > since)[-_MOST_URGENT:]
         )
 
-    def _next_turn(self, now: float, urgent: set[int]) -> set[int]:
-        if not self._waiting_turn:
+    def _next_in_rotation(self, now: float, urgent: set[int]) -> set[int]:
+        if not self._in_rotation:
             self._failed = {number: at for number, at in self._failed.items() if at > now - DAY}
             others = {number for number, _ in self.unfinished} - urgent
-            self._waiting_turn = sorted(others | self._failed.keys())
-            self._turn_size = max(_TURN, len(others) // 10)
-        turn = self._waiting_turn[-self._turn_size :]
-        del self._waiting_turn[-self._turn_size :]
-        return set(turn)
+            self._in_rotation = sorted(others | self._failed.keys())
+            self._rotation_size = max(_LEAST_IN_ROTATION, len(others) // 10)
+        numbers = self._in_rotation[-self._rotation_size :]
+        del self._in_rotation[-self._rotation_size :]
+        return set(numbers)
 
     def _touched(self, now: float) -> set[int]:
         if not self._reader.has_last_date_index(TABLES[self.kind]):
@@ -158,10 +166,10 @@ class Poll:
         zone = self._reader.settings.timezone
         rows = self._reader.rows(
             f"{self.kind}s_touched",
-            since=wall_clock(max(self._turn_at, now - 60) - _TOUCH_MARGIN, zone),
+            since=wall_clock(max(self._touched_at, now - 60) - _TOUCH_MARGIN, zone),
             until=wall_clock(now + _TOUCH_MARGIN, zone),
         )
-        return set(nlargest(_MOST_URGENT, (int(n) for (n,) in rows if n < self.mark)))
+        return set(nlargest(_MOST_URGENT, (int(n) for (n,) in rows if n < self.lowest)))
 
     @staticmethod
     def _grouped(rows: Iterable[Row[Any]]) -> dict[int, list[Row[Any]]]:

@@ -1,38 +1,25 @@
-"""Follows one repository: its first read, polls, sweeps and the rules about time."""
+"""A live ODI repository as a Source: its first read, its polls and what its sweeps find."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from concurrent.futures import wait
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass
 
 from monitor.common.clock import DAY, HOUR, MINUTE, Clock
-from monitor.common.timeouts import in_thread
-from monitor.watcher.config import WatcherConfig
-from monitor.watcher.evaluation.clock_check import ClockCheck
-from monitor.watcher.evaluation.evaluator import Evaluator
-from monitor.watcher.evaluation.history import JobHistory
-from monitor.watcher.evaluation.periodic import PeriodicEvaluator
-from monitor.watcher.evaluation.self_alerts import SelfAlerts
-from monitor.watcher.notify.batch_hold import BatchHold
+from monitor.common.interval import Interval
 from monitor.watcher.records import RUN, SESSION, Attempt
-from monitor.watcher.rules.registry import RuleSet
+from monitor.watcher.settings.watching import WatchSettings
+from monitor.watcher.sources.base import Batch, Changes, Heartbeats, Interrupted, Known, Needs
 from monitor.watcher.sources.odi import ancestry
-from monitor.watcher.sources.odi.failures import Failures
-from monitor.watcher.sources.odi.intake import Intake
+from monitor.watcher.sources.odi.changes import compare
+from monitor.watcher.sources.odi.detail import DetailReader
 from monitor.watcher.sources.odi.poll import Poll, Reading, highest_number
-from monitor.watcher.sources.odi.reader import Reader, Unreadable
-from monitor.watcher.sources.odi.sweep import LONGEST_SWEEP, OVERLAP, Scope, Swept, sweep
-from monitor.watcher.state.health import Durations
-from monitor.watcher.state.ledger import Changes, Ledger
-from monitor.watcher.state.store import Store, read_mark, write_mark
+from monitor.watcher.sources.odi.reader import Reader
+from monitor.watcher.sources.odi.rows import attempt_from, instant
+from monitor.watcher.sources.odi.sweep import OVERLAP, Scope, Swept
+from monitor.watcher.sources.odi.sweeper import Sweeper, SweepFailing
 
-_SLOW_LANE_EVERY = 5
-_EVERY_SECOND = 0.95  # Even if the poll comes a little early.
-# With thousands of unfinished sessions, the rules about time look less often.
-_JUDGING_SHARE = 0.05
-_LONGEST_UNJUDGED = 10
-_DEAD_AFTER = 45
+_STEP_LOGS_EVERY = 5
+_HEARTBEATS_EVERY = 5
+_RUNS_EVERY = 0.95  # Each second, even if the poll comes a little early.
 
 
 @dataclass
@@ -43,223 +30,235 @@ class Position:
     swept_at: float
 
 
-@dataclass
-class Surroundings:
-    config: WatcherConfig
-    store: Store
-    clock: Clock
-    rule_set: RuleSet
-    self_alerts: SelfAlerts
-    batch_hold: BatchHold
-
-
-class Interrupted(Exception):
-    """The watcher is stopping; all that was committed stands."""
-
-
-def mark_start(store: Store, repository: str, now: float, since: float | None) -> None:
-    """Commit the time before which history is silent, ahead of any read that may fail."""
-    start = int(now - (since or 0))
-    with store.writing() as connection:
-        marked = read_mark(connection, repository, "started")
-        if marked is not None and (since is None or marked <= start):
-            return
-        write_mark(connection, repository, "started", start)
-        if marked is not None:
-            Ledger(store, repository).forget_silent(connection, start)
-            for kind in (SESSION, RUN):
-                if position := read_mark(connection, repository, kind):
-                    position["swept_at"] = min(position["swept_at"], start)
-                    write_mark(connection, repository, kind, position)
-
-
 class OdiSource:
-    """It remembers what it has committed, so after any error it must be replaced by a new one."""
+    """Reads one repository, and yields how it differs from what is known.
+
+    It remembers what it has yielded, so call `reset` when a batch could not be committed.
+    """
 
     def __init__(
-        self, name: str, reader: Reader, around: Surroundings, stopping: Callable[[], bool]
+        self,
+        name: str,
+        settings: WatchSettings,
+        known: Known,
+        needs: Needs,
+        *,
+        clock: Clock,
+        ticks: Clock,
+        stopping: Callable[[], bool],
     ) -> None:
-        config = around.config
-        self.wants_sweep = False
-        self.durations: dict[str, Durations] = defaultdict(Durations)
-        self._name = name
-        self._reader = reader
-        self._around = around
-        self._stopping = stopping
-        self.ledger = Ledger(around.store, name)
-        self._history = JobHistory(self.ledger, reader.settings.timezone, config.holidays)
-        self.evaluator = Evaluator(
-            self.ledger, around.rule_set, self._history, around.batch_hold, config
-        )
-        failures = Failures(reader, config.mask)
-        self._intake = Intake(reader, self.ledger, self.evaluator, around.rule_set, failures)
-        self._periodic = PeriodicEvaluator(
-            self.evaluator, around.rule_set, self._history, [*config.repositories]
-        )
-        self._clock_check = ClockCheck(name, around.self_alerts)
+        repository = settings.repositories[name]
+        self.sweeper = Sweeper(name, repository, known, clock, ticks, stopping)
+        self._reader = Reader(repository)
+        self._detail = DetailReader(name, self._reader, needs, settings.mask)
+        self._known = known
+        self._keep = settings.state.keep
+        self._clock, self._ticks, self._stopping = clock, ticks, stopping
+        self._started_at = 0.0
+        self._waits_for_sweep = False
         self._polls: dict[str, Poll] = {}
         self._positions: dict[str, Position] = {}
-        self._beats: dict[str, float] = {}
-        self._polled_at = self._runs_at = self._slow_lane_at = self._beats_at = 0.0
-        self._judged_at = self._tidied_at = 0.0
-        self._forgot_at, self._judge_every = 0.0, _EVERY_SECOND
-        with around.store.reading() as connection:
-            is_first = read_mark(connection, name, SESSION) is None
-        self._periodic.begin(self._intake.started if is_first else around.clock())
+        self._heartbeats: Heartbeats | None = None
+        self._layout_due = Interval(HOUR, ticks)
+        self._heartbeats_due = Interval(_HEARTBEATS_EVERY, ticks)
+        self._runs_due = Interval(_RUNS_EVERY, ticks)
+        self._step_logs_due = Interval(_STEP_LOGS_EVERY, ticks)
 
-    def poll(self) -> None:
-        now = self._around.clock()
+    def poll(self) -> Iterator[Batch]:
+        now = self._clock()
+        if self._layout_due.restart_if_due():
+            self._reader.adopt(None)  # A grant or an upgrade may have added tables.
         for kind in (SESSION, RUN):
             if not self._reader.can_run(f"{kind}s_from"):
                 self._polls.pop(kind, None)
             elif kind not in self._polls:
-                self._open(kind, now)
+                yield from self._open(kind, now)
         # Before the rows, so that a runner that has ended its work and left never looks dead.
-        if self._reader.can_run("workers") and abs(now - self._beats_at) >= _SLOW_LANE_EVERY:
-            self._beats = {row.worker: row.beat_at for row in self._reader.rows("workers")}
-            self._beats_at = now
-        sessions = self._polls[SESSION]
-        has_news = self._take_all(sessions, sessions.read(now))
-        # A run seldom changes unless a session has, so a quiet poll is one statement.
-        if (runs := self._polls.get(RUN)) and (
-            has_news or abs(now - self._runs_at) >= _EVERY_SECOND
-        ):
-            self._runs_at = now
-            self._take_all(runs, runs.read(now))
-        self._clock_check.conclude(now, live=abs(now - self._polled_at) < MINUTE)
-        if abs(now - self._slow_lane_at) >= _SLOW_LANE_EVERY:
-            self._slow_lane(now)
-        self._polled_at = now
-        for poll in self._polls.values():
-            self.wants_sweep |= poll.wants_sweep
-            poll.wants_sweep = False
+        if self._reader.can_run("workers") and self._heartbeats_due.restart_if_due():
+            beats = {row.worker: row.beat_at for row in self._reader.rows("workers")}
+            self._heartbeats = Heartbeats(now, beats)
+        yield from self._poll_tables(now)
+        if self._step_logs_due.is_due:
+            yield from self._read_step_logs(now)
+        yield from self._sweep(now)
+        yield Batch(read_until=now, heartbeats=self._heartbeats)
 
-    def scopes(self) -> dict[str, Scope]:
-        self.wants_sweep, self._runs_at = False, 0
-        now = self._around.clock()
-        return {
-            kind: Scope(min(self._positions[kind].swept_at, now) - OVERLAP, poll.highest)
-            for kind, poll in self._polls.items()
-        }
+    def confirm(self) -> None:
+        if self.sweeper.running is None:
+            self.sweeper.ask()
 
-    def absorb(self, swept: Swept) -> None:
-        """Read what a sweep has found, and judge the time up to its start."""
-        for kind, suspects in swept.suspects.items():
-            if poll := self._polls.get(kind):
-                self._take_all(poll, poll.reread(suspects))
-                self._positions[kind].swept_at = swept.began_at
-        now = self._around.clock()
-        self._slow_lane(now)
-        self.evaluator.record(
-            Changes(), {kind: asdict(p) for kind, p in self._positions.items()}, now
-        )
-        until = min(swept.began_at, self._polled_at)
-        found = self._periodic.overdue(self._unfinished(), self._has_died, until)
-        reported = [o.subject for _, o in found if isinstance(o.subject, Attempt)]
-        ancestry.place(self._reader, [a for a in reported if a.kind == SESSION])
-        self._periodic.advance(found, until, now)
+    def confirm_at_once(self) -> None:
+        """Have the next poll sweep too, and wait for the result."""
+        self._waits_for_sweep = True
 
-    def look_at_time(self, *, sweep_is_under_way: bool) -> None:
-        now = self._polled_at
-        if abs(now - self._judged_at) >= self._judge_every and not sweep_is_under_way:
-            self._judged_at, started = now, self._around.clock()
-            if self._periodic.overdue(self._unfinished(), self._has_died, now):
-                self.wants_sweep = True
-            else:
-                self._periodic.advance([], now, now)
-            self._history.keep_only({attempt.job_id for attempt in self._unfinished()})
-            cost = self._around.clock() - started
-            self._judge_every = min(max(_EVERY_SECOND, cost / _JUDGING_SHARE), _LONGEST_UNJUDGED)
-        if abs(now - self._tidied_at) >= MINUTE / 2:
-            self._tidied_at = now
-            self.evaluator.tidy(now - self._around.config.state.keep, now)
-        if abs(now - self._forgot_at) >= HOUR:
-            self._forgot_at = now
-            self.evaluator.forget_idle_jobs(self._horizon(now))
+    def reset(self) -> None:
+        """Carry on from what has been committed."""
+        self._polls.clear()
+        self.sweeper.reset()
+        for interval in (self._heartbeats_due, self._runs_due, self._step_logs_due):
+            interval.expire()
 
-    def _open(self, kind: str, now: float) -> None:
-        with self._around.store.reading() as connection:
-            stored = read_mark(connection, self._name, kind)
+    def disconnect(self) -> None:
+        """Give up the connections. The next poll logs in again."""
+        self._reader.close()
+        self.sweeper.abandon()
+
+    def close(self) -> None:
+        self._reader.close()
+        self.sweeper.close()
+
+    def _open(self, kind: str, now: float) -> Iterator[Batch]:
+        """Begin to follow a table. The first time ever, read its history."""
+        self._started_at = self._known.started_at()
+        stored = self._known.checkpoint(kind)
         position = (
             Position(**stored) if stored else Position(highest_number(self._reader, kind), now)
         )
-        watched = self.ledger.watched(kind, now - DAY)
-        poll = Poll(kind, self._reader, position.highest, watched, now)
+        watched = self._known.watched(kind, now - DAY)
+        poll = Poll(
+            kind, self._reader, position.highest, watched, now, self._ticks, self.sweeper.ask
+        )
         if not stored:
-            scope = Scope(self._horizon(now), position.highest)
-            for reading in poll.reread(self._first_sweep({kind: scope}, now).suspects[kind]):
-                self._take(poll, reading, silent_before=self._intake.started)
-            self.evaluator.record(Changes(), {kind: asdict(position)}, now)
+            scope = Scope(now - self._keep, position.highest)
+            swept = self.sweeper.sweep_now({kind: scope}, self._reader.layout)
+            yield from self._batches(poll, poll.reread(swept.suspects[kind]), is_first_read=True)
+            yield Batch(checkpoint={kind: asdict(position)})
         self._polls[kind], self._positions[kind] = poll, position
 
-    def _first_sweep(self, scopes: dict[str, Scope], now: float) -> Swept:
-        """A scan may outlast a poll's deadline, so it has a connection of its own."""
-        layout = self._reader.layout
+    def _poll_tables(self, now: float) -> Iterator[Batch]:
+        sessions = self._polls[SESSION]
+        for batch in self._batches(sessions, sessions.read(now)):
+            # A run seldom changes unless a session has, so a quiet poll is one statement.
+            self._runs_due.expire()
+            yield batch
+        if (runs := self._polls.get(RUN)) and self._runs_due.restart_if_due():
+            yield from self._batches(runs, runs.read(now))
 
-        def run() -> Swept:
-            with closing(Reader(self._reader.settings, LONGEST_SWEEP)) as sweeper:
-                sweeper.adopt(layout)
-                return sweep(sweeper, self.ledger, scopes, now, self._around.clock)
+    def _sweep(self, polled_at: float) -> Iterator[Batch]:
+        sweeper = self.sweeper
+        wait, self._waits_for_sweep = self._waits_for_sweep, False
+        if sweeper.running is None and (wait or sweeper.is_due):
+            self._runs_due.expire()
+            scopes = {
+                kind: Scope(min(self._positions[kind].swept_at, polled_at) - OVERLAP, poll.highest)
+                for kind, poll in self._polls.items()
+            }
+            sweeper.start(scopes, self._reader.layout)
+        try:
+            swept = sweeper.wait() if wait else sweeper.collect()
+        except SweepFailing as error:
+            yield Batch(sweep_error=str(error))
+        else:
+            if swept:
+                yield from self._read_suspects(swept, polled_at)
 
-        sweeping = in_thread(f"sweep {self._name}", run)
-        for _ in range(LONGEST_SWEEP + MINUTE):
-            if wait([sweeping], 1).done:
-                return sweeping.result()
+    def _read_suspects(self, swept: Swept, polled_at: float) -> Iterator[Batch]:
+        """Read what a sweep has found. That confirms the time up to its start."""
+        for kind, suspects in swept.suspects.items():
+            if poll := self._polls.get(kind):
+                yield from self._batches(poll, poll.reread(suspects))
+                self._positions[kind].swept_at = swept.began_at
+        yield from self._read_step_logs(self._clock(), young_for=2 * DAY)
+        yield Batch(
+            checkpoint={kind: asdict(position) for kind, position in self._positions.items()},
+            read_until=min(swept.began_at, polled_at),
+            is_confirmed=True,
+            heartbeats=self._heartbeats,
+            sweep_seconds=swept.seconds,
+        )
+
+    def _batches(
+        self, poll: Poll, readings: Iterable[Reading], *, is_first_read: bool = False
+    ) -> Iterator[Batch]:
+        for reading in readings:
             if self._stopping():
                 raise Interrupted
-        raise Unreadable("The first sweep has not ended in time")
+            if poll.kind == RUN:
+                # A run ends after its sessions, so all of them are there to be read by now.
+                sessions = self._polls[SESSION]
+                yield from self._batches(sessions, sessions.read(self._clock()))
+            now = self._clock()
+            if not (changes := self._changes(poll, reading, is_first_read, now)):
+                continue
+            checkpoint = {}
+            if reading.highest is not None:
+                self._positions[poll.kind].highest = reading.highest
+                checkpoint[poll.kind] = asdict(self._positions[poll.kind])
+            self._detail.add_to([*changes.advanced, *changes.new])
+            yield Batch(changes, checkpoint=checkpoint)
+            poll.follow(changes, now)
+            if any(not attempt.finished for attempt in changes.retired):
+                self._step_logs_due.expire()  # It has gone unfinished; its plan may tell more.
 
-    def _take_all(self, poll: Poll, readings: Iterable[Reading]) -> bool:
-        """Whether there were any."""
-        reading = None
-        for reading in readings:
-            self._take(poll, reading, silent_before=None)
-        return reading is not None
-
-    def _take(self, poll: Poll, reading: Reading, silent_before: float | None) -> None:
-        if self._stopping():
-            raise Interrupted
+    def _changes(self, poll: Poll, reading: Reading, is_first_read: bool, now: float) -> Changes:
+        zone, horizon = self._reader.settings.timezone, now - self._keep
+        rows = [attempt_from(poll.kind, row, zone, now) for row in reading.rows]
+        entries = [e for e in self._known.entries(poll.kind, reading.numbers) if e.current]
+        comparison = compare(rows, entries, now)
+        changes = comparison.changes
+        if comparison.is_renumbered:
+            self.sweeper.ask()
+        for row in comparison.unknown:
+            dated = row.ended_at or row.began_at or instant(row.created, zone, now)
+            if row.succeeded and row.number <= poll.lowest and (dated or 0) < horizon:
+                continue
+            if is_first_read and row.finished and (dated or 0) < self._started_at:
+                row.silent, row.at = True, dated or horizon
+            changes.new.append(row)
         if poll.kind == RUN:
-            # A run ends after its sessions, so all of them are there to be read by now.
-            sessions = self._polls[SESSION]
-            self._take_all(sessions, sessions.read(self._around.clock()))
-        now = self._around.clock()
-        changes = self._intake.changes(poll, reading, self._horizon(now), silent_before, now)
-        if not changes:
-            return
-        marks = {}
-        if reading.highest is not None:
-            self._positions[poll.kind].highest = reading.highest
-            marks[poll.kind] = asdict(self._positions[poll.kind])
-        ended = {attempt.id for attempt in (*changes.finished, *changes.retired)}
-        self.evaluator.unfinished_ids = {a.id for a in self._unfinished()} - ended
-        self._intake.commit(changes, marks, now)
-        poll.follow(changes, now)
-        if any(not attempt.finished for attempt in changes.retired):
-            self._slow_lane_at = 0  # It has gone unfinished; its plan's step log may tell more.
-        news = [attempt for attempt in changes.finished if not attempt.silent]
-        for attempt in news:
-            if attempt.duration is not None:
-                self.durations[attempt.kind].add(attempt.duration)
-        self._clock_check.observe(news)
+            changes.new += self._stand_ins([r for r in changes.finished if r.at >= horizon], now)
+        return changes
 
-    def _slow_lane(self, now: float) -> None:
-        self._slow_lane_at = now
-        unfinished = self._unfinished()
-        runs = [a for a in unfinished if a.kind == RUN]
-        if stand_ins := self._intake.stand_ins(runs, self._horizon(now), now):
-            self._intake.commit(Changes(new=stand_ins), {}, now)
-        # A plan may note a session's number a moment after the session has begun.
-        young = [a for a in unfinished if a.instance is None and now - a.at < MINUTE]
-        ancestry.place(self._reader, young if runs else [])
+    def _read_step_logs(self, now: float, young_for: float = MINUTE) -> Iterator[Batch]:
+        """What only the step logs of unfinished plan runs tell."""
+        self._step_logs_due.restart()
+        runs = list(self._polls[RUN].unfinished.values()) if RUN in self._polls else []
+        stand_ins = self._stand_ins(runs, now)
+        self._detail.add_to(stand_ins)
+        changes = Changes(new=stand_ins, advanced=self._newly_placed(bool(runs), now - young_for))
+        if changes:
+            yield Batch(changes)
+            self._polls[SESSION].follow(Changes(advanced=changes.advanced), now)
 
-    def _has_died(self, attempt: Attempt) -> bool:
-        if not (attempt.worker and self._beats_at):
-            return False
-        return self._beats_at - max(self._beats.get(attempt.worker, 0), attempt.at) > _DEAD_AFTER
+    def _newly_placed(self, a_plan_is_running: bool, since: float) -> list[Attempt]:
+        """Unfinished sessions whose place has become known.
 
-    def _unfinished(self) -> list[Attempt]:
-        return [attempt for poll in self._polls.values() for attempt in poll.unfinished.values()]
+        A plan may note a session's number after the session has begun, and the ledger does not
+        keep a session's ancestors over a restart.
+        """
+        unplaced = {
+            a.number: a
+            for a in self._polls[SESSION].unfinished.values()
+            if (a.parent and not a.ancestors)
+            or (a_plan_is_running and a.instance is None and a.at > since)
+        }
+        if not unplaced:
+            return []
+        entries = [e for e in self._known.entries(SESSION, unplaced) if e.current]
+        self._detail.place(entries)
+        return [e for e in entries if _place_of(e) != _place_of(unplaced[e.number])]
 
-    def _horizon(self, now: float) -> float:
-        return now - self._around.config.state.keep
+    def _stand_ins(self, runs: Collection[Attempt], now: float) -> list[Attempt]:
+        """Deleted sessions of these runs whose end the ledger has not seen."""
+        found = [a for a in ancestry.stand_ins(self._reader, runs, now) if a.at >= now - self._keep]
+        if not found:
+            return []
+        under_way = {(r.number, r.run) for r in runs if (r.began_at or 0) < self._started_at}
+        for a in found:
+            a.silent |= a.at < self._started_at and (a.instance, a.plan_run) in under_way
+        known: dict[int, list[Attempt]] = {}
+        for entry in self._known.entries(SESSION, {a.number for a in found}):
+            known.setdefault(entry.number, []).append(entry)
+        return [a for a in found if not any(_is_same(a, e) for e in known.get(a.number, ()))]
+
+
+def _place_of(session: Attempt) -> tuple[int | None, ...]:
+    return session.instance, session.plan_run, *session.ancestors
+
+
+def _is_same(stand_in: Attempt, entry: Attempt) -> bool:
+    if not entry.finished:
+        return False
+    if entry.instance is not None:
+        return (entry.instance, entry.plan_run) == (stand_in.instance, stand_in.plan_run)
+    return entry.at >= (stand_in.began_at or stand_in.at) - 1

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 from monitor.common.clock import HOUR, MINUTE, Clock
 from monitor.common.codes import SUCCEEDED
+from monitor.watcher.sources.base import Known
 from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.rows import fingerprint, wall_clock
-from monitor.watcher.state.ledger import Ledger
 
 LONGEST_SWEEP = 15 * MINUTE
 # Covers an hour that comes twice, a slow commit and a clock that is somewhat off.
@@ -24,6 +24,8 @@ _LONGEST_PAUSE = 15 * MINUTE
 
 @dataclass(frozen=True)
 class Scope:
+    """Which rows of one table a sweep compares with the ledger."""
+
     since: float
     """Successes that ended earlier are left alone."""
     highest: int
@@ -32,6 +34,8 @@ class Scope:
 
 @dataclass(frozen=True)
 class Swept:
+    """A sweep's result: by kind, the numbers whose rows differ from the ledger."""
+
     began_at: float
     seconds: float
     suspects: Mapping[str, Sequence[int]]
@@ -43,29 +47,30 @@ class Swept:
 
 
 def sweep(
-    reader: Reader, ledger: Ledger, scopes: Mapping[str, Scope], now: float, clock: Clock
+    reader: Reader, known: Known, scopes: Mapping[str, Scope], now: float, clock: Clock
 ) -> Swept:
     started = clock()
-    suspects = {kind: _suspects(reader, ledger, kind, scope) for kind, scope in scopes.items()}
+    suspects = {kind: _suspects(reader, known, kind, scope) for kind, scope in scopes.items()}
     return Swept(now, max(0, clock() - started), suspects)
 
 
-def _suspects(reader: Reader, ledger: Ledger, kind: str, scope: Scope) -> Sequence[int]:
+def _suspects(reader: Reader, known: Known, kind: str, scope: Scope) -> Sequence[int]:
     # Hashes keep this small where a repository holds years of failures.
     unmatched: dict[int, int] = {}
     successes: set[int] = set()
-    for known in ledger.fingerprints(kind, scope.since - HOUR):
-        if known[2] in SUCCEEDED:
-            successes.add(hash(known))
+    for stored in known.fingerprints(kind, scope.since - HOUR):
+        number, _, status, *_ = stored
+        if status in SUCCEEDED:
+            successes.add(hash(stored))
         else:
-            unmatched[hash(known)] = known[0]
+            unmatched[hash(stored)] = number
     suspects = array("q")
     since = wall_clock(scope.since, reader.settings.timezone)
     for rows in reader.stream(f"{kind}s_sweep", since=since):
         for row in rows:
             found = fingerprint(row)
-            mark = hash(found)
-            is_known = mark in successes or unmatched.pop(mark, None) is not None
+            digest = hash(found)
+            is_known = digest in successes or unmatched.pop(digest, None) is not None
             if not is_known and found[0] <= scope.highest:
                 suspects.append(found[0])
     suspects.extend(unmatched.values())

@@ -11,17 +11,20 @@ _SIGHTINGS_BEHIND = 3
 
 
 class ClockCheck:
+    """Compares the ends of the sessions that a poll has just seen with the watcher's clock."""
+
     def __init__(self, repository: str, self_alerts: SelfAlerts) -> None:
         self._repository = repository
         self._self_alerts = self_alerts
         self._behind = 0
-        self._last_end = 0.0
+        self._last_end = self._polled_at = 0.0
 
     def observe(self, finished: Sequence[Attempt]) -> None:
         self._last_end = max([self._last_end, *(attempt.ended_at or 0 for attempt in finished)])
 
-    def conclude(self, now: float, *, live: bool) -> None:
-        """After each poll. `live` says that the one before was a moment ago."""
+    def conclude(self, now: float) -> None:
+        """After each poll."""
+        live, self._polled_at = abs(now - self._polled_at) < MINUTE, now
         if not self._last_end:
             return
         skew, self._last_end = self._last_end - now, 0

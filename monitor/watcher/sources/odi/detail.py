@@ -1,0 +1,61 @@
+"""Fetches what the rules and the mails need to know of an attempt beyond its own row."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+from monitor.common.codes import Status
+from monitor.watcher.records import SESSION, Attempt
+from monitor.watcher.sources.base import Needs
+from monitor.watcher.sources.odi import ancestry
+from monitor.watcher.sources.odi.failures import Failures
+from monitor.watcher.sources.odi.reader import Reader, Unreadable
+
+log = logging.getLogger(__name__)
+
+_FEW = 100
+
+
+class DetailReader:
+    """Fills in the plan, the steps and the error of attempts."""
+
+    def __init__(
+        self, repository: str, reader: Reader, needs: Needs, masks: Sequence[re.Pattern[str]]
+    ) -> None:
+        self._repository = repository
+        self._reader = reader
+        self._needs = needs
+        self._failures = Failures(reader, masks)
+
+    def add_to(self, attempts: list[Attempt]) -> None:
+        failed = [a for a in attempts if a.status == Status.ERROR and not a.silent]
+        # Any mail is better for naming the plan, but a long catch-up asks only where it must.
+        if self._needs.plans or len(attempts) <= _FEW:
+            self.place(attempts)
+        else:
+            self.place(failed + [a for a in attempts if not a.finished])
+        if needs_steps := self._needs.steps:
+            successes = (a for a in attempts if a.succeeded and a.current and not a.silent)
+            wanted = list(filter(needs_steps, successes))
+            ancestry.add_steps(self._reader, wanted)
+            failed += [a for a in wanted if any(s.status == Status.ERROR for s in a.steps or ())]
+        if failed:
+            self._explain(failed)
+
+    def place(self, attempts: list[Attempt]) -> None:
+        """Put sessions under their parents and plan runs."""
+        try:
+            ancestry.place(self._reader, [a for a in attempts if a.kind == SESSION and a.current])
+        except Unreadable as error:
+            if self._needs.plans:
+                raise
+            log.warning("Could not read the plans of sessions in %s: %s", self._repository, error)
+
+    def _explain(self, failed: list[Attempt]) -> None:
+        # The alert must not depend on its detail: one more try on a new connection, then without.
+        for _ in range(2):
+            try:
+                self._failures.explain(failed)
+                return
+            except Unreadable as error:
+                log.warning("Could not read error text in %s: %s", self._repository, error)
