@@ -67,7 +67,7 @@ def test_from_the_mail_to_the_cause_and_back_to_sleep(demo, browser, size, job, 
         box = page.locator(selector).bounding_box()
         assert box["y"] + box["height"] < size["height"]
 
-    follow("text=Acknowledge", job)
+    follow("button:text-is('Acknowledge')", job)
     assert "Acknowledged by Zoë" in page.inner_text("main")
     page.get_by_label("Why").fill("until the files come")
     follow("button:text-is('Silence')", job)

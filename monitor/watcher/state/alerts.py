@@ -14,7 +14,7 @@ from monitor.watcher.records import RUN
 from monitor.watcher.state.acknowledgements import load_acknowledgements
 from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
 from monitor.watcher.state.ledger import ATTEMPT, ATTEMPTS
-from monitor.watcher.state.store import Store, chunks
+from monitor.watcher.state.store import chunks
 from monitor.watcher.state.tables import UNFINISHED, alerts, attempts, findings
 
 _a = alerts.c
@@ -80,12 +80,6 @@ def require_alert(connection: Connection, alert_id: int, now: float = 0) -> Aler
     if 0 < alert_id < 2**63 and (found := alerts_by_id(connection, [alert_id], now)):
         return found[0]
     raise UsageError(f"There is no alert {alert_id}. `loadwatch alerts` lists them.")
-
-
-def acknowledge(store: Store, alert_id: int, by: str, now: float) -> None:
-    from monitor.watcher.state import handover
-
-    handover.acknowledge(store, alert_id, by, now)
 
 
 def bring_up_to_date(connection: Connection, shown: Collection[Finding], now: float) -> None:

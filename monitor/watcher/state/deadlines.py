@@ -41,20 +41,20 @@ class DeadlineTotal(NamedTuple):
 
 def deadlines_between(connection: Connection, start: float, end: float) -> list[JobDeadline]:
     """Those due after `start` and up to `end`, the earliest first. Each job's next is there."""
-    return _load(connection, (_d.due_at > start) & (_d.due_at <= end))
+    return load_deadlines(connection, (_d.due_at > start) & (_d.due_at <= end))
 
 
 def deadlines_of_job(connection: Connection, job_id: int, most: int) -> list[JobDeadline]:
     """The job's latest, the earliest first."""
     latest = select(_d.due_at).where(_d.job_id == job_id).order_by(_d.due_at.desc()).limit(most)
-    return _load(connection, (_d.job_id == job_id) & _d.due_at.in_(latest.correlate(None)))
+    return load_deadlines(connection, (_d.job_id == job_id) & _d.due_at.in_(latest.correlate(None)))
 
 
 def deadlines_of_rule(
     connection: Connection, repository: str, rule: str, since: float
 ) -> list[DeadlineOutlook]:
     its = (_j.repository == repository) & (_d.rule == rule) & (_d.due_at >= since)
-    return [found.outlook for found in _load(connection, its)]
+    return [found.outlook for found in load_deadlines(connection, its)]
 
 
 def save_deadlines(connection: Connection, outlooks: Iterable[DeadlineOutlook]) -> None:
@@ -80,7 +80,7 @@ def drop_deadlines(connection: Connection, outlooks: Iterable[DeadlineOutlook]) 
 
 def unsettled_deadlines(connection: Connection, repository: str) -> list[DeadlineOutlook]:
     its = (_j.repository == repository) & _d.standing.not_in(_SETTLED)
-    return [found.outlook for found in _load(connection, its)]
+    return [found.outlook for found in load_deadlines(connection, its)]
 
 
 def totals_of_deadlines(connection: Connection) -> list[DeadlineTotal]:
@@ -131,7 +131,7 @@ def _row(outlook: DeadlineOutlook) -> dict[str, Any]:
     return row | {"details": {name: values[name] for name in _DETAILS}}
 
 
-def _load(connection: Connection, condition: ColumnElement[bool]) -> list[JobDeadline]:
+def load_deadlines(connection: Connection, condition: ColumnElement[bool]) -> list[JobDeadline]:
     query = select(deadlines, *_JOB).join(jobs, _j.id == _d.job_id).where(condition)
     found = []
     for row in connection.execute(query.order_by(_d.due_at, _j.name, _d.job_id, _d.rule)):

@@ -5,6 +5,8 @@ The API's OpenAPI description is made from these types and their docstrings.
 
 from typing import Literal
 
+from pydantic import with_config
+
 # Pydantic cannot describe the standard library's TypedDict before Python 3.12.
 from typing_extensions import TypedDict
 
@@ -14,11 +16,15 @@ from monitor.watcher.settings.watching import WatchSettings
 from monitor.watcher.state.alerts import Alert
 from monitor.watcher.views.finding import FindingView
 
+described = with_config(use_attribute_docstrings=True)
+"""Puts the docstrings of a document's fields into the OpenAPI description."""
+
 Kind = Literal["session", "plan", "watcher"]
 
 _KINDS: dict[str, Kind] = {"session": "session", "load plan": "plan", "": "watcher"}
 
 
+@described
 class FindingDocument(TypedDict):
     """What one rule found wrong with one session or plan run."""
 
@@ -53,6 +59,7 @@ class FindingDocument(TypedDict):
     runbook: str
 
 
+@described
 class AcknowledgementDocument(TypedDict):
     """Somebody's "I am on it"."""
 
@@ -64,6 +71,7 @@ class AcknowledgementDocument(TypedDict):
     withdrawn_by: str | None
 
 
+@described
 class AlertDocument(FindingDocument):
     """An alert, with the fields of the finding that leads it."""
 
@@ -94,6 +102,7 @@ class AlertDocument(FindingDocument):
     """Why it closed, if that was not a recovery."""
 
 
+@described
 class SilenceDocument(TypedDict):
     """A silence that is in force."""
 

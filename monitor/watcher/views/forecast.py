@@ -21,8 +21,10 @@ from monitor.watcher.state.deadlines import (
     running_plans,
 )
 from monitor.watcher.state.plan_runs import load_run_times
+from monitor.watcher.views.documents import described
 
 
+@described
 class ForecastDocument(TypedDict):
     """When a running plan, or a job with a deadline, will end. Times are in ISO 8601."""
 

@@ -69,7 +69,7 @@ class JobSeries:
                 *_gauge(
                     "last_rows",
                     "Inserts plus updates of the last session.",
-                    ((labels, s.latest.last_rows) for labels, s in sessions.items() if s.latest),
+                    ((labels, _last_rows(s.latest)) for labels, s in sessions.items() if s.latest),
                 ),
                 *_counter("plan_runs", "Plan runs that have ended.", runs, "status", _STATUSES),
                 *_gauges("plan_last", "run", runs),
@@ -89,6 +89,11 @@ class JobSeries:
 def _labels(repository: str, kind: str, name: str, context: str) -> str:
     noun = "scenario" if kind == SESSION else "plan"
     return f"context={_quoted(context)},repository={_quoted(repository)},{noun}={_quoted(name)}"
+
+
+def _last_rows(job: Job) -> int | None:
+    """Some drivers report -1 for "unknown"."""
+    return job.last_rows if (job.last_rows or 0) >= 0 else None
 
 
 def _quoted(value: str) -> str:

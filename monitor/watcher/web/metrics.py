@@ -22,10 +22,10 @@ from monitor.watcher.state.health import DURATION_BOUNDS
 from monitor.watcher.state.lookups.alerts import open_alert_counts
 from monitor.watcher.state.lookups.unfinished import unfinished_groups
 from monitor.watcher.state.store import read_mark
+from monitor.watcher.web.backend import Backend
 from monitor.watcher.web.job_metrics import JobSeries
 from monitor.watcher.web.scrapers import Scrapers
 from monitor.watcher.web.series_limit import SeriesLimit
-from monitor.watcher.web.source import Source
 
 log = logging.getLogger(__name__)
 
@@ -39,18 +39,18 @@ _SEVERITIES = get_args(Rule.model_fields["severity"].annotation)
 class Metrics:
     """Writes the page for each scrape."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self.scrapers = Scrapers(source.store)
-        self._limit = SeriesLimit(source.store)
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self.scrapers = Scrapers(backend.store)
+        self._limit = SeriesLimit(backend.store)
         self._process = ProcessCollector(registry=None)
 
     def render(self, scraper: str) -> tuple[bytes, int | None]:
         """The page, and what to note if the scraper gets it."""
-        source, jobs, shown = self._source, "", None
+        backend, jobs, shown = self._backend, "", None
         families = [*self._process.collect(), *self._of_process()]
         # A standby says nothing of the work, or every sum would count it twice.
-        if source.health.leading or source.config.state.file:
+        if backend.health.leading or backend.config.state.file:
             families += self._of_memory()
             try:
                 stored, jobs, shown = self._of_state(scraper)
@@ -60,7 +60,7 @@ class Metrics:
         return generate_latest(_Families(families)) + jobs.encode(), shown
 
     def _of_process(self) -> Iterator[Metric]:
-        health = self._source.health
+        health = self._backend.health
         build = {(_version(), platform.python_version()): 1}
         yield _family("build_info", "The running release.", "version python", build)
         yield _single("leader", "1 for the active watcher, 0 for a standby.", health.leading)
@@ -71,7 +71,7 @@ class Metrics:
         yield _single("config_last_reload_successful", meaning, health.config_is_current)
 
     def _of_memory(self) -> Iterator[Metric]:
-        health, config = self._source.health, self._source.config
+        health, config = self._backend.health, self._backend.config
         repositories = dict(health.repositories)
         for name, meaning, field in (
             ("repository_up", "Whether the last poll succeeded.", "up"),
@@ -98,12 +98,12 @@ class Metrics:
         yield _family("notifications_total", meaning, "receiver outcome", tries)
 
     def _of_state(self, scraper: str) -> tuple[list[Metric], str, int]:
-        config, now = self._source.config, self._source.clock()
+        config, now = self._backend.config, self._backend.clock()
         assignment = self._limit.assignment(config.repositories, config.http.max_jobs, now)
         over_limit = dict.fromkeys(config.repositories, 0)
         for others in assignment.others:
             over_limit[others.repository] += others.how_many
-        with self._source.store.reading() as connection:
+        with self._backend.store.reading() as connection:
             read = [name for name in config.repositories if read_mark(connection, name, SESSION)]
             meaning = "Jobs that share one series, as http.max_jobs is reached."
             families = [
@@ -118,7 +118,7 @@ class Metrics:
         return families, series.text(shown if known is None else known), shown
 
     def _of_unfinished(self, connection: Connection) -> Iterator[Metric]:
-        names, now = self._source.config.repositories, self._source.clock()
+        names, now = self._backend.config.repositories, self._backend.clock()
         groups = unfinished_groups(connection, names)
         for kind, noun in _NOUNS.items():
             counts = dict.fromkeys(product(names, ("running", "waiting")), 0)
@@ -133,7 +133,7 @@ class Metrics:
             yield _family(f"oldest_open_{noun}_age_seconds", meaning, "repository", ages)
 
     def _of_alerts(self, connection: Connection) -> Iterator[Metric]:
-        config, now = self._source.config, self._source.clock()
+        config, now = self._backend.config, self._backend.clock()
         states = ("open", "acknowledged")
         counts = dict.fromkeys(product(config.repositories, _SEVERITIES, states), 0)
         for its in open_alert_counts(connection):

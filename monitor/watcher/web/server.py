@@ -9,34 +9,42 @@ from contextlib import contextmanager
 from functools import cached_property
 
 import uvicorn
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from monitor.common.errors import LoadwatchError
+from monitor.watcher.web.backend import Backend
+from monitor.watcher.web.callers import caller_of
 from monitor.watcher.web.metrics import CONTENT_TYPE, Metrics
-from monitor.watcher.web.source import Source
 
 log = logging.getLogger(__name__)
 
+_LARGEST_BODY = 16_384
 _NO_CONSOLE = (
     "Loadwatch serves /metrics, /healthz and /readyz. Set `http.password` for the console."
 )
+_NO_API = "Set `http.token` for the API."
+_NO_STATUS_PAGE = "Set `http.status` for the status page."
 
 
-class Site:
-    """Metrics and health for anybody, and the console while it has a password."""
+class Router:
+    """Serves metrics and health to anybody, and the rest where it is configured.
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._metrics = Metrics(source)
+    Each part is imported for its first visitor, so that an unused one costs no memory.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._metrics = Metrics(backend)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = await self._answer(Request(scope, receive))
         await answer(scope, receive, send)
 
     async def _answer(self, request: Request) -> ASGIApp:
-        health, path = self._source.health, request.scope["path"]
+        health, http, path = self._backend.health, self._backend.config.http, request.scope["path"]
         if path == "/metrics":
             return await self._scrape(request)
         if path == "/healthz":
@@ -45,10 +53,15 @@ class Site:
         if path == "/readyz":
             waiting = "reading" if health.leading else "standing by"
             return _plain(200, "ready") if health.ready else _plain(503, waiting)
-        return self._console if self._source.config.http.password else _plain(404, _NO_CONSOLE)
+        if path.startswith("/api/"):
+            return self._api if http.token else _plain(404, _NO_API)
+        if path == "/status" or path.startswith("/status/"):
+            return self._status_page if http.status else _plain(404, _NO_STATUS_PAGE)
+        return self._console if http.has_console else _plain(404, _NO_CONSOLE)
 
     async def _scrape(self, request: Request) -> Response:
-        scraper = _scraper(request)
+        address = caller_of(request, self._backend.config.http).address
+        scraper = f"{address} {request.headers.get('user-agent')} {request.scope['query_string']}"
         page, shown = await asyncio.to_thread(self._metrics.render, scraper)
         # A scraper that has timed out must still get its zeros.
         if (
@@ -61,19 +74,25 @@ class Site:
 
     @cached_property
     def _console(self) -> ASGIApp:
-        # Imported for its first visitor, so that an unused console costs no memory.
         from monitor.watcher.web.console.app import Console
 
-        return Console(self._source).app
+        return Console(self._backend).app
+
+    @cached_property
+    def _api(self) -> ASGIApp:
+        from monitor.watcher.web.api.app import protected_api
+
+        return protected_api(self._backend)
+
+    @cached_property
+    def _status_page(self) -> ASGIApp:
+        from monitor.watcher.web.status_page import StatusPage
+
+        return StatusPage(self._backend).app
 
 
 def _plain(status: int, text: str) -> Response:
     return PlainTextResponse(text + "\n", status)
-
-
-def _scraper(request: Request) -> str:
-    host = request.client.host if request.client else ""
-    return f"{host} {request.headers.get('user-agent')} {request.scope['query_string']}"
 
 
 class _Server(uvicorn.Server):
@@ -93,14 +112,15 @@ class _Server(uvicorn.Server):
 
 
 @contextmanager
-def serving(source: Source) -> Iterator[int | None]:
+def serving(backend: Backend) -> Iterator[int | None]:
     """Serve in a thread, and give the port."""
-    listener = _listen(source)
+    listener = _listen(backend)
     if listener is None:
         yield None
         return
     options = uvicorn.Config(
-        Site(source),
+        RequestBodyLimitMiddleware(Router(backend), _LARGEST_BODY),
+        proxy_headers=False,  # Which proxies are trusted can change with a reload.
         interface="asgi3",
         http="h11",
         ws="none",
@@ -122,8 +142,8 @@ def serving(source: Source) -> Iterator[int | None]:
             thread.join(1)
 
 
-def _listen(source: Source) -> socket.socket | None:
-    http = source.config.http
+def _listen(backend: Backend) -> socket.socket | None:
+    http = backend.config.http
     host, port = http.listen
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET

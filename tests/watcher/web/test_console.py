@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.watcher.state.browsing import Span
-from monitor.watcher.web.console.drawing import Scale, lanes
+from monitor.watcher.state.lookups.periods import Span
+from monitor.watcher.web.console.scale import Scale
+from monitor.watcher.web.console.timeline import bars_of
 from tests.support.site import Site
 
 PASSWORD = "correct hörse"
@@ -43,7 +44,7 @@ def words(answer):
 
 
 def submit(client, action, **form):
-    token = re.search(r'name="token" value="(\w+)"', client.get("/").text)[1]
+    token = re.search(r'name="token" value="(\w+)"', client.get("/jobs/1").text)[1]
     return client.post(action, data={"token": token} | form)
 
 
@@ -171,9 +172,9 @@ def test_a_silence_mutes_just_that_job_until_it_is_ended(site, console):
 def test_bad_addresses_and_forms_get_a_plain_answer(site, console):
     fail(site)
     huge = "9" * 5000
-    for page in ("/alerts/2", "/alerts/x", f"/jobs/{huge}", "/attempts/-1", "/?ago=x", "/jobs/7"):
+    for page in ("/alerts/2", "/alerts/x", f"/jobs/{huge}", "/attempts/-1", "/nights/x", "/jobs/7"):
         assert console.get(page).status_code == 404
-    for page in ("/?ago=99999999", f"/jobs?q={huge}", "/jobs?q=%00%25%ff", "/jobs?q=²"):
+    for page in ("/nights/8999-12-31", f"/jobs?q={huge}", "/jobs?q=%00%25%ff", "/jobs?q=²"):
         assert console.get(page).status_code == 200
     assert "not a duration" in submit(console, "/alerts/1/silence", length="soon").text
     assert submit(console, "/alerts/9/silence", length="1h").status_code == 400
@@ -181,7 +182,10 @@ def test_bad_addresses_and_forms_get_a_plain_answer(site, console):
     assert submit(console, "/alerts/1/silence", comment="x" * 20_000).status_code == 413
 
 
-def test_now_shows_alerts_unfinished_sessions_and_the_last_day(site, console):
+def test_now_shows_alerts_unfinished_sessions_and_the_night(site, serve):
+    site.clock.set("2027-01-12T03:00+01:00")
+    with_console(site)
+    sign_in(console := serve())
     site.odi.session("LAST_WEEK", "D", ago=6.5 * DAY)
     site.odi.session("TONIGHT", "D", ago=3600, took=600)
     site.odi.session("BUSY", "R", ago=119)
@@ -191,9 +195,11 @@ def test_now_shows_alerts_unfinished_sessions_and_the_last_day(site, console):
     assert "1 open alert " in page
     assert re.search(r"running BUSY\(\d+\) prod · PROD for 2 min", page)
     assert "waiting NEXT" in page
-    assert re.search("1 done 0 with warnings 1 failed .* SALES PROD error TONIGHT PROD done", page)
+    assert re.search(
+        "1 done 0 with warnings 1 failed .* SALES PROD error, .* TONIGHT PROD done", page
+    )
     assert "LAST_WEEK" not in page
-    assert "LAST_WEEK" in words(console.get("/?ago=6"))
+    assert "LAST_WEEK" in words(console.get("/nights/2027-01-04"))
 
 
 def test_a_failure_from_before_the_first_start_is_explained_and_masked(site, serve):
@@ -250,11 +256,12 @@ def test_a_restarted_session_keeps_a_page_for_each_attempt(site, console):
     site.clock.now += 10
     site.odi.change(number, "D", nb_run=2)
     site.run(60, step=20)
-    first = page_of(console, number)
-    assert "ORA-00942" in words(first)
-    second = words(console.get(link(first, f"SALES({number})")))
-    assert "10 inserted" in second
-    assert "ORA-00942" not in second
+    second = page_of(console, number)
+    assert "10 inserted" in words(second)
+    assert "ORA-00942" not in words(second)
+    first = words(console.get(link(second, "earlier attempt, since restarted")))
+    assert f"This is an earlier attempt. The latest is SALES({number}) : done." in first
+    assert "ORA-00942" in first
 
 
 def a_failed_plan(site):
@@ -281,7 +288,7 @@ def a_failed_plan(site):
 
 def tree_of(answer):
     lines = re.findall(
-        r'class="line (\w+) depth(\d)">\s*<span[^>]*>(?:<a[^>]*>)?(\w+)', answer.text
+        r'class="line (\w+) depth(\d)[^"]*">\s*<span[^>]*>(?:<a[^>]*>)?(\w+)', answer.text
     )
     return [f"{'-' * int(depth)}{name} {status}" for status, depth, name in lines]
 
@@ -345,7 +352,7 @@ def test_a_jobs_charts_have_a_column_for_each_session(site, console):
         site.odi.session("SALES", "D", ago=ago, rows=rows, took=rows // 10)
     site.run(1)
     page = console.get("/jobs/1")
-    assert "Rows usually 200, at most 400" in words(page)
+    assert "Rows changed usually 200, at most 400" in words(page)
     assert "Duration usually 20 s, at most 40 s" in words(page)
     heights = re.findall(r'<rect class="done"[^>]* height="([\d.]+)%"', page.text)
     assert list(map(float, heights)) == [25, 100, 50] * 2
@@ -366,11 +373,11 @@ def test_text_from_the_repository_stays_text(site, console):
 @given(st.lists(st.tuples(st.sampled_from("DMER"), st.floats(-50, 150), st.floats(0, 100))))
 def test_a_timeline_stays_in_its_frame_and_hides_no_failure(sessions):
     spans = [
-        Span(index, 1, "session", status, began, began + took)
+        Span(index, 1, status, began, began + took, took, True)
         for index, (status, began, took) in enumerate(sessions)
     ]
     scale = Scale(0, 100)
-    bars = [bar for lane in lanes(spans, scale, 1)[0] for bar in lane.bars]
+    bars = bars_of(spans, scale, 100)
     assert all(bar.left >= 0 and bar.width > 0 and bar.left + bar.width < 100.02 for bar in bars)
     failed = [bar for bar in bars if bar.status == "E"]
     assert bars[len(bars) - len(failed) :] == failed

@@ -34,7 +34,7 @@ class Failures:
         steps = self._failed_plan_steps({a.instance for a in others if a.instance is not None})
         runs = {a.number for a in others if a.kind == RUN}
         own = {
-            (int(row.row_no), int(row.run_no)): self._detail(self._message(row))
+            (int(row.row_no), int(row.run_no)): self._detail(self.message(row))
             for row in self._reader.rows_for("run_errors", runs, _AT_ONCE)
         }
         for attempt in others:
@@ -88,14 +88,14 @@ class Failures:
     def _of_session(
         self, session: Row[Any], step: Row[Any] | None, task: Row[Any] | None
     ) -> ErrorDetail:
-        detail = self._detail(self._message(session))
+        detail = self._detail(self.message(session))
         for deeper in (step, task):
-            if detail.cause.vague and deeper and (message := self._message(deeper)):
-                detail = self._detail(f"{self._message(session)}\n{message}".strip())
+            if detail.cause.vague and deeper and (message := self.message(deeper)):
+                detail = self._detail(f"{self.message(session)}\n{message}".strip())
         return replace(
             detail,
             step=(step and text(step.step_name or step.older_name)) or detail.step,
-            task=(task and mask(_task_name(task), self._patterns)) or detail.task,
+            task=(task and mask(task_name(task), self._patterns)) or detail.task,
         )
 
     def _failed_plan_steps(self, instances: Collection[int]) -> dict[Any, list[ErrorDetail]]:
@@ -107,13 +107,14 @@ class Failures:
         for row in sorted(rows, key=lambda row: (str(row.ended or ""), row.step_no), reverse=True):
             if (row.instance_no, row.run_no, row.step_no) not in containers:
                 number = whole(row.row_no)
-                logged = self._detail(self._message(row))
+                logged = self._detail(self.message(row))
                 detail = _deepest([sessions.get(number or 0), logged]) or logged
                 detail = replace(detail, step=text(row.step_name) or detail.step, session=number)
                 found.setdefault((int(row.instance_no), int(row.run_no)), []).append(detail)
         return found
 
-    def _message(self, row: Row[Any]) -> str:
+    def message(self, row: Row[Any]) -> str:
+        """The error text of a row, wherever this release of ODI keeps it. It is not masked."""
         message = text(row.message)
         if not message and row.text_no:
             number = [int(row.text_no)]
@@ -137,6 +138,6 @@ def _deepest(details: Sequence[ErrorDetail | None]) -> ErrorDetail | None:
     return min(filter(None, details), key=lambda d: (d.cause.vague, d.cause.stopped), default=None)
 
 
-def _task_name(row: Row[Any]) -> str:
+def task_name(row: Row[Any]) -> str:
     parts = (row.name1, row.name2, row.name3, row.older1, row.older2, row.older3)
     return " - ".join(dict.fromkeys(filter(None, map(text, parts))))

@@ -14,6 +14,7 @@ from monitor.watcher.state.tables import alerts, deliveries, findings, mails, no
 _al, _f = alerts.c, findings.c
 _WITH_LEAD = alerts.join(findings, _f.id == _al.lead_id)
 _IS_ACKNOWLEDGED = _al.acknowledged_at.is_not(None)
+_IS_UNRESOLVED = _f.mended_at.is_(None) & _f.closed_as.is_(None)
 _GRAVEST_FIRST = case({"critical": 0, "warning": 1}, value=_f.severity, else_=2)
 
 
@@ -69,7 +70,7 @@ def findings_of_alert(
 ) -> list[Finding]:
     """Without its recoveries. The unresolved come first, and then the newest."""
     query = select(*FINDING_COLUMNS).where(_f.alert_id == alert_id, _f.key != RECOVERY)
-    query = query.order_by(_f.mended_at.is_not(None), _f.id.desc()).offset(skipped).limit(most)
+    query = query.order_by(~_IS_UNRESOLVED, _f.id.desc()).offset(skipped).limit(most)
     return list(map(finding_from, connection.execute(query)))
 
 
@@ -78,12 +79,18 @@ def findings_of_attempt(connection: Connection, attempt_id: int) -> list[Finding
     return list(map(finding_from, connection.execute(query.order_by(_f.id))))
 
 
+def ignored_attempts(connection: Connection, attempt_ids: Collection[int]) -> set[int]:
+    """Those whose failure was reported, and which their plan or their parent went on after."""
+    query = select(_f.attempt_id).where(_f.attempt_id.in_(attempt_ids), _f.ignored)
+    return set(connection.scalars(query)) if attempt_ids else set()
+
+
 def packed_message(connection: Connection, finding_id: int) -> bytes:
     return connection.scalar(select(_f.message).where(_f.id == finding_id)) or b""
 
 
 def deliveries_of(
-    connection: Connection, alert_id: int, most: int
+    connection: Connection, alert_id: int, most: int | None
 ) -> tuple[list[DeliveryRecord], int]:
     """The deliveries of the mails that name an alert, and how many there are.
 
@@ -104,10 +111,8 @@ def deliveries_of(
     return [DeliveryRecord(**row) for row in rows], max(totals, default=0)
 
 
-def open_alert_ids_of_jobs(
-    connection: Connection, job_ids: Collection[int], most: int
-) -> list[int]:
-    """The open alerts that hold an unresolved finding about one of these jobs."""
-    own = select(_f.alert_id).where(_f.job_id.in_(job_ids), _f.mended_at.is_(None))
+def open_alert_ids_of_job(connection: Connection, job_id: int, most: int) -> list[int]:
+    """The open alerts that hold an unresolved finding about the job."""
+    own = select(_f.alert_id).where(_f.job_id == job_id, _IS_UNRESOLVED)
     query = select(_al.id).where(_al.id.in_(own), _al.closed_at.is_(None))
     return list(connection.scalars(query.order_by(_al.id.desc()).limit(most)))

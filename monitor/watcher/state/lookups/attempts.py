@@ -1,12 +1,12 @@
 """Finds sessions and plan runs: by id, number or name, and in lists that come a page at a time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
 
-from monitor.common.codes import Status
+from monitor.common.codes import FINISHED, Status
 from monitor.watcher.records import RUN, Attempt
 from monitor.watcher.state.ledger import ATTEMPT, ATTEMPTS
 from monitor.watcher.state.lookups.text_search import contains_all
@@ -32,20 +32,29 @@ class Selection:
 
     job_id: int | None = None
     parent: int | None = None
+    instance: int | None = None
     repository: str | None = None
     start: float | None = None
     end: float | None = None
     status: Status | None = None
     """ERROR or WARNING."""
     only_runs: bool = False
+    only_unfinished: bool = False
 
     @property
     def conditions(self) -> list[Any]:
-        given = (_a.job_id, self.job_id), (_a.parent, self.parent), (_a.repository, self.repository)
+        given = (
+            (_a.job_id, self.job_id),
+            (_a.parent, self.parent),
+            (_a.instance, self.instance),
+            (_a.repository, self.repository),
+        )
         found: list[Any] = [column == value for column, value in given if value is not None]
         found += [_a.at >= self.start] if self.start is not None else []
         found += [_a.at < self.end] if self.end is not None else []
         found += [_a.kind == RUN] if self.only_runs else []
+        found += [_a.kind != RUN] if self.instance is not None else []
+        found += [_a.is_current, _a.status.not_in(sorted(FINISHED))] if self.only_unfinished else []
         if self.status:
             found.append(FAILED if self.status == Status.ERROR else _a.status == self.status.value)
         if (self.status or self.only_runs) and self.job_id is None and self.parent is None:
@@ -53,8 +62,10 @@ class Selection:
         return found
 
 
-def attempt_by_id(connection: Connection, attempt_id: int) -> Attempt | None:
-    return next(iter(load_attempts(connection, ATTEMPTS.where(_a.id == attempt_id))), None)
+def attempts_by_id(connection: Connection, ids: Sequence[int]) -> list[Attempt]:
+    """In the order given."""
+    found = {a.id: a for a in load_attempts(connection, ATTEMPTS.where(_a.id.in_(ids)))}
+    return [found[attempt_id] for attempt_id in ids if attempt_id in found]
 
 
 def attempts_numbered(
@@ -70,9 +81,13 @@ def attempts_numbered(
 
 
 def newest_attempts(
-    connection: Connection, selection: Selection, most: int, before: Cursor | None = None
+    connection: Connection,
+    selection: Selection,
+    most: int,
+    before: Cursor | None = None,
+    skipped: int = 0,
 ) -> list[Attempt]:
-    query = ATTEMPTS.where(*selection.conditions, *_older(before))
+    query = ATTEMPTS.where(*selection.conditions, *_older(before)).offset(skipped)
     return load_attempts(connection, query.order_by(_a.at.desc(), _a.id.desc()).limit(most))
 
 
@@ -101,8 +116,7 @@ def attempts_with_own_name(
     query = names.where(contains_all(connection, _a.name, words))
     query = query if bound is None else query.where(_a.at >= bound)
     places = list(map(Cursor._make, connection.execute(query.order_by(*newest_first).limit(most))))
-    chosen = ATTEMPTS.where(_a.id.in_([place.id for place in places])).order_by(*newest_first)
-    found = load_attempts(connection, chosen)
+    found = attempts_by_id(connection, [place.id for place in places])
     if len(places) == most:
         return found, places[-1]
     return found, None if bound is None else Cursor(bound, 0)

@@ -81,6 +81,11 @@ def tally(connection: Connection, period: Period) -> Tally:
     return Tally(done=counts["everything"] - counts.pop("all"), **counts)
 
 
+def has_more_than(connection: Connection, period: Period, count: int) -> bool:
+    query = select(_a.at).where(*_within(period)).offset(count).limit(1)
+    return connection.scalar(query) is not None
+
+
 def jobs_that_failed(connection: Connection, period: Period, most: int) -> list[int]:
     """In the order of their first failure."""
     return _first_jobs(connection, select(_a.job_id).where(UNUSUAL, FAILED), period, most)

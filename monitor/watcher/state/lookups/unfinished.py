@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 from monitor.common.codes import Status
 from monitor.watcher.records import Attempt
 from monitor.watcher.state.ledger import ATTEMPTS
-from monitor.watcher.state.lookups.attempts import load_attempts
+from monitor.watcher.state.lookups.attempts import attempts_by_id, load_attempts
 from monitor.watcher.state.tables import UNFINISHED, attempts
 
 _a = attempts.c
@@ -71,5 +71,4 @@ def unfinished_page(
     wanted = UNFINISHED, _a.repository.in_({group.repository for group in groups})
     order = _a.status != Status.RUNNING.value, _a.at.desc(), _a.id
     ids = select(_a.id).where(*wanted).order_by(*order).offset(skipped).limit(most)
-    chosen = ATTEMPTS.where(_a.id.in_(connection.scalars(ids).all()))
-    return load_attempts(connection, chosen.order_by(*order))
+    return attempts_by_id(connection, connection.scalars(ids).all())

@@ -1,219 +1,185 @@
 """The console's addresses. All links are relative, so a proxy can serve it under any path."""
 
 import logging
-import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from importlib.resources import files
+from dataclasses import replace
+from functools import partial
 from urllib.parse import parse_qsl
 
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from monitor.common.database import explain
 from monitor.common.errors import UsageError
-from monitor.common.settings.values import parse_duration
-from monitor.watcher.alerts.silences import Silence
-from monitor.watcher.settings.match import Match
-from monitor.watcher.state.alerts import acknowledge
-from monitor.watcher.state.silences import add_silence, end_silence
-from monitor.watcher.web.console.access import VISIT_LASTS, Access, TooManyGuesses, Visitor, is_same
-from monitor.watcher.web.console.pages import Missing, Pages, Values
-from monitor.watcher.web.console.rendering import Renderer
-from monitor.watcher.web.source import Source
+from monitor.watcher.state.handover import LONGEST_NAME
+from monitor.watcher.web.backend import Backend
+from monitor.watcher.web.callers import TooManyGuesses, caller_of, is_same, one_line
+from monitor.watcher.web.console.access import SIGN_IN_LASTS, Access
+from monitor.watcher.web.console.actions import Action
+from monitor.watcher.web.console.live import LiveRepositories
+from monitor.watcher.web.console.pages import (
+    alerts,
+    attempt,
+    attempts,
+    deadlines,
+    jobs,
+    night,
+    now,
+    silences,
+)
+from monitor.watcher.web.console.visit import NoSuchPage, Visit
+from monitor.watcher.web.html import PageRenderer, Values, static_routes
 
 log = logging.getLogger(__name__)
-
-_LARGEST_FORM = 16_384
-_OWN_PAGE = re.compile(r"(alerts|attempts|jobs)(/[0-9]{1,18})?")
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; "
-    "form-action 'self'; base-uri 'self'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
-
-
-@dataclass
-class Visit:
-    request: Request
-    form: dict[str, str]
-    visitor: Visitor | None = None
-
-    @property
-    def root(self) -> str:
-        return "../" * (self.request.scope["path"].count("/") - 1) or "./"
-
-    @property
-    def id(self) -> int:
-        return _number(self.request.path_params["id"])
-
-    def go_to(self, page: str) -> Response:
-        return RedirectResponse(self.root + (page if _OWN_PAGE.fullmatch(page) else ""), 303)
-
 
 Handler = Callable[[Visit], Response]
 
 
 class Console:
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._access = Access(source)
-        self._pages = pages = Pages(source)
-        self._renderer = Renderer(source)
+    """Routes each request, and sees to it that only a person who is signed in gets a page."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._access = Access(backend)
+        self._renderer = PageRenderer(backend)
+        live = LiveRepositories(backend)
         # Browsers share cookies between the ports of a host.
-        self._cookie = f"loadwatch_{source.config.http.listen[1]}"
+        self._cookie = f"loadwatch_session_{backend.config.http.listen[1]}"
         self.app = Starlette(
             routes=[
-                _file("console.css", "text/css"),
-                _file("icon.svg", "image/svg+xml"),
-                self._page("/", "now", lambda v: pages.now(_days_ago(v.request))),
-                self._page("/alerts/{id}", "alert", lambda v: pages.alert(v.id)),
-                self._page("/attempts/{id}", "attempt", lambda v: pages.attempt(v.id)),
-                self._page("/jobs/{id}", "job", lambda v: pages.job(v.id)),
-                self._page(
-                    "/jobs", "jobs", lambda v: pages.jobs(v.request.query_params.get("q", ""))
-                ),
-                self._route("POST", "/login", self._sign_in, is_public=True),
+                *static_routes(),
+                self._page("/", "now", now.now_page),
+                self._page("/running", "running", now.running_page),
+                self._page("/alerts", "alerts", alerts.alerts_page),
+                self._page("/alerts/{id}", "alert", alerts.alert_page),
+                self._page("/silences", "silences", silences.silences_page),
+                self._page("/deadlines", "deadlines", deadlines.deadlines_page),
+                self._page("/nights", "night", night.night_page),
+                self._page("/nights/{date}", "night", night.night_page),
+                self._page("/attempts", "attempts", attempts.attempts_page),
+                self._page("/attempts/{id}", "attempt", partial(attempt.attempt_page, live)),
+                self._page("/jobs", "jobs", jobs.jobs_page),
+                self._page("/jobs/{id}", "job", jobs.job_page),
+                self._route("GET", "/login", lambda visit: visit.go_to("")),
+                self._route("POST", "/login", self._sign_in),
                 self._route("POST", "/logout", self._sign_out),
-                self._route("POST", "/alerts/{id}/ack", self._acknowledge),
-                self._route("POST", "/alerts/{id}/silence", self._silence_alert),
-                self._route("POST", "/jobs/{id}/silence", self._silence_job),
-                self._route("POST", "/silences/{id}/end", self._end_silence),
-                self._route("GET", "/login", lambda v: v.go_to("")),
-                self._route("GET", "/{rest:path}", _no_such_page),
+                self._route("POST", "/{rest:path}", self._act),
+                self._page("/{rest:path}", "refusal", _no_such_page),
             ]
         )
 
-    def _page(self, path: str, name: str, values: Callable[[Visit], Values]) -> Route:
-        return self._route("GET", path, lambda visit: self._show(visit, name, values(visit)))
+    def _page(self, path: str, template: str, values: Callable[[Visit], Values]) -> Route:
+        def show(visit: Visit) -> Response:
+            if visit.visitor is None:
+                return self._ask_to_sign_in(visit, visit.address, None)
+            return self._show(visit, template, values(visit))
 
-    def _route(self, method: str, path: str, handler: Handler, is_public: bool = False) -> Route:
+        return self._route("GET", path, show)
+
+    def _route(self, method: str, path: str, handler: Handler) -> Route:
         async def endpoint(request: Request) -> Response:
-            body = b""
-            async for part in request.stream():
-                if len(body := body + part) > _LARGEST_FORM:
-                    return Response("The form is too large.\n", 413, _HEADERS, "text/plain")
-            visit = Visit(request, dict(parse_qsl(body.decode(errors="replace"))))
-            response = await run_in_threadpool(self._guarded, visit, handler, is_public)
-            response.headers.update(_HEADERS)
-            return response
+            form = dict(parse_qsl((await request.body()).decode(errors="replace")))
+            caller = caller_of(request, self._backend.config.http)
+            visit = Visit(self._backend, request, caller, form)
+            return await run_in_threadpool(self._handle, visit, handler)
 
         return Route(path, endpoint, methods=[method])
 
-    def _guarded(self, visit: Visit, handler: Handler, is_public: bool) -> Response:
+    def _handle(self, visit: Visit, handler: Handler) -> Response:
         request = visit.request
+        sender = request.headers.get("sec-fetch-site", "none")
+        if request.method == "POST" and sender not in ("same-origin", "none"):
+            return self._refuse(visit, 403, "This form came from another site.")
+
+        def identified(visit: Visit) -> Response:
+            visitor = self._access.visitor(visit.caller, request.cookies.get(self._cookie, ""))
+            return self._explaining(replace(visit, visitor=visitor), handler)
+
+        return self._explaining(visit, identified)
+
+    def _explaining(self, visit: Visit, handler: Handler) -> Response:
+        """Turns what goes wrong into a page."""
         try:
-            visit.visitor = self._access.visitor(request.cookies.get(self._cookie, ""))
-            if visit.visitor is None and not is_public:
-                return self._ask_for_password(visit, 401, "")
-            if request.method == "POST" and not _is_own_form(visit, is_public):
-                return self._refuse(visit, 403, "This form is stale, or came from another site.")
             return handler(visit)
         except UsageError as error:
-            return self._refuse(visit, 404 if isinstance(error, Missing) else 400, str(error))
+            return self._refuse(visit, 404 if isinstance(error, NoSuchPage) else 400, str(error))
         except SQLAlchemyError as error:
             log.warning("The console cannot use the state database: %s", explain(error))
             return self._refuse(visit, 503, "The watcher's database cannot be used just now.")
 
-    def _show(self, visit: Visit, name: str, values: Values, status: int = 200) -> Response:
-        here = visit.request.scope["path"].lstrip("/")
-        shared = {"root": visit.root, "here": here, "visitor": visit.visitor}
-        return HTMLResponse(self._renderer.render(f"{name}.html", shared | values), status)
+    def _show(self, visit: Visit, template: str, values: Values, status: int = 200) -> Response:
+        shared = {"visit": visit, "visitor": visit.visitor}
+        return self._renderer.page(template, shared | values, status)
 
     def _refuse(self, visit: Visit, status: int, text: str) -> Response:
         return self._show(visit, "refusal", {"text": text}, status)
 
-    def _ask_for_password(self, visit: Visit, status: int, text: str) -> Response:
-        response = self._show(visit, "login", {"text": text, "form": visit.form}, status)
+    def _act(self, visit: Visit) -> Response:
+        action = Action.at(visit.path, visit.form)
+        if visit.visitor is None:
+            return self._ask_to_sign_in(visit, visit.form.get("next", ""), action)
+        if action is None:
+            raise NoSuchPage
+        if not is_same(visit.form.get("token", ""), visit.visitor.token):
+            # The form is from before the present sign-in, as in a second tab.
+            return self._show(visit, "confirm", {"action": action}, 403)
+        return visit.go_to(action.perform(self._backend, visit.visitor.name))
+
+    def _ask_to_sign_in(
+        self, visit: Visit, page: str, action: Action | None, text: str = "", status: int = 401
+    ) -> Response:
+        if not self._backend.config.http.password:
+            return self._refuse(visit, 403, "Open the console through your site's sign-in proxy.")
+        values = {"text": text, "next": page, "action": action}
+        response = self._show(replace(visit, visitor=None), "login", values, status)
         response.headers["WWW-Authenticate"] = "Cookie"
         return response
 
     def _sign_in(self, visit: Visit) -> Response:
-        request, form = visit.request, visit.form
-        address = request.client.host if request.client else ""
+        form = visit.form
+        page, action = form.get("next", ""), Action.at(form.get("pending", ""), form)
+        ask_again = partial(self._ask_to_sign_in, visit, page, action)
+        if not (name := one_line(form.get("name", ""))[:LONGEST_NAME]):
+            return ask_again("Give your name, so that others know who is on it.", 400)
         try:
-            cookie = self._access.sign_in(address, form.get("name", ""), form.get("password", ""))
+            cookie = self._access.sign_in(visit.caller, name, form.get("password", ""))
         except TooManyGuesses:
-            return self._ask_for_password(visit, 429, "Too many wrong passwords. Wait a minute.")
+            return ask_again("Too many wrong passwords. Wait a minute.", 429)
         if cookie is None:
-            log.warning("A wrong console password came from %s", address)
-            return self._ask_for_password(visit, 401, "That is not the password.")
-        response = visit.go_to(form.get("next", ""))
-        is_secure = request.headers.get("origin", "").startswith("https:")
-        # Lax, not Strict: the link in a mail must arrive with it.
-        response.set_cookie(
-            self._cookie, cookie, VISIT_LASTS, secure=is_secure, httponly=True, samesite="lax"
+            return ask_again("That is not the password.")
+        if replaced := visit.request.cookies.get(self._cookie):
+            self._access.sign_out(replaced)
+        response = self._explaining(
+            replace(visit, visitor=self._access.visitor(visit.caller, cookie)),
+            lambda visit: visit.go_to(action.perform(self._backend, name) if action else page),
         )
+        self._set_cookie(visit, response, cookie, SIGN_IN_LASTS)
         return response
 
     def _sign_out(self, visit: Visit) -> Response:
+        """It needs no token, so that it works from any tab. Another site cannot send the cookie."""
         response = visit.go_to("")
-        response.delete_cookie(self._cookie)
+        if cookie := visit.request.cookies.get(self._cookie):
+            self._access.sign_out(cookie)
+            self._set_cookie(visit, response, "", 0)
         return response
 
-    def _acknowledge(self, visit: Visit) -> Response:
-        assert visit.visitor
-        acknowledge(self._source.store, visit.id, visit.visitor.name, self._source.clock())
-        return visit.go_to(f"alerts/{visit.id}")
-
-    def _silence_alert(self, visit: Visit) -> Response:
-        self._silence(visit, Match(), visit.id)
-        return visit.go_to(f"alerts/{visit.id}")
-
-    def _silence_job(self, visit: Visit) -> Response:
-        with self._source.store.reading() as connection:
-            job = self._pages.require_job(connection, visit.id)
-        own = {k: _literal(getattr(job, k)) for k in ("name", "repository", "context", "entity")}
-        self._silence(visit, Match(**own), None)
-        return visit.go_to("")
-
-    def _silence(self, visit: Visit, match: Match, alert_id: int | None) -> None:
-        assert visit.visitor
-        try:
-            length = parse_duration(visit.form.get("length", ""))
-        except ValueError as error:
-            raise UsageError(str(error)) from None
-        why = "".join(filter(str.isprintable, visit.form.get("comment", ""))).strip()[:500]
-        now, comment = self._source.clock(), f"{why} ({visit.visitor.name})".lstrip()
-        add_silence(self._source.store, Silence(now, now + length, match, None, alert_id, comment))
-
-    def _end_silence(self, visit: Visit) -> Response:
-        end_silence(self._source.store, visit.id, self._source.clock())
-        return visit.go_to(visit.form.get("next", ""))
+    def _set_cookie(self, visit: Visit, response: Response, value: str, lasts: int) -> None:
+        response.set_cookie(
+            self._cookie,
+            value,
+            lasts,
+            # Without a path, the browser takes the folder of /login: the console's, and no more.
+            path=None,
+            secure=visit.caller.uses_tls,
+            httponly=True,
+            samesite="lax",  # Not strict: the link in a mail must arrive with it.
+        )
 
 
-def _is_own_form(visit: Visit, is_public: bool) -> bool:
-    if visit.request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-        return False
-    token = visit.form.get("token", "")
-    return is_public or bool(visit.visitor and is_same(token, visit.visitor.token))
-
-
-def _literal(text: str) -> tuple[str]:
-    """The glob for this text. A comma would make a list of it, so any character stands in."""
-    return (re.sub(r"[*?\[]", r"[\g<0>]", text).replace(",", "?"),)
-
-
-def _no_such_page(_visit: Visit) -> Response:
-    raise Missing("There is no such page.")
-
-
-def _number(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,18}", text):
-        raise Missing("There is no such page.")
-    return int(text)
-
-
-def _days_ago(request: Request) -> int:
-    return min(_number(request.query_params.get("ago", "0")), 10_000)
-
-
-def _file(name: str, media_type: str) -> Route:
-    content = (files("monitor.templates") / "console" / name).read_bytes()
-    return Route(f"/{name}", Response(content, 200, {"Cache-Control": "max-age=600"}, media_type))
+def _no_such_page(_visit: Visit) -> Values:
+    raise NoSuchPage

@@ -1,14 +1,14 @@
-"""What is served from."""
+"""What the HTTP server needs of the daemon."""
 
 from typing import Protocol
 
 from monitor.common.clock import Clock
-from monitor.watcher.settings.watching import WatchSettings
+from monitor.watcher.config import WatcherConfig
 from monitor.watcher.state.health import Health
 from monitor.watcher.state.store import Store
 
 
-class Source(Protocol):
+class Backend(Protocol):
     """A running daemon."""
 
     store: Store
@@ -16,5 +16,5 @@ class Source(Protocol):
     clock: Clock
 
     @property
-    def config(self) -> WatchSettings:
+    def config(self) -> WatcherConfig:
         """Replaced by each reload, so it is asked for anew at each request."""

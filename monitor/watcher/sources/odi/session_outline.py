@@ -1,0 +1,108 @@
+"""Reads what one session did, step by step, for the person who looks at it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Row
+
+from monitor.common.codes import Status
+from monitor.common.masking import mask
+from monitor.watcher.sources.odi.causes import cause_of
+from monitor.watcher.sources.odi.failures import LONGEST_MESSAGE, Failures, task_name
+from monitor.watcher.sources.odi.reader import Reader
+from monitor.watcher.sources.odi.rows import instant, text, whole
+
+_MOST_EXPLAINED = 20
+_LONGEST_STATEMENT = 20_000
+
+
+@dataclass(frozen=True)
+class StepFailure:
+    """Why one execution of a step failed. All of its text is masked."""
+
+    cause: str
+    task: str
+    source_statement: str
+    target_statement: str
+
+
+@dataclass(frozen=True)
+class StepExecution:
+    """One execution of a session's step."""
+
+    number: int
+    name: str
+    status: str | None
+    began_at: float | None
+    ended_at: float | None
+    inserts: int | None
+    updates: int | None
+    deletes: int | None
+    failure: StepFailure | None
+
+
+def read_session_outline(
+    reader: Reader, session: int, patterns: Sequence[re.Pattern[str]], now: float
+) -> list[StepExecution]:
+    """In the order of execution. Only the last failures are explained."""
+    rows = sorted(
+        reader.rows_for("session_outline", [session]),
+        key=lambda row: (row.turn or 0, row.step_no, row.run_no),
+    )
+    failed = [_key(row) for row in rows if row.status == Status.ERROR][-_MOST_EXPLAINED:]
+    failures = _failures(reader, session, failed, patterns) if failed else {}
+    zone = reader.settings.timezone
+    return [
+        StepExecution(
+            number=int(row.step_no),
+            name=text(row.step_name or row.older_name) or f"step {int(row.step_no)}",
+            status=text(row.status),
+            began_at=instant(row.began, zone, now),
+            ended_at=instant(row.ended, zone, now),
+            inserts=whole(row.inserts),
+            updates=whole(row.updates),
+            deletes=whole(row.deletes),
+            failure=failures.get(_key(row)),
+        )
+        for row in rows
+    ]
+
+
+def _failures(
+    reader: Reader,
+    session: int,
+    failed: Sequence[tuple[int, int]],
+    patterns: Sequence[re.Pattern[str]],
+) -> dict[tuple[int, int], StepFailure]:
+    def masked(*choices: Any) -> str:
+        return mask(next(filter(None, map(text, choices)), "")[:LONGEST_MESSAGE], patterns)
+
+    def statement(*choices: Any) -> str:
+        whole_text = masked(*choices)
+        return whole_text[:_LONGEST_STATEMENT] + "…" * (len(whole_text) > _LONGEST_STATEMENT)
+
+    messages = Failures(reader, patterns)
+    steps = {_key(row): row for row in reader.rows_for("failed_steps", [session])}
+    task_rows = sorted(reader.rows_for("failed_statements", [session]), key=lambda r: r.task_no)
+    tasks = {_key(row): row for row in task_rows}
+    found = {}
+    for key in failed:
+        task = tasks.get(key)
+        message = "\n".join(messages.message(row) for row in (steps.get(key), task) if row)
+        cause = cause_of(masked(message)).text
+        if task is None:
+            found[key] = StepFailure(cause, "", "", "")
+        else:
+            found[key] = StepFailure(
+                cause,
+                masked(task_name(task)),
+                statement(task.source_text, task.designed_source, task.older_source),
+                statement(task.target_text, task.designed_target, task.older_target),
+            )
+    return found
+
+
+def _key(row: Row[Any]) -> tuple[int, int]:
+    return int(row.step_no), int(row.run_no)

@@ -1,0 +1,57 @@
+"""The deadlines of a period: how many stand how, and the most urgent of them."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, case, func, select, tuple_
+
+from monitor.watcher.forecast.outlook import Standing
+from monitor.watcher.state.deadlines import JobDeadline, load_deadlines
+from monitor.watcher.state.lookups.periods import Period
+from monitor.watcher.state.tables import deadlines
+
+_URGENCY = (Standing.AT_RISK, Standing.MISSED, Standing.UNKNOWN, Standing.ON_COURSE, Standing.MET)
+
+_d = deadlines.c
+
+
+def rules_with_deadlines(connection: Connection, period: Period) -> list[str]:
+    return list(connection.scalars(select(_d.rule).where(*_wanted(period, None)).distinct()))
+
+
+def deadline_counts(
+    connection: Connection, period: Period, rules: Collection[str] | None = None
+) -> dict[Standing, int]:
+    """The most urgent standing first."""
+    query = select(_d.standing, func.count()).where(*_wanted(period, rules)).group_by(_d.standing)
+    counts = dict(connection.execute(query).all())
+    return {standing: counts[standing] for standing in _URGENCY if standing in counts}
+
+
+def urgent_deadlines(
+    connection: Connection,
+    period: Period,
+    most: int,
+    skipped: int = 0,
+    rules: Collection[str] | None = None,
+) -> list[JobDeadline]:
+    """By standing, and then by time."""
+    rank = case({its.value: index for index, its in enumerate(_URGENCY)}, value=_d.standing)
+    key = _d.due_at, _d.job_id, _d.rule
+    query = select(*key).where(*_wanted(period, rules)).order_by(rank, *key)
+    keys = [tuple(row) for row in connection.execute(query.offset(skipped).limit(most))]
+    chosen = tuple_(*key).in_(keys) & _d.due_at.between(*period)
+    found = load_deadlines(connection, chosen) if keys else []
+    return sorted(found, key=lambda its: _URGENCY.index(its.outlook.standing))
+
+
+def last_deadline_at_risk(connection: Connection, after: float) -> float | None:
+    at_risk = _d.due_at > after, _d.standing == Standing.AT_RISK.value
+    due_at: float | None = connection.scalar(select(func.max(_d.due_at)).where(*at_risk))
+    return due_at
+
+
+def _wanted(period: Period, rules: Collection[str] | None) -> list[Any]:
+    """A deadline at the very end of a night is that night's."""
+    within = [_d.due_at > period.start, _d.due_at <= period.end]
+    return within if rules is None else [*within, _d.rule.in_(rules)]

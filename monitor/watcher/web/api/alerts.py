@@ -1,0 +1,126 @@
+"""The API's routes for alerts and their acknowledgements."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+
+from monitor.watcher.state import handover
+from monitor.watcher.state.alerts import Alert, alerts_by_id, bring_up_to_date
+from monitor.watcher.state.lookups import alerts
+from monitor.watcher.views.documents import (
+    AlertDocument,
+    FindingDocument,
+    alert_document,
+    finding_document,
+)
+from monitor.watcher.views.finding import FindingView
+from monitor.watcher.web.api.common import (
+    PAGED,
+    Comment,
+    Daemon,
+    Id,
+    Limit,
+    Name,
+    Offset,
+    Reason,
+    RequestBody,
+    answer,
+    part_of_list,
+)
+from monitor.watcher.web.backend import Backend
+
+router = APIRouter(prefix="/alerts", tags=["alerts"])
+
+_CLOSED_BY_DEFAULT = 100
+
+
+class AcknowledgementRequest(RequestBody):
+    by: Name
+    comment: Comment | None = None
+
+
+class TakeBackRequest(RequestBody):
+    by: Name
+
+
+class CloseRequest(RequestBody):
+    by: Name
+    reason: Reason
+
+
+@router.get("", response_model=list[AlertDocument], responses=PAGED)
+def list_alerts(
+    request: Request,
+    backend: Daemon,
+    state: Literal["open", "closed"] = "open",
+    limit: Annotated[int | None, Query(ge=1, le=10_000)] = None,
+    offset: Offset = 0,
+) -> Response:
+    """The open alerts, acknowledged or not, the gravest first.
+
+    Without `limit` all open alerts are listed, or the 100 that closed last.
+    """
+    with backend.store.reading() as connection:
+        if state == "closed":
+            ids = alerts.closed_alert_ids(connection, limit or _CLOSED_BY_DEFAULT, offset)
+            total = alerts.count_closed_alerts(connection)
+        else:
+            every_id = alerts.open_alert_ids(connection, None)
+            ids, total = every_id[offset:][:limit], len(every_id)
+        found = alerts_by_id(connection, ids, backend.clock())
+    documents = [alert_document(alert, backend.config) for alert in found]
+    return part_of_list(request, documents, offset, total)
+
+
+@router.get("/{id}", response_model=AlertDocument)
+def get_alert(backend: Daemon, id: Id) -> Response:
+    """One alert, open or closed, with the start of its error message."""
+    alert = _require(backend, id)
+    with backend.store.reading() as connection:
+        alert.lead.message = alerts.packed_message(connection, alert.lead.id)
+    return answer(alert_document(alert, backend.config))
+
+
+@router.get("/{id}/findings", response_model=list[FindingDocument], responses=PAGED)
+def list_findings(
+    request: Request, backend: Daemon, id: Id, limit: Limit = 100, offset: Offset = 0
+) -> Response:
+    """Everything in an alert. The unresolved come first, and then the newest."""
+    alert = _require(backend, id)
+    with backend.store.reading() as connection:
+        found = alerts.findings_of_alert(connection, id, limit, offset)
+        bring_up_to_date(connection, found, backend.clock())
+    zone = backend.config.zone_of(alert.lead.facts.repository)
+    documents = [finding_document(FindingView(finding, zone, "full")) for finding in found]
+    return part_of_list(request, documents, offset, alert.findings)
+
+
+@router.post("/{id}/ack", response_model=AlertDocument)
+def acknowledge_alert(backend: Daemon, id: Id, body: AcknowledgementRequest) -> Response:
+    """Say "I am on it". Reminders and escalations stop until there is news."""
+    _require(backend, id)
+    handover.acknowledge(backend.store, id, body.by, backend.clock(), body.comment or "")
+    return get_alert(backend, id)
+
+
+@router.post("/{id}/unack", response_model=AlertDocument)
+def take_back_acknowledgement(backend: Daemon, id: Id, body: TakeBackRequest) -> Response:
+    """Take back this person's acknowledgements, or everybody's if the person has given none."""
+    _require(backend, id)
+    handover.take_back(backend.store, id, body.by, backend.clock())
+    return get_alert(backend, id)
+
+
+@router.post("/{id}/close", response_model=AlertDocument)
+def close_alert(backend: Daemon, id: Id, body: CloseRequest) -> Response:
+    """End an alert by hand, without a recovery."""
+    _require(backend, id)
+    handover.close(backend.store, id, body.by, backend.clock(), body.reason)
+    return get_alert(backend, id)
+
+
+def _require(backend: Backend, alert_id: int) -> Alert:
+    with backend.store.reading() as connection:
+        if found := alerts_by_id(connection, [alert_id], backend.clock()):
+            return found[0]
+    raise HTTPException(404, f"There is no alert {alert_id}.")

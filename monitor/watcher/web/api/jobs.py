@@ -1,0 +1,75 @@
+"""The API's routes for jobs and forecasts."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from sqlalchemy import Connection
+
+from monitor.common.codes import Status
+from monitor.watcher.records import Job
+from monitor.watcher.state.lookups.attempts import Selection, count_attempts, newest_attempts
+from monitor.watcher.state.lookups.jobs import find_jobs, jobs_by_id
+from monitor.watcher.views.forecast import ForecastDocument, current_forecasts
+from monitor.watcher.views.jobs import AttemptDocument, JobDocument, attempt_document, job_document
+from monitor.watcher.web.api.common import PAGED, Daemon, Id, Limit, Offset, answer, part_of_list
+from monitor.watcher.web.callers import one_line
+
+router = APIRouter()
+
+
+@router.get("/forecasts", response_model=list[ForecastDocument], tags=["forecasts"])
+def list_forecasts(backend: Daemon) -> Response:
+    """When each running plan, and each job with a deadline ahead, will end."""
+    with backend.store.reading() as connection:
+        return answer(current_forecasts(connection, backend.config, backend.clock()))
+
+
+@router.get("/jobs", response_model=list[JobDocument], responses=PAGED, tags=["jobs"])
+def list_jobs(
+    request: Request,
+    backend: Daemon,
+    q: Annotated[
+        str, Query(max_length=200, description="Words of the name, context, entity or repository.")
+    ] = "",
+    limit: Limit = 1000,
+    offset: Offset = 0,
+) -> Response:
+    """Those that last failed come first, and then the most recent."""
+    with backend.store.reading() as connection:
+        found, total = find_jobs(connection, one_line(q), limit, offset)
+    documents = [job_document(job, backend.config) for job in found]
+    return part_of_list(request, documents, offset, total)
+
+
+@router.get("/jobs/{id}", response_model=JobDocument, tags=["jobs"])
+def get_job(backend: Daemon, id: Id) -> Response:
+    """One job."""
+    with backend.store.reading() as connection:
+        return answer(job_document(_require(connection, id), backend.config))
+
+
+@router.get(
+    "/jobs/{id}/attempts", response_model=list[AttemptDocument], responses=PAGED, tags=["jobs"]
+)
+def list_attempts(
+    request: Request,
+    backend: Daemon,
+    id: Id,
+    failed: Annotated[bool, Query(description="Only those that failed.")] = False,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Response:
+    """A job's sessions or plan runs, the newest first."""
+    selection = Selection(id, status=Status.ERROR if failed else None)
+    with backend.store.reading() as connection:
+        job = _require(connection, id)
+        found = newest_attempts(connection, selection, limit, skipped=offset)
+        total = count_attempts(connection, selection)
+    documents = [attempt_document(attempt, job, backend.config) for attempt in found]
+    return part_of_list(request, documents, offset, total)
+
+
+def _require(connection: Connection, job_id: int) -> Job:
+    if job := jobs_by_id(connection, [job_id]).get(job_id):
+        return job
+    raise HTTPException(404, f"There is no job {job_id}.")

@@ -1,0 +1,72 @@
+"""The list of alerts, and one alert."""
+
+from collections import Counter
+
+from sqlalchemy import Connection
+
+from monitor.watcher.records import RUN, SESSION
+from monitor.watcher.state.alerts import bring_up_to_date
+from monitor.watcher.state.lookups import alerts
+from monitor.watcher.state.lookups.attempts import attempts_numbered
+from monitor.watcher.state.silences import load_silences
+from monitor.watcher.web.console.pages.lists import PAGE, alert_entries, silence_entries, view_of
+from monitor.watcher.web.console.visit import NoSuchPage, Visit
+from monitor.watcher.web.html import Values
+
+SEVERITIES = ("critical", "warning", "info")
+
+_MOST_FINDINGS = 50
+_FIRST_DELIVERIES = 20
+
+
+def alerts_page(visit: Visit) -> Values:
+    shown = visit.text("show")
+    if shown not in ("", "closed", *SEVERITIES):
+        raise NoSuchPage
+    with visit.backend.store.reading() as connection:
+        counts = counts_by_severity(connection)
+        if shown == "closed":
+            ids = alerts.closed_alert_ids(connection, PAGE, visit.skipped)
+            total = alerts.count_closed_alerts(connection)
+        else:
+            ids = alerts.open_alert_ids(connection, PAGE, visit.skipped, shown or None)
+            total = counts.get(shown, 0) if shown else sum(counts.values())
+        entries = alert_entries(visit.backend, connection, ids)
+    return {"shown": shown, "alerts": entries, "alert_counts": counts, "total": total}
+
+
+def counts_by_severity(connection: Connection) -> dict[str, int]:
+    """Of the open alerts, the gravest first."""
+    counts = Counter[str]()
+    for its in alerts.open_alert_counts(connection):
+        counts[its.severity] += its.how_many
+    return {severity: counts[severity] for severity in SEVERITIES if counts[severity]}
+
+
+def alert_page(visit: Visit) -> Values:
+    backend, alert_id = visit.backend, visit.id
+    with backend.store.reading() as connection:
+        if not (entries := alert_entries(backend, connection, [alert_id])):
+            raise NoSuchPage(f"There is no alert {alert_id}, or no longer.")
+        lead = entries[0].alert.lead
+        lead.message = alerts.packed_message(connection, lead.id)
+        found = alerts.findings_of_alert(connection, alert_id, _MOST_FINDINGS, visit.skipped)
+        bring_up_to_date(connection, found, backend.clock())
+        silences = [
+            s
+            for s in load_silences(connection, backend.clock())
+            if s.alert_id == alert_id or s.covers(lead)
+        ]
+        instance = lead.facts.instance if lead.kind == SESSION else None
+        runs = attempts_numbered(connection, [instance] if instance else [], lead.repository)
+        most = None if visit.text("mail") == "all" else _FIRST_DELIVERIES
+        deliveries, delivery_count = alerts.deliveries_of(connection, alert_id, most)
+        return {
+            "entry": entries[0],
+            "run": next((a for a in runs if (a.kind, a.run) == (RUN, lead.facts.plan_run)), None),
+            "findings": [(finding, view_of(finding, backend.config)) for finding in found],
+            "page_length": _MOST_FINDINGS,
+            "deliveries": deliveries,
+            "delivery_count": delivery_count,
+            "silences": silence_entries(backend, connection, silences),
+        }

@@ -1,0 +1,170 @@
+"""One session or plan run: why it failed, its steps, and the sessions below it."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from monitor.common.codes import Status
+from monitor.watcher.alerts.records import Finding
+from monitor.watcher.plan_runs import PlanRun, StepState
+from monitor.watcher.records import RUN, SESSION, Attempt
+from monitor.watcher.state.alerts import bring_up_to_date
+from monitor.watcher.state.lookups import attempts
+from monitor.watcher.state.lookups.alerts import findings_of_attempt, packed_message
+from monitor.watcher.state.lookups.attempts import Selection
+from monitor.watcher.state.plan_runs import load_plan_run
+from monitor.watcher.views.forecast import run_analysis
+from monitor.watcher.web.console import outline
+from monitor.watcher.web.console.live import LiveDetail, LiveRepositories, Presence
+from monitor.watcher.web.console.outline import Line
+from monitor.watcher.web.console.pages.attempts import children_of, require_attempt
+from monitor.watcher.web.console.pages.jobs import require_job
+from monitor.watcher.web.console.pages.lists import attempt_entries, later_attempt, view_of
+from monitor.watcher.web.console.scale import Scale
+from monitor.watcher.web.console.shortening import in_turn
+from monitor.watcher.web.console.visit import Visit
+from monitor.watcher.web.html import Values
+
+_MOST_CHILDREN = 60
+# The repository's times are whole seconds.
+_SLACK = 2
+
+
+@dataclass(frozen=True)
+class ShownError:
+    cause: str = ""
+    step: str | None = None
+    task: str | None = None
+    message: str = ""
+
+
+def attempt_page(live: LiveRepositories, visit: Visit) -> Values:
+    store, config, now = visit.backend.store, visit.backend.config, visit.backend.clock()
+    with store.reading() as connection:
+        attempt = require_attempt(connection, visit.id)
+        job = require_job(connection, attempt.job_id)
+        findings = findings_of_attempt(connection, attempt.id)
+        bring_up_to_date(connection, findings, now)
+        same_number = attempts.attempts_numbered(connection, [attempt.number], job.repository)
+        stored = _stored_run(connection, job.repository, attempt) if attempt.kind == RUN else None
+    later = later_attempt(attempt, same_number)
+    detail = _detail(live, job.repository, attempt, later, stored)
+    attempt = detail.attempt
+    with store.reading() as connection:
+        run = stored or (detail.plan_run and detail.plan_run.numbered(attempt.run))
+        children: list[Attempt] = []
+        child_count = 0
+        if run and run.tree.main:
+            analysis = run_analysis(connection, config, job.repository, run, now)
+            lines = outline.plan_lines(run, analysis, now)
+        else:
+            lines = outline.session_lines(detail.steps, attempt, now)
+            children, child_count = _children(connection, children_of(attempt, job.repository))
+        shown = outline.shortened(lines, visit.number("from"))
+        child_lines = outline.child_lines(children, now)
+        drawn = [*(line for line in shown if isinstance(line, Line)), *child_lines]
+        numbers = {attempt.parent or 0, attempt.instance or 0, *(ln.session or 0 for ln in drawn)}
+        related = attempts.attempts_numbered(connection, numbers - {0}, job.repository)
+        ids = _session_ids(attempt, related)
+        for line in drawn:
+            line.attempt_id = line.attempt_id or ids.get(line.session or 0)
+        runs = [a for a in related if (a.kind, a.number) == (RUN, attempt.instance)]
+        others = [a for a in same_number if a.kind == attempt.kind and a.id != attempt.id]
+        return {
+            "attempt": attempt,
+            "job": job,
+            "presence": detail.presence.name.lower(),
+            "later": later,
+            "is_ignored": any(finding.ignored for finding in findings)
+            or _is_ignored(connection, job.repository, attempt),
+            "error": _error_of(connection, attempt, findings),
+            "findings": [(finding, view_of(finding, config)) for finding in findings],
+            "failures": [line for line in lines if line.failure],
+            "costliest": next((line for line in lines if line.is_costliest), None),
+            "has_critical_path": any(line.is_critical for line in lines),
+            "lines": shown,
+            "line_count": len(lines),
+            "children": child_lines,
+            "child_count": child_count,
+            "scale": _scale(attempt, drawn, now),
+            "parent_id": ids.get(attempt.parent or 0),
+            "run": next((a for a in runs if a.run == attempt.plan_run), None),
+            "others": attempt_entries(connection, others),
+        }
+
+
+def _detail(
+    live: LiveRepositories,
+    repository: str,
+    attempt: Attempt,
+    later: Attempt | None,
+    stored: PlanRun | None,
+) -> LiveDetail:
+    if attempt.current:
+        return live.read(repository, attempt, with_plan_run=attempt.kind == RUN and not stored)
+    # The row would tell of another attempt, or of none.
+    return LiveDetail(Presence.RESTARTED if later else Presence.PURGED, attempt)
+
+
+def _stored_run(connection: Connection, repository: str, attempt: Attempt) -> PlanRun | None:
+    latest = load_plan_run(connection, repository, attempt.number)
+    run = latest.numbered(attempt.run) if latest and latest.plan == attempt.job_name else None
+    return run if run and run.finished == attempt.finished else None
+
+
+def _is_ignored(connection: Connection, repository: str, attempt: Attempt) -> bool:
+    if attempt.kind != SESSION or attempt.status != Status.ERROR or attempt.instance is None:
+        return False
+    latest = load_plan_run(connection, repository, attempt.instance)
+    run = latest.numbered(attempt.plan_run or 0) if latest else None
+    place = run.place_of_session(attempt.number) if run else None
+    return bool(run and place and run.state_at(place) is StepState.IGNORED)
+
+
+def _children(connection: Connection, selection: Selection) -> tuple[list[Attempt], int]:
+    """Those that failed, still run or took longest, and how many there are."""
+    most = _MOST_CHILDREN
+    found = attempts.newest_attempts(connection, selection, most + 1)
+    if len(found) <= most:
+        return found, len(found)
+    claims = [
+        attempts.newest_attempts(connection, replace(selection, status=Status.ERROR), most),
+        attempts.newest_attempts(connection, replace(selection, only_unfinished=True), most),
+        attempts.newest_attempts(connection, replace(selection, status=Status.WARNING), most),
+        attempts.longest_attempts(connection, selection, most // 4),
+    ]
+    by_id = {child.id: child for listed in claims for child in listed}
+    chosen = in_turn(([child.id for child in listed] for listed in claims), most)
+    return [by_id[child_id] for child_id in chosen], attempts.count_attempts(connection, selection)
+
+
+def _session_ids(attempt: Attempt, related: Sequence[Attempt]) -> dict[int, int]:
+    """By number. Of a restarted session, the attempt that had begun when this one ended."""
+    sessions = [a for a in related if a.kind == SESSION]
+    end = attempt.at + _SLACK if attempt.finished else float("inf")
+    ids = {a.number: a.id for a in reversed(sessions)}
+    return ids | {a.number: a.id for a in sessions if (a.began_at or a.at) <= end}
+
+
+def _scale(attempt: Attempt, lines: Sequence[Line], now: float) -> Scale:
+    is_running = attempt.current and not attempt.finished
+    times = [attempt.began_at or attempt.at, now if is_running else attempt.at]
+    for line in lines:
+        times += [line.began_at, line.began_at + (line.seconds or 0)] if line.began_at else []
+    return Scale(min(times), max(times))
+
+
+def _error_of(connection: Connection, attempt: Attempt, findings: list[Finding]) -> ShownError:
+    """As the repository has it, or else as it was recorded for the mail."""
+    if (error := attempt.error) and error.cause.text:
+        return ShownError(error.cause.text, error.step, error.task, _unpacked(error.packed_message))
+    if finding := next((finding for finding in findings if finding.facts.cause), None):
+        facts, packed = finding.facts, packed_message(connection, finding.id)
+        return ShownError(facts.cause, facts.step, facts.task, _unpacked(packed))
+    return ShownError()
+
+
+def _unpacked(packed: bytes) -> str:
+    return zlib.decompress(packed).decode() if packed else ""

@@ -1,0 +1,99 @@
+"""The entries of lists that several pages have."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from monitor.common.codes import Status
+from monitor.watcher.alerts.records import Finding
+from monitor.watcher.alerts.silences import Mute, Silence, Silences
+from monitor.watcher.records import RUN, Attempt, Job
+from monitor.watcher.settings.watching import WatchSettings
+from monitor.watcher.state.alerts import Alert, alerts_by_id
+from monitor.watcher.state.lookups.alerts import ignored_attempts
+from monitor.watcher.state.lookups.attempts import attempts_numbered
+from monitor.watcher.state.lookups.jobs import jobs_by_id
+from monitor.watcher.state.silences import load_silences
+from monitor.watcher.views.finding import FindingView
+from monitor.watcher.web.backend import Backend
+
+PAGE = 100
+
+
+@dataclass(frozen=True)
+class AlertEntry:
+    alert: Alert
+    lead: FindingView
+    mute: Mute | None
+
+
+@dataclass(frozen=True)
+class AttemptEntry:
+    attempt: Attempt
+    job: Job
+    is_earlier: bool
+    """It has been restarted since."""
+    is_ignored: bool
+    """It failed, and its plan or its parent went on."""
+
+
+@dataclass(frozen=True)
+class SilenceEntry:
+    silence: Silence
+    alert: FindingView | None
+
+
+def view_of(finding: Finding, settings: WatchSettings) -> FindingView:
+    return FindingView(finding, settings.zone_of(finding.facts.repository), "full")
+
+
+def alert_entries(backend: Backend, connection: Connection, ids: Sequence[int]) -> list[AlertEntry]:
+    now, config = backend.clock(), backend.config
+    silences = Silences(load_silences(connection, now), config)
+    return [
+        AlertEntry(
+            alert,
+            view_of(alert.lead, config),
+            None if alert.closed_at else silences.mute(alert.lead, now),
+        )
+        for alert in alerts_by_id(connection, ids, now)
+    ]
+
+
+def attempt_entries(connection: Connection, attempts: Collection[Attempt]) -> list[AttemptEntry]:
+    jobs = jobs_by_id(connection, {attempt.job_id for attempt in attempts})
+    restartable = {a.number for a in attempts if a.status == Status.ERROR or not a.current}
+    namesakes = attempts_numbered(connection, restartable)
+    ignored = ignored_attempts(connection, [a.id for a in attempts if a.status == Status.ERROR])
+    return [
+        AttemptEntry(
+            attempt,
+            jobs[attempt.job_id],
+            later_attempt(attempt, namesakes) is not None,
+            attempt.id in ignored,
+        )
+        for attempt in attempts
+    ]
+
+
+def later_attempt(attempt: Attempt, others: Collection[Attempt]) -> Attempt | None:
+    """The last of the others that is a restart of this session or plan run."""
+    later = (
+        other
+        for other in others
+        if (other.job_id, other.number) == (attempt.job_id, attempt.number)
+        and (other.run, other.id) > (attempt.run, attempt.id)
+        # A number comes again when the repository's counter is reset.
+        and (attempt.kind == RUN or other.global_id == attempt.global_id)
+    )
+    return max(later, key=lambda other: (other.run, other.id), default=None)
+
+
+def silence_entries(
+    backend: Backend, connection: Connection, silences: Sequence[Silence]
+) -> list[SilenceEntry]:
+    ids = {silence.alert_id for silence in silences if silence.alert_id is not None}
+    alerts = alerts_by_id(connection, list(ids), backend.clock())
+    leads = {alert.id: view_of(alert.lead, backend.config) for alert in alerts}
+    return [SilenceEntry(silence, leads.get(silence.alert_id or 0)) for silence in silences]

@@ -1,0 +1,56 @@
+"""One night: its deadlines, its totals, what failed and what took longest."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from monitor.common.codes import Status
+from monitor.watcher.state.lookups import periods
+from monitor.watcher.state.lookups.attempts import Selection, attempts_by_id, newest_attempts
+from monitor.watcher.state.lookups.unfinished import UnfinishedGroup, unfinished_groups
+from monitor.watcher.web.backend import Backend
+from monitor.watcher.web.console.pages.lists import attempt_entries
+from monitor.watcher.web.console.timeline import timeline_of
+from monitor.watcher.web.console.visit import Visit
+from monitor.watcher.web.deadlines import deadline_list, deadline_period
+from monitor.watcher.web.html import Values
+from monitor.watcher.web.nights import Night
+
+_MOST_DEADLINES = 6
+_MOST_LANES = 40
+_MOST_LISTED = 8
+
+
+def night_page(visit: Visit) -> Values:
+    night = visit.night(visit.request.path_params.get("date") or visit.text("date"))
+    start, end = night.period
+    with visit.backend.store.reading() as connection:
+        groups = unfinished_groups(connection, visit.backend.config.repositories)
+        failed = Selection(start=start, end=end, status=Status.ERROR)
+        longest = [
+            span.id for span in periods.longest_spans(connection, night.period, _MOST_LISTED)
+        ]
+        return {
+            "failed": attempt_entries(
+                connection, newest_attempts(connection, failed, _MOST_LISTED)
+            ),
+            "longest": attempt_entries(connection, attempts_by_id(connection, longest)),
+            **night_overview(visit.backend, connection, night, groups, _MOST_LANES),
+        }
+
+
+def night_overview(
+    backend: Backend,
+    connection: Connection,
+    night: Night,
+    groups: Sequence[UnfinishedGroup],
+    lanes: int,
+) -> Values:
+    now = backend.clock()
+    period = deadline_period(connection, night, now)
+    return {
+        "night": night,
+        "deadlines": deadline_list(backend, connection, period, _MOST_DEADLINES),
+        "tally": periods.tally(connection, night.period),
+        "timeline": timeline_of(connection, night.period, groups, lanes, now),
+    }

@@ -1,0 +1,112 @@
+"""Renders the pages' templates, and gives them their words for times, counts and statuses."""
+
+from datetime import date, datetime
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from monitor.common.clock import DAY, format_duration, local_time
+from monitor.common.codes import status_word
+from monitor.watcher.web.backend import Backend
+
+Values = dict[str, Any]
+
+GONE = "gone"
+"""The status of an attempt whose row disappeared before it ended."""
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+_YEAR_IS_SHOWN_AFTER = 300 * DAY
+
+
+class PageRenderer:
+    """Times are in the zone of their repository, or else the site's, and always name it."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._environment = Environment(
+            loader=PackageLoader("monitor.templates", "console"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._environment.filters |= {
+            "time": lambda at, repository="": local_time(at, backend.config.zone_of(repository)),
+            "when": self._when,
+            "clock": lambda at, repository="": self._local(at, repository).strftime("%H:%M %Z"),
+            "ago": lambda at: format_duration(backend.clock() - at),
+            "is_past": lambda at: at < backend.clock(),
+            "day": _day,
+            "duration": _duration,
+            "count": _count,
+            "counted": _counted,
+            "rows": _rows,
+            "word": lambda status: status if status == GONE else status_word(status),
+            "status": lambda it: it.status if it.finished or it.current else GONE,
+            "joined": lambda parts: " · ".join(map(str, filter(None, parts))),
+        }
+
+    def page(self, name: str, values: Values, status: int = 200) -> Response:
+        backend = self._backend
+        shared = {"config": backend.config, "health": backend.health, "now": backend.clock()}
+        text = self._environment.get_template(f"{name}.html").render(shared | values)
+        return HTMLResponse(text, status, HEADERS)
+
+    def _local(self, at: float, repository: str) -> datetime:
+        return datetime.fromtimestamp(max(at, 0), self._backend.config.zone_of(repository))
+
+    def _when(self, at: float, repository: str = "") -> str:
+        """Short, for lists."""
+        time = self._local(at, repository)
+        is_far = abs(self._backend.clock() - at) > _YEAR_IS_SHOWN_AFTER
+        return time.strftime(f"%a {time.day} %b {'%Y ' * is_far}%H:%M %Z")
+
+
+def static_routes(prefix: str = "") -> list[Route]:
+    folder, lasting = files("monitor.templates") / "console", {"Cache-Control": "max-age=600"}
+    return [
+        Route(f"{prefix}/{name}", Response((folder / name).read_bytes(), 200, lasting, media_type))
+        for name, media_type in (("console.css", "text/css"), ("icon.svg", "image/svg+xml"))
+    ]
+
+
+def _day(day: date) -> str:
+    return f"{day:%a} {day.day} {day:%b}"
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None or seconds < 0:
+        return ""
+    return f"{seconds:.1f} s" if 0.05 <= seconds < 0.95 else format_duration(seconds)
+
+
+def _count(number: float | None) -> str:
+    """Some drivers report -1 for "unknown"."""
+    return "unknown" if number is None or number < 0 else f"{round(number):,}"
+
+
+def _counted(number: float, noun: str) -> str:
+    return f"{_count(number)} {noun}{'' if number == 1 else 's'}"
+
+
+def _rows(counts: Any) -> str:
+    """What a session or step wrote and deleted. Empty where that is unknown."""
+    if counts is None or not getattr(counts, "has_counts", True):
+        return ""
+    parts = counts.inserts, counts.updates
+    written = sum(max(part or 0, 0) for part in parts)
+    deleted = max(counts.deletes or 0, 0)
+    is_known = parts != (None, None) and min(part or 0 for part in (*parts, counts.deletes)) >= 0
+    words = [_counted(written, "row")] if written or (is_known and not deleted) else []
+    return ", ".join(words + ([f"{deleted:,} deleted"] if deleted else []))

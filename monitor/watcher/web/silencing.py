@@ -1,0 +1,67 @@
+"""Makes silences for the console and the API, where one request may arrive twice."""
+
+import re
+import threading
+from dataclasses import replace
+
+from monitor.common.clock import MINUTE
+from monitor.common.errors import UsageError
+from monitor.common.masking import mask
+from monitor.common.settings.values import parse_duration
+from monitor.watcher.alerts.silences import Silence
+from monitor.watcher.records import Job
+from monitor.watcher.settings.match import Match
+from monitor.watcher.state.acknowledgements import known_cover
+from monitor.watcher.state.handover import LONGEST_COMMENT
+from monitor.watcher.state.silences import add_silence, load_silences
+from monitor.watcher.web.backend import Backend
+from monitor.watcher.web.callers import one_line
+
+_lock = threading.Lock()
+
+
+def silence_once(
+    backend: Backend,
+    length: str,
+    by: str,
+    comment: str,
+    match: Match | None = None,
+    rule: str | None = None,
+    alert_id: int | None = None,
+    severities: tuple[str, ...] = (),
+) -> Silence:
+    """The same request within a minute is a double tap or a retry, and gets the same silence."""
+    try:
+        seconds = parse_duration(length)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    if not seconds:
+        raise UsageError("A silence needs a length, such as 2h.")
+    now = backend.clock()
+    signed = f"{mask(one_line(comment)[:LONGEST_COMMENT])} ({by})".lstrip()
+    wanted = Silence(
+        now, now + seconds, match or Match(), rule, alert_id, signed, severities=severities
+    )
+    with _lock:
+        with backend.store.reading() as connection:
+            in_force = load_silences(connection, now)
+            cover = known_cover(connection, alert_id) if alert_id else frozenset()
+        twins = (s for s in in_force if _is_twin(s, wanted) and s.cover >= cover)
+        return next(twins, None) or add_silence(backend.store, wanted)
+
+
+def match_of(job: Job) -> Match:
+    """The match for this job alone."""
+    keys = "name", "repository", "context", "entity"
+    return Match.model_validate({key: _literal(getattr(job, key)) for key in keys})
+
+
+def _is_twin(silence: Silence, wanted: Silence) -> bool:
+    apart = max(abs(wanted.starts_at - silence.starts_at), abs(wanted.ends_at - silence.ends_at))
+    timeless = replace(silence, starts_at=wanted.starts_at, ends_at=wanted.ends_at, id=wanted.id)
+    return apart < MINUTE and timeless == wanted
+
+
+def _literal(text: str) -> tuple[str]:
+    """The glob for this text. A comma would make a list of it, so any character stands in."""
+    return (re.sub(r"[*?\[]", r"[\g<0>]", text).replace(",", "?"),)
