@@ -13,6 +13,10 @@ _LONGEST_ANSWER = 64_000
 class CallFailed(Exception):
     """No answer came."""
 
+    def __init__(self, text: str, *, may_have_connected: bool = True) -> None:
+        super().__init__(text)
+        self.may_have_connected = may_have_connected
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -46,7 +50,8 @@ def call(
         raise CallFailed(f"no answer within {timeout:g} s") from None
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         text = _system_reason(error) or str(error).replace(url, "the address")
-        raise CallFailed(text or type(error).__name__) from None
+        connected = not isinstance(error, httpx.ConnectError)
+        raise CallFailed(text or type(error).__name__, may_have_connected=connected) from None
 
 
 def _system_reason(error: BaseException | None) -> str | None:

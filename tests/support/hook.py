@@ -32,6 +32,7 @@ class Hook:
         self.accepted = []
         self.replies = []  # Each (status, text), or DRIP, is used once, in order.
         self.usual = 200, "{}"
+        self.filter = lambda request: None  # Gives a reply for the requests that it dislikes.
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hook = self
         if tls:
@@ -54,7 +55,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
         hook.offered.append(request)
-        reply = hook.replies.pop(0) if hook.replies else hook.usual
+        reply = hook.replies.pop(0) if hook.replies else hook.filter(request) or hook.usual
         if reply == DRIP:
             return self._drip()
         status, text = reply

@@ -53,6 +53,9 @@ class SmtpServer:
         self.sender_replies = []  # Each refusal is used once, in order.
         self.recipient_replies = {}
         self.body_replies = []
+        self.body_filter = lambda mail: None  # Gives a refusal for the mails that it dislikes.
+        self.mails_per_connection = None
+        self.client_names = []
         self.controller = None
 
     def __enter__(self):
@@ -79,6 +82,10 @@ class SmtpServer:
         return {"host": "127.0.0.1", "port": self.port, "tls": "none", "from": "lw@example.com"}
 
     async def handle_MAIL(self, server, session, envelope, address, options):
+        self.client_names.append(session.host_name)
+        session.mails = getattr(session, "mails", 0) + 1
+        if self.mails_per_connection and session.mails > self.mails_per_connection:
+            return "421 4.7.0 Too many messages on this connection"
         if self.sender_replies:
             return self.sender_replies.pop(0)
         envelope.mail_from = address
@@ -95,5 +102,7 @@ class SmtpServer:
         self.offered.append(mail)
         if self.body_replies:
             return self.body_replies.pop(0)
+        if refusal := self.body_filter(mail):
+            return refusal
         self.mails.append(mail)
         return "250 OK"

@@ -1,11 +1,21 @@
 """The two ways in which a server says no."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 from monitor.common.errors import LoadwatchError
 from monitor.common.mail.message import header_text
 from monitor.common.masking import mask
+
+# RFC 3463: 5.1.1 is a bad mailbox. Exchange says 5.1.10, and older servers only use words.
+_NO_SUCH_MAILBOX = ("5.1.1", "5.1.10")
+_SAYS_NOTHING = ("5.0.0", "5.1.0", "5.5.0")
+_STATUS = re.compile(r"\d{3}[ -]#?(\d\.\d{1,3}\.\d{1,3})\b")
+_UNKNOWN_USER = re.compile(
+    r"(no such|unknown) (user|mailbox|recipient)|(user|mailbox|recipient) (unknown|not found)",
+    re.IGNORECASE,
+)
 
 
 class ServerUnavailable(LoadwatchError):
@@ -18,8 +28,10 @@ class ServerUnavailable(LoadwatchError):
         of_login: bool = False,
         in_body: bool = False,
         of_this_mail: bool = False,
+        code: int | None = None,
     ) -> None:
         super().__init__(_tidy(text))
+        self.code = code
         self.of_login = of_login
         self.in_body = in_body
         self.of_this_mail = of_this_mail or in_body
@@ -28,14 +40,20 @@ class ServerUnavailable(LoadwatchError):
 
 @dataclass(frozen=True)
 class Refusal:
+    """The server's no to one recipient, or to the body of one message."""
+
     of: Literal["recipient", "body"]
     text: str
     temporary: bool
 
     @property
     def final(self) -> bool:
-        """The recipient's own refusal. One to relay is about us, and someone can mend it."""
-        return self.of == "recipient" and not self.temporary and "relay" not in self.text.lower()
+        """There is no such mailbox. Every other refusal, such as a full mailbox, can pass."""
+        if self.of != "recipient" or self.temporary or "sender" in self.text.lower():
+            return False
+        if (status := _STATUS.match(self.text)) and status[1] not in _SAYS_NOTHING:
+            return status[1] in _NO_SUCH_MAILBOX
+        return bool(_UNKNOWN_USER.search(self.text))
 
     def __str__(self) -> str:
         return _tidy(self.text)

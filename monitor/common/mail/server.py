@@ -32,12 +32,12 @@ _ABOUT_US = (
 
 
 class MailServer:
-    """A context manager: entering connects and logs in."""
+    """A connection to the mail server. Entering it connects and logs in."""
 
     def __init__(self, settings: Smtp) -> None:
         self._settings = settings
         self._runner = asyncio.Runner()
-        self._in_body = False
+        self._in_body = self._is_used = False
         # Left to itself, the library would go on in clear where STARTTLS is not offered.
         self._client = aiosmtplib.SMTP(
             hostname=settings.host,
@@ -45,16 +45,13 @@ class MailServer:
             use_tls=settings.tls == "implicit",
             start_tls=settings.tls == "starttls",
             timeout=settings.timeout,
+            local_hostname=settings.ehlo_name,
         )
 
     def __enter__(self) -> Self:
-        oauth = self._settings.oauth
-        token = access_token(oauth, self._settings.timeout) if oauth else None
         try:
-            self._run(self._connect(token))
+            self._open()
         except BaseException:
-            if oauth and self._client.is_connected:
-                forget_token(oauth)
             self._close()
             raise
         return self
@@ -67,7 +64,29 @@ class MailServer:
 
     def send(self, content: bytes, recipients: Sequence[str]) -> dict[str, Refusal]:
         """Send one mail. Every recipient that is not in the result has been accepted."""
-        return self._run(self._send(content, recipients))
+        if not self._client.is_connected:
+            self._open()
+        was_used, self._is_used = self._is_used, True
+        try:
+            return self._run(self._send(content, recipients))
+        except ServerUnavailable as error:
+            self._client.close()
+            # Many servers take only so many mails on one connection.
+            if was_used and (error.code == _CLOSING or not error.of_this_mail):
+                return self.send(content, recipients)
+            raise
+
+    def _open(self) -> None:
+        self._in_body = self._is_used = False
+        oauth = self._settings.oauth
+        token = access_token(oauth, self._settings.timeout) if oauth else None
+        try:
+            self._run(self._connect(token))
+        except ServerUnavailable:
+            if oauth and self._client.is_connected:
+                forget_token(oauth)
+            self._client.close()
+            raise
 
     async def _connect(self, token: str | None) -> None:
         settings = self._settings
@@ -104,6 +123,8 @@ class MailServer:
                 await self._client.data(content, timeout=3 * self._settings.timeout)
                 return refused
             except aiosmtplib.SMTPDataError as error:
+                if error.code == _CLOSING:
+                    raise
                 refused |= dict.fromkeys(accepted, _refusal("body", error))
         # A server may hang up after a refusal, which the next mail will find out.
         with suppress(aiosmtplib.SMTPException):
@@ -123,6 +144,7 @@ class MailServer:
                 and error.code >= _PERMANENT,
                 in_body=self._in_body,
                 of_this_mail=isinstance(error, aiosmtplib.SMTPRecipientRefused),
+                code=getattr(error, "code", None),
             ) from None
 
     def _close(self) -> None:
@@ -162,6 +184,8 @@ def _hint(error: Exception, settings: Smtp) -> str:
         return "It wants a login; set `username` with `password` or `oauth`."
     if isinstance(error, aiosmtplib.SMTPSenderRefused):
         return "Check that `from` may send through this server."
+    if "helo" in text.lower() or "ehlo" in text.lower():
+        return "Set `ehlo_name` to a name that the server accepts."
     if "server ready" in text and settings.tls != "implicit":
         return "If this port speaks implicit TLS, as 465 does, set `tls: implicit`."
     return ""

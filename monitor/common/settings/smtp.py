@@ -1,5 +1,6 @@
 """The mail server."""
 
+import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -23,6 +24,12 @@ def _host(text: str) -> str:
     if text.count(":") == 1 or "/" in text or len(text.split()) != 1:
         raise ValueError("expected a name alone, such as mail.example.com. `port` takes the port.")
     return text.strip()
+
+
+def _ehlo_name(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,255}|\[[\w.:]{1,50}\]", text, re.ASCII):
+        raise ValueError("expected a name such as watcher.example.com, or an address in brackets.")
+    return text
 
 
 class OAuth(Model):
@@ -69,6 +76,9 @@ class Smtp(Model):
     password: Secret | None = Field(None, description="The login's password.")
     oauth: OAuth | None = Field(
         None, description="Instead of a password. The login is `username`, or else `from`."
+    )
+    ehlo_name: Annotated[str, AfterValidator(_ehlo_name)] | None = Field(
+        None, description="The name given in EHLO. By default this machine's full name."
     )
     timeout: Duration = Field(
         20,

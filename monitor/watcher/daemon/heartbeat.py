@@ -2,15 +2,11 @@
 
 import logging
 
-from monitor.common.clock import MINUTE
 from monitor.common.http import CallFailed, call
 from monitor.watcher.daemon.watcher import Watcher
-from monitor.watcher.state.outbox import backlog
+from monitor.watcher.state.outbox import failing_receivers
 
 log = logging.getLogger(__name__)
-
-# Longer than the longest wait for a digest.
-_STUCK_AFTER = 20 * MINUTE
 
 
 def beat(watcher: Watcher) -> bool:
@@ -21,7 +17,7 @@ def beat(watcher: Watcher) -> bool:
     if not all(repository.up for repository in health.repositories.values()):
         return False
     with watcher.store.reading() as connection:
-        if any(now - its.oldest > _STUCK_AFTER for its in backlog(connection, now).values()):
+        if failing_receivers(connection, now):
             return False
     try:
         answer = call("GET", settings.url.get_secret_value(), timeout=10)

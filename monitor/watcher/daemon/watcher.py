@@ -18,7 +18,8 @@ from monitor.watcher.evaluation.self_alerts import SelfAlerts
 from monitor.watcher.evaluation.summary import make_summary
 from monitor.watcher.notify.batch_hold import BatchHold
 from monitor.watcher.notify.channels.registry import Outlet, outlets
-from monitor.watcher.notify.dispatcher import Dispatcher, Office
+from monitor.watcher.notify.dispatcher import Dispatcher
+from monitor.watcher.notify.receiver_changes import follow_edits
 from monitor.watcher.notify.rendering import Templates
 from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.state import outbox
@@ -64,18 +65,6 @@ class Watcher:
         self.self_alerts = SelfAlerts(store, config.trouble_receivers, clock, self.wake)
         self.templates = Templates(config.templates)
         batch_hold = BatchHold(self.wake)
-        office = Office(
-            settings=config,
-            store=store,
-            clock=clock,
-            health=self.health,
-            trouble=self.self_alerts,
-            templates=self.templates,
-            is_released=batch_hold.is_released,
-            wake=self.wake,
-            stopping=self._should_stop,
-        )
-        self.dispatchers = [Dispatcher(outlet, office) for outlet in chosen]
         self.services = Services(
             config=config,
             store=store,
@@ -89,6 +78,7 @@ class Watcher:
             wake=self.wake,
             stopping=self._should_stop,
         )
+        self.dispatchers = [Dispatcher(outlet, self.services) for outlet in chosen]
         known = self.health.repositories
         self.health.repositories = {
             n: known.get(n, RepositoryHealth()) for n in config.repositories
@@ -148,9 +138,9 @@ class Watcher:
             name: c for dispatcher in self.dispatchers for name, c in dispatcher.composers.items()
         }
         if composers:
-            destinations = {name: composer.destination for name, composer in composers.items()}
+            notified = {rule.name: rule.notify for rule in config.rules}
             with self.store.writing() as connection:
-                outbox.readdress(connection, destinations, config.trouble_receivers[0])
+                follow_edits(connection, config, composers, notified)
         self.retry_everything()
         self.self_alerts.clear("configuration")
         self.self_alerts.clear_all_but("rule:", list(map(rule_key, config.rules)))

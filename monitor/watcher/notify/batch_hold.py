@@ -1,4 +1,4 @@
-"""Keeps a long read's notices from the couriers until it ends, so that they make one mail."""
+"""Keeps a long read's notifications back until it ends, so that they make one message."""
 
 import time
 from collections.abc import Callable
@@ -9,12 +9,14 @@ _LONGEST_HOLD = 20
 
 
 class BatchHold:
+    """Knows, for each repository, which notifications stem from a read that is still going on."""
+
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self._held: dict[str, tuple[int, float]] = {}
 
-    def hold(self, repository: str, first_notice: int) -> None:
-        self._held.setdefault(repository, (first_notice, time.monotonic()))
+    def hold(self, repository: str, first_id: int) -> None:
+        self._held.setdefault(repository, (first_id, time.monotonic()))
 
     def release(self, repository: str) -> bool:
         """Whether anything was held."""
@@ -22,8 +24,10 @@ class BatchHold:
             self._wake()
         return bool(held)
 
-    def is_released(self, owed: PendingNotification) -> bool:
-        held = self._held.get(owed.finding.repository)
+    def is_released(self, pending: PendingNotification) -> bool:
+        held = self._held.get(pending.finding.repository)
         return (
-            not held or owed.notification.id < held[0] or time.monotonic() - held[1] > _LONGEST_HOLD
+            not held
+            or pending.notification.id < held[0]
+            or time.monotonic() - held[1] > _LONGEST_HOLD
         )

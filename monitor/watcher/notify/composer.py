@@ -1,14 +1,15 @@
-"""Makes mails of what is ready, and freezes them, so that a retry sends the very same."""
+"""Renders what is due into messages, and stores them, so that a retry sends the very same."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from hashlib import blake2b
 
-from sqlalchemy import Connection
-
-from monitor.watcher.alerts.records import Finding, PendingNotification, Thread, says_recovered
+from monitor.watcher.alerts.records import Finding, Thread, says_recovered
 from monitor.watcher.notify.channels.base import Channel
-from monitor.watcher.notify.due import Ready
-from monitor.watcher.notify.rendering import RenderedMessage, Templates, minimal_message
+from monitor.watcher.notify.due import DueMessage, by_alert
+from monitor.watcher.notify.rendering import RenderedMessage, minimal_message
+from monitor.watcher.notify.review import Review
+from monitor.watcher.notify.services import DeliveryServices
 from monitor.watcher.notify.template_data import (
     TemplateData,
     alert_report,
@@ -16,95 +17,147 @@ from monitor.watcher.notify.template_data import (
     with_messages,
 )
 from monitor.watcher.records import WATCHER
-from monitor.watcher.settings.watching import WatchSettings
+from monitor.watcher.state import outbox
 from monitor.watcher.state.notifications import Notifications
-from monitor.watcher.state.outbox import OutboxMessage, freeze
+from monitor.watcher.state.outbox import OutboxMessage
 from monitor.watcher.views.finding import FindingView
 
 
+@dataclass(frozen=True)
+class _Draft:
+    due: DueMessage
+    rendered: RenderedMessage
+    message: OutboxMessage
+
+
 class Composer:
-    """For one receiver."""
+    """Makes one receiver's messages. It renders outside the write lock, which polls wait for."""
 
-    def __init__(
-        self, name: str, settings: WatchSettings, channel: Channel, templates: Templates
-    ) -> None:
+    def __init__(self, name: str, channel: Channel, services: DeliveryServices) -> None:
         self._name = name
-        self._receiver = settings.receivers[name]
-        self._settings = settings
         self._channel = channel
-        self._templates = templates
-
-    @property
-    def destination(self) -> str:
-        """Changes when a frozen mail would no longer be the right one for this receiver."""
-        receiver = self._receiver
-        aim = receiver.channel, receiver.error_text, self._channel.recipients(receiver)
-        smtp = self._settings.smtp
+        self._services = services
+        self._receiver = receiver = services.config.receivers[name]
+        self.recipients = channel.recipients(receiver)
+        smtp = services.config.smtp
         sender = str(smtp.sender) if smtp and receiver.channel == "mail" else ""
-        return blake2b(repr((aim, sender)).encode(), digest_size=8).hexdigest()
+        settings = (receiver.channel, receiver.error_text, self.recipients), sender
+        self.destination = blake2b(repr(settings).encode(), digest_size=8).hexdigest()
+        """Changes when a stored message would no longer be the right one for this receiver."""
 
-    def view(self, finding: Finding) -> FindingView:
-        zone = self._settings.zone_of(finding.facts.repository)
-        return FindingView(finding, zone, self._receiver.error_text)
+    def compose(self, review: Review) -> list[int]:
+        """Put the messages into the outbox, and give their ids."""
+        schedule, threads, now = review.schedule, review.threads, self._services.clock()
+        drafts = [
+            self._draft(due, threads, self._channel.new_message_id(), now)
+            for due in schedule.messages
+        ]
+        with self._services.store.writing() as connection:
+            notifications = Notifications(connection, self._name)
+            if not notifications.are_uncomposed([p for d in drafts for p in d.due.pending]):
+                # While it was rendered, a relapse has overtaken a recovery in it.
+                self._services.wake()
+                return []
+            ids = []
+            for draft in drafts:
+                changed = _continued(threads, draft.due, draft.message.message_id, now)
+                relapsed = {
+                    alert_id
+                    for alert_id, thread in changed.items()
+                    if alert_id in threads
+                    and threads[alert_id].said_recovered
+                    and not thread.said_recovered
+                }
+                outbox.withdraw_recoveries(connection, self._name, relapsed)
+                ids.append(outbox.add(connection, draft.message, self.recipients))
+                notifications.assign(draft.due.pending, ids[-1])
+                notifications.save_threads(changed)
+            notifications.save_rate_limit(asdict(schedule.rate_limit))
+        for draft in drafts:
+            self._report_template(draft.rendered)
+        return ids
 
-    def compose(
-        self, connection: Connection, ready: Ready, now: float, hurry: bool
-    ) -> list[tuple[int, RenderedMessage]]:
-        notices, url = Notifications(connection, self._name), self._settings.http.url
-        singles = dict(ready.alerts)
-        alerts = {id_: owed for id_, owed in singles.items() if not owed[0].finding.facts.summary}
-        made = []
-        if alerts:
-            rate_limit = notices.rate_limit()
-            oldest = min(owed[-1].finding.found_at for owed in alerts.values())
-            if rate_limit.wants_digest(len(alerts), oldest, now, hurry):
-                report = digest_report(alerts.values(), self.view, url)
-                made.append(self._freeze(connection, report, list(alerts.values()), ready, now))
-                singles = {id_: owed for id_, owed in singles.items() if id_ not in alerts}
-            notices.save_rate_limit(rate_limit)
-        for alert_id, owed in singles.items():
-            wanted = {finding.id: finding for finding in with_messages(owed)}
-            for finding_id, message in notices.messages(wanted).items():
-                wanted[finding_id].message = message
-            report = alert_report(owed, ready.threads.get(alert_id), self.view, url)
-            made.append(self._freeze(connection, report, [owed], ready, now))
-        return made
+    def compose_again(self, stale: OutboxMessage) -> None:
+        """Render a stored message for today's settings.
 
-    def _freeze(
-        self,
-        connection: Connection,
-        report: TemplateData,
-        alerts: Sequence[Sequence[PendingNotification]],
-        ready: Ready,
-        now: float,
-    ) -> tuple[int, RenderedMessage]:
-        rendered, channel = self._templates.render(report), self._channel
-        message_id = channel.new_message_id()
-        threads = {}
-        for owed in alerts:
-            alert_id, recovered = owed[0].notification.alert_id, says_recovered(owed)
-            old = ready.threads.get(alert_id, Thread(message_id, now))
-            threads[alert_id] = Thread(old.message_id, now, recovered, old.recoveries + recovered)
-        roots = {thread.message_id for thread in threads.values()}
-        reply_to = roots.pop() if len(roots) == 1 and message_id not in roots else None
+        It keeps its Message-ID, because a try whose answer was lost may have delivered it.
+        """
+        with self._services.store.reading() as connection:
+            notifications = Notifications(connection, self._name)
+            alerts = by_alert(notifications.of_message(stale.id))
+            threads = notifications.threads(alerts)
+        # The threads as they were before this message.
+        earlier = {
+            id_: replace(its, recoveries=max(0, its.recoveries - says_recovered(alerts[id_])))
+            for id_, its in threads.items()
+            if its.message_id != stale.message_id
+        }
+        due = DueMessage(list(alerts.values()), is_digest=len(alerts) > 1)
+        draft = self._draft(due, earlier, stale.message_id, stale.made_at)
+        with self._services.store.writing() as connection:
+            outbox.rewrite(connection, replace(draft.message, id=stale.id), self.recipients)
+
+    def _draft(
+        self, due: DueMessage, threads: Mapping[int, Thread], message_id: str, made_at: float
+    ) -> _Draft:
+        alert_ids = [alert[0].notification.alert_id for alert in due.alerts]
+        known = [threads[alert_id] for alert_id in alert_ids if alert_id in threads]
+        report = self._report(due, max(known, key=lambda t: t.recoveries, default=None))
+        rendered = self._services.templates.render(report)
+        is_one_thread = len(known) == len(alert_ids) and len({t.message_id for t in known}) == 1
+        reply_to = known[0].message_id if known and (is_one_thread or not due.is_digest) else None
         content, minimal = (
-            channel.encode(form, self._receiver, message_id, reply_to, now)
+            self._channel.encode(form, self._receiver, message_id, reply_to, made_at)
             for form in (rendered, minimal_message(report))
         )
-        is_trouble = all(owed[0].finding.kind == WATCHER for owed in alerts)
-        mail = OutboxMessage(
+        message = OutboxMessage(
             id=0,
             receiver=self._name,
             message_id=message_id,
             subject=rendered.subject,
             destination=self.destination,
-            made_at=now,
-            is_trouble=is_trouble,
+            made_at=made_at,
+            is_trouble=all(alert[0].finding.kind == WATCHER for alert in due.alerts),
             content=content,
             minimal=minimal,
         )
-        freeze(connection, mail, channel.recipients(self._receiver))
-        notices = Notifications(connection, self._name)
-        notices.set((o for owed in alerts for o in owed), mail_id=mail.id)
-        notices.save_threads(threads)
-        return mail.id, rendered
+        return _Draft(due, rendered, message)
+
+    def _report(self, due: DueMessage, thread: Thread | None) -> TemplateData:
+        url, pending = self._services.config.http.url, due.pending
+        with self._services.store.reading() as connection:
+            notifications = Notifications(connection, self._name)
+            if due.is_digest:
+                ended = [a[0].notification.alert_id for a in due.alerts if says_recovered(a)]
+                told_alone = notifications.told_alone(ended)
+                return replace(digest_report(due.alerts, self._view, url), told_alone=told_alone)
+            wanted = {finding.id: finding for finding in with_messages(pending)}
+            for finding_id, message in notifications.error_messages(wanted).items():
+                wanted[finding_id].message = message
+        return alert_report(pending, thread, self._view, url)
+
+    def _view(self, finding: Finding) -> FindingView:
+        zone = self._services.config.zone_of(finding.facts.repository)
+        return FindingView(finding, zone, self._receiver.error_text)
+
+    def _report_template(self, rendered: RenderedMessage) -> None:
+        report, self_alerts = rendered.report, self._services.self_alerts
+        if not report.lead.noun and report.template != "summary":
+            return  # An alert about the watcher must not raise another, and proves no template.
+        if rendered.template_error:
+            text = f"{rendered.template_error}. Plain mails are sent until it is fixed."
+            self_alerts.report(f"template:{report.template}", "A mail template is broken", text)
+        else:
+            self_alerts.clear(f"template:{report.template}")
+
+
+def _continued(
+    threads: Mapping[int, Thread], due: DueMessage, message_id: str, now: float
+) -> dict[int, Thread]:
+    """The threads of the message's alerts once it has been made."""
+    changed = {}
+    for alert in due.alerts:
+        alert_id, is_over = alert[0].notification.alert_id, says_recovered(alert)
+        old = threads.get(alert_id, Thread(message_id, now))
+        changed[alert_id] = Thread(old.message_id, now, is_over, old.recoveries + is_over)
+    return changed

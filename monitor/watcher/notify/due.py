@@ -1,97 +1,294 @@
-"""Sorts a receiver's due notices into those that go now, those that wait and those waived."""
+"""The one place that decides when a notification is due. It does no I/O.
 
+A receiver's notifications pass three steps, and each may hold or suppress them:
+
+1. `_notification_verdict` looks at one notification: silences and acknowledgements.
+2. `_alert_hold` looks at one alert: repeats, quiet hours, storms and the hourly limit.
+3. `_arrange` puts what is left into messages, singly or as a digest.
+
+A hold is stored with its end, and the notification comes here again at that time.
+"""
+
+import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from sqlalchemy import Connection
-
-from monitor.watcher.alerts.records import PendingNotification, Role, Thread
+from monitor.common.clock import DAY, HOUR, MINUTE
+from monitor.watcher.alerts.records import Finding, PendingNotification, Role, says_recovered
 from monitor.watcher.alerts.silences import Silences
-from monitor.watcher.alerts.timing import turn
-from monitor.watcher.settings.watching import WatchSettings
-from monitor.watcher.state.notifications import Notifications
-from monitor.watcher.state.silences import load_silences
+from monitor.watcher.notify.pacing import RateLimit
+from monitor.watcher.notify.template_data import is_early_warning
+from monitor.watcher.records import WATCHER
+from monitor.watcher.state.notifications import AlertStatus
+
+# What a notification can wait for, as `loadwatch why` shows it.
+NEXT_REMINDER = "the next reminder"
+REST_OF_RUN = "the rest of the plan run"
+EARLIER_MESSAGE = "the undelivered message about the failure"
+QUIET_HOURS = "quiet hours"
+NEXT_DIGEST = "the next digest"
+LAST_DIGEST = "the minute after a digest"
+HOURLY_LIMIT = "the hourly limit"
+
+_ARRIVE_TOGETHER = (QUIET_HOURS, NEXT_DIGEST, HOURLY_LIMIT)
+_NOT_REPEATS = frozenset({Role.NEWS, Role.ESCALATION, Role.REMINDER})
+
+Pending = Sequence[PendingNotification]
+"""The notifications of one alert for one receiver, in the order made."""
 
 
-@dataclass
-class Ready:
-    """For each alert that is to be mailed, its notices in the order made."""
-
-    alerts: dict[int, list[PendingNotification]] = field(default_factory=dict)
-    threads: dict[int, Thread] = field(default_factory=dict)
+class Hold(NamedTuple):
+    until: float
+    reason: str
 
 
-def triage(
-    connection: Connection,
-    receiver: str,
-    settings: WatchSettings,
-    now: float,
-    is_released: Callable[[PendingNotification], bool],
-) -> Ready:
-    notices = Notifications(connection, receiver)
-    found = list(filter(is_released, notices.due(now)))
-    if not found:
-        return Ready()
-    oldest = min(owed.finding.at for owed in found)
-    silences = Silences(load_silences(connection, oldest), settings)
-    due = _by_alert(_unsilenced(found, notices, silences, now))
-    threads, acknowledged = notices.threads(due), notices.acknowledged(due)
+class Suppression(NamedTuple):
+    reason: str
+
+
+@dataclass(frozen=True)
+class DueContext:
+    """All that the decision depends on, for one receiver."""
+
+    now: float
+    statuses: Mapping[int, AlertStatus]
+    silences: Silences
+    remind_after: float
+    rate_limit: RateLimit = field(default_factory=RateLimit)
+    quiet_until: float = 0
+    has_backlog: bool = False
+    """The receiver has accepted none of its last few messages."""
+    hurry: bool = False
+    """For `watch --once`, which does not wait for a digest's turn."""
+    held_of: Callable[[Collection[int]], Iterable[PendingNotification]] = lambda _alert_ids: ()
+    """Gives the notifications of these alerts that are not due. They go along with a message."""
+
+
+@dataclass(frozen=True)
+class DueMessage:
+    """What one message is to tell."""
+
+    alerts: Sequence[Pending]
+    is_digest: bool = False
+
+    @property
+    def pending(self) -> list[PendingNotification]:
+        return [pending for alert in self.alerts for pending in alert]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """What goes now, what waits and what is dropped."""
+
+    messages: list[DueMessage]
+    verdicts: Mapping[Hold | Suppression, Pending]
+    rate_limit: RateLimit
+    """As it will be once the messages are made."""
+
+
+def decide(due: Iterable[PendingNotification], context: DueContext) -> Schedule:
+    """`due` are the notifications that are new, or whose hold has ended."""
+    verdicts: dict[Hold | Suppression, list[PendingNotification]] = defaultdict(list)
+
+    def passing(found: Iterable[PendingNotification]) -> Iterator[PendingNotification]:
+        for pending in found:
+            if verdict := _notification_verdict(pending, context):
+                verdicts[verdict].append(pending)
+            else:
+                yield pending
+
     going = {}
-    for alert_id, owed in due.items():
-        if alert_id in acknowledged:
-            notices.set(
-                [o for o in owed if o.notification.role == Role.REMINDER], waived="acknowledged"
-            )
-            owed = [o for o in owed if o.notification.role != Role.REMINDER]
-        at = turn(
-            owed, threads.get(alert_id), alert_id in acknowledged, settings.alerts.remind_after
-        )
-        if at > now:
-            notices.set(owed, due_at=at, held_for="the next reminder")
-        elif owed:
-            going[alert_id] = owed
-    waiting = filter(is_released, notices.waiting(going, now))
-    companions = _unsilenced(waiting, notices, silences, now)
-    ready = Ready(threads=threads)
-    for alert_id, owed in _by_alert(
-        [*companions, *(o for its in going.values() for o in its)]
-    ).items():
-        roles = {o.notification.role for o in owed}
-        if alert_id in threads or roles - {Role.RECOVERY, Role.CONSEQUENCE}:
-            ready.alerts[alert_id] = owed
+    for alert_id, alert in by_alert(passing(due)).items():
+        if hold := _alert_hold(alert, context.statuses[alert_id], context):
+            verdicts[hold] += alert
         else:
-            notices.set(owed, waived="the failure itself was never mailed")
-    return ready
-
-
-def _unsilenced(
-    found: Iterable[PendingNotification], notices: Notifications, silences: Silences, now: float
-) -> list[PendingNotification]:
-    """A silence postpones a notice to its end, and waives it if the job has recovered by then."""
-    free = []
-    decided: dict[tuple[float | None, str], list[PendingNotification]] = defaultdict(list)
-    for owed in found:
-        finding, role = owed.finding, owed.notification.role
-        current = silences.mute(finding, now)
-        if role in (Role.RECOVERY, Role.CONSEQUENCE):
-            free.append(owed)
-        elif mute := silences.waiver(finding):
-            decided[None, mute.reason].append(owed)
-        elif current:
-            decided[current.until, current.reason].append(owed)
+            going[alert_id] = alert
+    everything = [*passing(context.held_of(going)), *(p for alert in going.values() for p in alert)]
+    alerts = []
+    for alert_id, alert in by_alert(everything).items():
+        if context.statuses[alert_id].thread or _roles(alert) - {Role.RECOVERY, Role.CONSEQUENCE}:
+            alerts.append(alert)
         else:
-            free.append(owed)
-    for (until, reason), its in decided.items():
-        if until is None:
-            notices.set(its, waived=f"it recovered during {reason}")
-        else:
-            notices.set(its, due_at=until, held_for=reason)
-    return free
+            verdicts[Suppression("the failure itself was never mailed")] += alert
+    messages, rate_limit = _arrange(alerts, context)
+    return Schedule(messages, verdicts, rate_limit)
 
 
-def _by_alert(found: Iterable[PendingNotification]) -> dict[int, list[PendingNotification]]:
+def by_alert(found: Iterable[PendingNotification]) -> dict[int, list[PendingNotification]]:
     grouped = defaultdict(list)
-    for owed in sorted(found, key=lambda o: o.notification.id):
-        grouped[owed.notification.alert_id].append(owed)
+    for pending in sorted(found, key=lambda p: p.notification.id):
+        grouped[pending.notification.alert_id].append(pending)
     return grouped
+
+
+def _notification_verdict(
+    pending: PendingNotification, context: DueContext
+) -> Hold | Suppression | None:
+    finding, role = pending.finding, pending.notification.role
+    if role in (Role.RECOVERY, Role.CONSEQUENCE):
+        return None
+    if mute := context.silences.waiver(finding):
+        return Suppression(f"it recovered during {mute.reason}")
+    if mute := context.silences.mute(finding, context.now):
+        return Hold(mute.until, mute.reason)
+    is_resolved = finding.mended_at is not None
+    if role in (Role.REMINDER, Role.ESCALATION):
+        if context.statuses[pending.notification.alert_id].is_acknowledged:
+            return Suppression("acknowledged")
+        if is_resolved:
+            return Suppression("it had recovered")
+    if is_resolved and is_early_warning(finding):
+        return Suppression("the warning was out of date")
+    return None
+
+
+def _alert_hold(alert: Pending, status: AlertStatus, context: DueContext) -> Hold | None:
+    """The first reason to wait. The others are looked at when that one has ended."""
+    if _is_summary(alert):
+        return None
+    holds = (hold for find in _ALERT_HOLDS if (hold := find(alert, status, context)))
+    return next((hold for hold in holds if hold.until > context.now), None)
+
+
+def _earlier_message(alert: Pending, status: AlertStatus, context: DueContext) -> Hold | None:
+    """A recovery does not overtake its failure. The hold is lifted when that is accepted."""
+    if status.is_undelivered and _roles(alert) == {Role.RECOVERY}:
+        return Hold(context.now + HOUR, EARLIER_MESSAGE)
+    return None
+
+
+def _repeat(alert: Pending, status: AlertStatus, context: DueContext) -> Hold | None:
+    thread, roles, is_over = status.thread, _roles(alert), says_recovered(alert)
+    if thread is None or roles & _NOT_REPEATS:
+        return None
+    # The first recovery and the first relapse go at once; a job that flaps on waits.
+    if thread.recoveries == 0 and is_over:
+        return None
+    if thread.recoveries == 1 and thread.said_recovered and Role.REPEAT in roles:
+        return None
+    if Role.ADDITION in roles:
+        return _rest_of_run(thread.mailed_at, status, context.now)
+    wait = DAY if status.is_acknowledged and not is_over else context.remind_after
+    return Hold(thread.mailed_at + wait, NEXT_REMINDER)
+
+
+def _rest_of_run(mailed_at: float, status: AlertStatus, now: float) -> Hold | None:
+    """A long run gives a mail after one hour, after three and after nine, and one at its end."""
+    if status.run_has_ended:
+        return None
+    latest = mailed_at + max(HOUR, 2 * (mailed_at - status.opened_at))
+    # Nothing announces the end of a run, so look again on each full minute.
+    return Hold(min(latest, (now // MINUTE + 1) * MINUTE), REST_OF_RUN)
+
+
+def _quiet_hours(alert: Pending, status: AlertStatus, context: DueContext) -> Hold | None:
+    if context.quiet_until <= context.now or status.was_critical:
+        return None
+    wakes = any(
+        p.finding.severity == "critical"
+        or p.finding.kind == WATCHER
+        or p.notification.role == Role.ESCALATION
+        for p in alert
+    )
+    return None if wakes else Hold(context.quiet_until, QUIET_HOURS)
+
+
+def _storm(alert: Pending, _status: AlertStatus, context: DueContext) -> Hold | None:
+    limit = context.rate_limit
+    if context.hurry or limit.next_digest_at <= context.now:
+        return None
+    is_new = any(
+        p.notification.role == Role.ESCALATION or _cause(p.finding) not in limit.causes
+        for p in alert
+        if _is_urgent(p)
+    )
+    if is_new and limit.next_new_cause_at < limit.next_digest_at:
+        return Hold(limit.next_new_cause_at, LAST_DIGEST)
+    return Hold(limit.next_digest_at, NEXT_DIGEST)
+
+
+def _hourly_limit(alert: Pending, _status: AlertStatus, context: DueContext) -> Hold | None:
+    if any(map(_is_urgent, alert)):
+        return None
+    return Hold(context.rate_limit.next_routine_at, HOURLY_LIMIT)
+
+
+_ALERT_HOLDS = (_earlier_message, _repeat, _quiet_hours, _storm, _hourly_limit)
+
+
+def _arrange(alerts: Sequence[Pending], context: DueContext) -> tuple[list[DueMessage], RateLimit]:
+    limit, now = context.rate_limit, context.now
+    summaries = [DueMessage([alert]) for alert in alerts if _is_summary(alert)]
+    singles = _single_messages([alert for alert in alerts if not _is_summary(alert)], context)
+    if not singles:
+        return summaries, limit
+    if limit.is_crowded_by(len(singles)) and (len(singles) > 1 or not context.hurry):
+        messages = _digests(singles)
+        limit = limit.after_storm_digest(now, context.hurry)
+    else:
+        messages = _gather_delayed(singles, context)
+        limit = limit.after_singles(len(messages), now)
+    urgent = [p for message in messages for p in message.pending if _is_urgent(p)]
+    limit = limit.after_routine(sum(map(_is_routine, messages)), now)
+    return [*messages, *summaries], limit.after_causes(_cause(p.finding) for p in urgent)
+
+
+def _single_messages(alerts: Iterable[Pending], context: DueContext) -> list[DueMessage]:
+    """One for each alert, but the alerts that one success has ended share theirs."""
+    together: dict[tuple[str, int], list[Pending]] = defaultdict(list)
+    for alert in alerts:
+        alert_id, success = alert[0].notification.alert_id, None
+        was_told = context.statuses[alert_id].thread and Role.NEWS not in _roles(alert)
+        if was_told and says_recovered(alert):
+            recoveries = [p.finding for p in alert if p.notification.role == Role.RECOVERY]
+            success = recoveries[-1].attempt_id
+        together[("success", success) if success else ("alert", alert_id)].append(alert)
+    return [DueMessage(its) for its in together.values()]
+
+
+def _gather_delayed(singles: Sequence[DueMessage], context: DueContext) -> list[DueMessage]:
+    """What has waited goes as one digest, and so does more routine mail than the hour allows."""
+    is_too_many = sum(map(_is_routine, singles)) > context.rate_limit.routine_allowance
+    gathered: list[DueMessage] = []
+    alone: list[DueMessage] = []
+    for message in singles:
+        has_waited = any(p.held_for in _ARRIVE_TOGETHER for p in message.pending)
+        joins = has_waited or context.has_backlog or (is_too_many and _is_routine(message))
+        (gathered if joins else alone).append(message)
+    return [*alone, *_digests(gathered)] if len(gathered) > 1 else list(singles)
+
+
+def _digests(singles: Iterable[DueMessage]) -> list[DueMessage]:
+    """Critical early warnings get one of their own, so that its subject can say "At risk"."""
+    warnings: list[Pending] = []
+    others: list[Pending] = []
+    for alert in (alert for message in singles for alert in message.alerts):
+        is_warning = all(_is_urgent(p) and is_early_warning(p.finding) for p in alert)
+        (warnings if is_warning else others).append(alert)
+    digests = [DueMessage(warnings, is_digest=len(warnings) > 1), DueMessage(others, True)]
+    return [digest for digest in digests if digest.alerts]
+
+
+def _is_urgent(pending: PendingNotification) -> bool:
+    role = pending.notification.role
+    return role == Role.ESCALATION or (role == Role.NEWS and pending.finding.severity == "critical")
+
+
+def _is_routine(message: DueMessage) -> bool:
+    return not any(map(_is_urgent, message.pending))
+
+
+def _is_summary(alert: Pending) -> bool:
+    return bool(alert[0].finding.facts.summary)
+
+
+def _roles(alert: Pending) -> set[Role]:
+    return {pending.notification.role for pending in alert}
+
+
+def _cause(finding: Finding) -> str:
+    """Jobs share a cause if they have the same error. Any other finding is its job's own."""
+    owner = () if finding.facts.cause else (finding.job_id, finding.rule, finding.facts.label)
+    return f"{zlib.crc32(repr((finding.repository, finding.key, owner)).encode()):08x}"

@@ -24,7 +24,7 @@ from monitor.common.mail.message import Attachment, header_text
 from monitor.watcher.notify.template_data import MOST_LISTED, TemplateData
 from monitor.watcher.views.finding import FindingView
 
-_NAMES = [*(f.name for f in fields(TemplateData)), "others"]
+_NAMES = [*(f.name for f in fields(TemplateData)), "others", "recovered_jobs", "subject"]
 _PARTS = ("subject.txt", "txt", "html")
 _COLUMNS = (
     "number", "name", "noun", "predicate", "repository", "context", "entity", "plan", "step",
@@ -46,6 +46,8 @@ class RenderedMessage:
 
 
 class Templates:
+    """The built-in mail templates, each replaced by the user's of the same name."""
+
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._ours = PackageLoader("monitor.templates", "mail")
@@ -129,13 +131,14 @@ def _worded(error: Exception) -> str:
 def minimal_message(report: TemplateData, *, with_causes: bool = False) -> RenderedMessage:
     """Plain and small, for when a template breaks or a server refuses the whole mail."""
     lines = []
-    for item in (*report.items, *report.recoveries):
+    for item in (*report.items, *report.recovered_jobs):
         why = item.why if with_causes else ", ".join(item.codes[:1]) or item.reason
         number = "" if item.number is None else f", {item.noun} {item.number}"
         lines.append(f"{item.headline}{number}. {why}".strip())
-    count = len(report.items) + len(report.recoveries)
-    is_many = report.template == "digest" and count > 1
-    subject = f"{count:,} alerts" if is_many else report.lead.subject
+    count = len(report.items) + len(report.recovered_jobs)
+    # A digest's own subject quotes a cause, which may be what the server refuses.
+    quotes_cause = report.template == "digest" and report.other_jobs
+    subject = f"{count:,} alerts" if quotes_cause else report.subject
     text = "\n".join(lines) + "\n"
     return RenderedMessage(report, header_text(f"[{report.tag}] {subject}"), text, is_minimal=True)
 

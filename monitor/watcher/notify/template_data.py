@@ -1,8 +1,10 @@
-"""Arranges what a receiver is owed for the templates: what leads, and what is only named."""
+"""Arranges notifications for the templates: what leads, and what is only named."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 from monitor.watcher.alerts.records import (
@@ -17,12 +19,17 @@ from monitor.watcher.views.finding import FindingView
 
 MOST_LISTED = 20
 _MOST_MESSAGES = 5
+_LONGEST_TOPIC = 90
+_EARLY_WARNING = "At risk"
+_RECOVERED = "Recovered"
+# People filter mail by these words, so a cause that holds them stays out of the subject.
+_RESERVED = re.compile(f"{_EARLY_WARNING}|{_RECOVERED}", re.IGNORECASE)
 
 View = Callable[[Finding], FindingView]
 
 
 @dataclass
-class Group:
+class CauseGroup:
     """The items of a digest that share a cause."""
 
     heading: str
@@ -32,7 +39,7 @@ class Group:
 
 @dataclass
 class TemplateData:
-    """Its fields are the names that a template can use."""
+    """What one message says. Its fields and properties are the names that a template can use."""
 
     template: str
     tag: str
@@ -46,102 +53,203 @@ class TemplateData:
     flapping: bool = False
     more: int = 0
     """How many other items are failures in their own right."""
-    groups: list[Group] = field(default_factory=list)
+    groups: list[CauseGroup] = field(default_factory=list)
     summary: dict[str, Any] | None = None
+    other_jobs: int = 0
+    """How many jobs beside the lead's have such failures."""
+    times: int = 1
+    """How many attempts of the lead's job have."""
+    escalated: bool = False
+    told_alone: Collection[int] = ()
+    """Of a digest's recovered alerts, those that have had a message to themselves."""
 
     @property
     def others(self) -> list[FindingView]:
         return [item for item in self.items if item is not self.lead]
 
     @property
+    def recovered_jobs(self) -> list[FindingView]:
+        """The recoveries, with a success that has ended several alerts named once."""
+        return list({(item.repository, item.subject): item for item in self.recoveries}.values())
+
+    @property
+    def subject(self) -> str:
+        """The default subject, after its tag."""
+        if self.template == "digest" and (subject := self._digest_subject()):
+            return subject
+        if self.template == "recovery" or not self.items:
+            return self.lead.subject
+        prefix = "Escalated: " if self.escalated else "Still open: " if self.reminder else ""
+        times = f", {self.times:,} times" if self.times > 1 else ""
+        others = f"{',' if times else ''} and {self.other_jobs:,} more" if self.other_jobs else ""
+        return f"{prefix}{self.lead.subject}{times}{others}"
+
+    @property
     def needs_list(self) -> bool:
         """The body cannot name everything, so a CSV file does."""
         return self.template == "digest" or len(self.others) > MOST_LISTED
 
+    def _digest_subject(self) -> str | None:
+        """None if the digest is about one job, whose own subject says more."""
+        if not self.items:
+            jobs = self.recovered_jobs
+            if len(jobs) == 1:
+                return None
+            if all(item.subject.startswith(_RECOVERED) for item in jobs):
+                return f"{_RECOVERED}: {len(jobs):,} jobs"
+            return f"Digest of {len(jobs):,} updates"
+        if not self.other_jobs:
+            return None
+        if all(item.subject.startswith(_EARLY_WARNING) for item in self.items):
+            return f"{self.lead.subject} and {self.other_jobs:,} more"
+        topics = (self.groups[0].why, self.lead.headline)
+        topic = next((text for text in topics if text and not _RESERVED.search(text)), "")
+        topic = topic if len(topic) <= _LONGEST_TOPIC else topic[: _LONGEST_TOPIC - 3] + "..."
+        return f"Digest of {len(self.items):,} problems: {topic}".removesuffix(": ")
+
+
+def is_early_warning(finding: Finding) -> bool:
+    return finding.facts.label.startswith(_EARLY_WARNING)
+
 
 def alert_report(
-    owed: Sequence[PendingNotification], thread: Thread | None, view: View, url: str | None
+    pending: Sequence[PendingNotification], thread: Thread | None, view: View, url: str | None
 ) -> TemplateData:
-    """`owed` are the notices of one alert, in the order made."""
-    violations = _violations(owed)
-    items = [view(o.finding) for o in violations]
-    recovered = [view(o.finding) for o in owed if o.notification.role == Role.RECOVERY][-1:]
-    recoveries = recovered if says_recovered(owed) else []
-    roles = {o.notification.role for o in violations}
-    leads_with_recovery = recoveries and not (items and (thread is None or Role.NEWS in roles))
-    lead = recoveries[0] if leads_with_recovery else items[0]
-    summary = owed[0].finding.facts.summary
+    """For one alert, or for several that one success has ended. Each alert's are in order."""
+    alerts = [list(its) for _, its in groupby(pending, lambda p: p.notification.alert_id)]
+    violations = _violations(pending)
+    items = [view(p.finding) for p in violations]
+    recoveries = [view(finding) for finding in _recoveries(alerts)]
+    roles = {p.notification.role for p in violations}
+    flapping = bool(thread and thread.recoveries) or any(map(_has_relapse, alerts))
+    # A title must not call a job well whose failures are news, or keep coming back.
+    leads_with_failure = items and (
+        not recoveries or flapping or thread is None or Role.NEWS in roles
+    )
+    lead = items[0] if leads_with_failure else recoveries[0]
+    summary = pending[0].finding.facts.summary
+    own = [p.finding for p in violations if not p.notification.derived]
+    other_jobs, times = _counts(violations[0].finding, own) if violations else (0, 1)
     return TemplateData(
-        template="summary" if summary else "recovery" if leads_with_recovery else "alert",
+        template="summary" if summary else "alert" if leads_with_failure else "recovery",
         tag=lead.repository or "loadwatch",
         items=items,
         recoveries=recoveries,
         lead=lead,
-        link=(url and (url.rstrip("/") + ("/" if summary else f"/alerts/{lead.alert}"))) or "",
+        link=_link(url, "" if summary else f"alerts/{lead.alert}"),
         reminder=roles == {Role.REMINDER},
-        flapping=bool(thread and thread.recoveries),
-        more=max(0, sum(not o.notification.derived for o in violations) - 1),
+        flapping=flapping,
+        more=max(0, len(own) - 1),
         summary=summary,
+        other_jobs=other_jobs,
+        times=times,
+        escalated=any(p.notification.role == Role.ESCALATION for p in pending),
     )
 
 
 def digest_report(
-    alerts: Iterable[Sequence[PendingNotification]], view: View, url: str | None
+    alerts: Sequence[Sequence[PendingNotification]], view: View, url: str | None
 ) -> TemplateData:
-    items, recoveries = [], []
-    grouped: dict[tuple[str, ...], list[FindingView]] = defaultdict(list)
-    for owed in alerts:
+    items: list[FindingView] = []
+    findings = []
+    grouped: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for pending in alerts:
         first = None
-        for violation in _violations(owed):
-            items.append(item := view(violation.finding))
+        for violation in _violations(pending):
+            item = view(violation.finding)
             # A consequence stands under its cause.
             own = item.predicate, violation.finding.key if item.cause else ""
             first = first or own
-            grouped[first if violation.notification.derived else own].append(item)
-        if says_recovered(owed):
-            recoveries += [view(o.finding) for o in owed if o.notification.role == Role.RECOVERY][
-                -1:
-            ]
-    groups = [_group(members) for members in sorted(grouped.values(), key=len, reverse=True)]
+            grouped[first if violation.notification.derived else own].append(len(items))
+            items.append(item)
+            findings.append(violation.finding)
+    recoveries = [view(finding) for finding in _recoveries(alerts)]
+    ranked = sorted(
+        grouped.values(),
+        key=lambda members: (is_early_warning(findings[members[0]]), -len(members)),
+    )
+    groups = [_group([items[index] for index in members]) for members in ranked]
     repositories = sorted({item.repository or "loadwatch" for item in items + recoveries})
     tag = ", ".join(repositories) if len(repositories) <= 3 else f"{len(repositories)} repositories"
-    lead = groups[0].items[0] if groups else recoveries[0]
-    return TemplateData("digest", tag, items, recoveries, lead, url or "", groups=groups)
+    other_jobs, times = _counts(findings[ranked[0][0]], findings) if items else (0, 1)
+    return TemplateData(
+        template="digest",
+        tag=tag,
+        items=items,
+        recoveries=recoveries,
+        lead=groups[0].items[0] if groups else recoveries[0],
+        link=_link(url, ""),
+        groups=groups,
+        other_jobs=other_jobs,
+        times=times,
+    )
 
 
-def with_messages(owed: Sequence[PendingNotification]) -> list[Finding]:
+def with_messages(pending: Sequence[PendingNotification]) -> list[Finding]:
     """The findings whose whole message goes with the mail: one for each of the first causes."""
     by_cause: dict[str, Finding] = {}
-    for violation in _violations(owed):
+    for violation in _violations(pending):
         if not (violation.notification.derived and by_cause):
             by_cause.setdefault(violation.finding.key, violation.finding)
     return list(by_cause.values())[:_MOST_MESSAGES]
 
 
-def _violations(owed: Sequence[PendingNotification]) -> list[PendingNotification]:
-    """Each once, however many rules or reminders name it: news, then the deepest, then the last."""
+def _violations(pending: Sequence[PendingNotification]) -> list[PendingNotification]:
+    """Each once, however many rules or reminders name it, and the most telling first."""
 
-    def rank(o: PendingNotification) -> tuple[object, ...]:
-        facts = o.finding.facts
-        depth = len(facts.ancestors) + (o.finding.kind == SESSION)
+    def rank(p: PendingNotification) -> tuple[object, ...]:
+        finding, facts = p.finding, p.finding.facts
+        depth = len(facts.ancestors) + (finding.kind == SESSION)
         return (
-            o.notification.role != Role.NEWS,
-            o.notification.derived,
+            is_early_warning(finding),
+            p.notification.role != Role.NEWS,
+            p.notification.derived,
+            finding.mended_at is not None,
             facts.stopped or facts.vague,
             -depth,
-            -o.finding.at,
-            -o.notification.id,
+            -finding.at,
+            -p.notification.id,
         )
 
     unique: dict[object, PendingNotification] = {}
-    for o in sorted((o for o in owed if o.notification.role != Role.RECOVERY), key=rank):
-        finding = o.finding
-        unique.setdefault((finding.attempt_id or -finding.id, finding.key), o)
+    for p in sorted((p for p in pending if p.notification.role != Role.RECOVERY), key=rank):
+        unique.setdefault((p.finding.attempt_id or -p.finding.id, p.finding.key), p)
     return list(unique.values())
 
 
-def _group(items: list[FindingView]) -> Group:
+def _recoveries(alerts: Iterable[Sequence[PendingNotification]]) -> list[Finding]:
+    """The last recovery of each alert that has not failed again since."""
+    return [
+        next(p.finding for p in reversed(pending) if p.notification.role == Role.RECOVERY)
+        for pending in alerts
+        if says_recovered(pending)
+    ]
+
+
+def _has_relapse(pending: Sequence[PendingNotification]) -> bool:
+    roles = [p.notification.role for p in pending if p.notification.role != Role.CONSEQUENCE]
+    return Role.RECOVERY in roles[:-1]
+
+
+def _counts(lead: Finding, findings: Iterable[Finding]) -> tuple[int, int]:
+    """How many other jobs are among the findings, and how many attempts of the lead's job."""
+    attempts = defaultdict(set)
+    for finding in (lead, *findings):
+        attempts[_job_of(finding)].add(finding.attempt_id or -finding.id)
+    return len(attempts) - 1, len(attempts[_job_of(lead)])
+
+
+def _job_of(finding: Finding) -> int | str:
+    """An alert about the watcher has no job, and its rule tells it from the others."""
+    return finding.job_id or finding.rule
+
+
+def _link(url: str | None, page: str) -> str:
+    return f"{url.rstrip('/')}/{page}" if url else ""
+
+
+def _group(items: list[FindingView]) -> CauseGroup:
     first = items[0]
     if not first.noun:
-        return Group(f"{len(items):,} about the watcher itself", "", items)
-    return Group(f"{first.predicate.capitalize()} ({len(items):,})", first.cause, items)
+        return CauseGroup(f"{len(items):,} about the watcher itself", "", items)
+    return CauseGroup(f"{first.predicate.capitalize()} ({len(items):,})", first.cause, items)

@@ -2,17 +2,31 @@
 
 import logging
 import re
+from datetime import datetime, time, timedelta, tzinfo
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from monitor.common.settings.addresses import Addresses
 from monitor.common.settings.network import Authority, SecretWebAddress, secret_address
-from monitor.common.settings.values import Duration, Model, OneOrMore, Secret, name_in
+from monitor.common.settings.values import (
+    Duration,
+    Model,
+    OneOrMore,
+    Secret,
+    Zone,
+    from_text,
+    name_in,
+)
 
 ErrorText = Literal["full", "codes", "none"]
 ReceiverName = Annotated[str, name_in("receivers", "receiver")]
 ReceiverNames = Annotated[tuple[ReceiverName, ...], OneOrMore]
+
+CHANNEL_KEY = object()
+"""Marks a key of Receiver as a channel. Its code is the file of that name in notify/channels."""
+
+_TIME = r"([01]?\d|2[0-3]):([0-5]\d)"
 
 
 def _headers(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
@@ -40,6 +54,9 @@ def _apprise_address(value: SecretStr) -> SecretStr:
     return address
 
 
+AppriseAddress = Annotated[Secret, AfterValidator(_apprise_address)]
+
+
 class Webhook(Model):
     """A server that is sent JSON. Where nothing but `url` is needed, the address alone will do."""
 
@@ -58,14 +75,51 @@ class Webhook(Model):
         return {"url": value} if isinstance(value, str) else value
 
 
+def _hours(text: str) -> tuple[time, time]:
+    if not (found := re.fullmatch(rf"\s*{_TIME}\s*-\s*{_TIME}\s*", text)):
+        raise ValueError(f"'{text[:40]}' is not a span of hours. Write it like 22:00-07:00.")
+    start, end = time(int(found[1]), int(found[2])), time(int(found[3]), int(found[4]))
+    if start == end:
+        raise ValueError("starts and ends at the same time. Write it like 22:00-07:00.")
+    return start, end
+
+
+Hours = Annotated[
+    tuple[time, time], from_text(_hours, lambda hours: "{:%H:%M}-{:%H:%M}".format(*hours))
+]
+
+
+class QuietHours(Model):
+    """A time of each day in which only urgent alerts are sent. `between` alone will do."""
+
+    between: Hours = Field(description="The start and the end, such as 22:00-07:00.")
+    timezone: Zone | None = Field(None, description="By default the first repository's.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_hours(cls, value: Any) -> Any:
+        return {"between": value} if isinstance(value, str) else value
+
+    def end(self, now: float, default_zone: tzinfo) -> float:
+        """When the quiet hours that are in force end. 0 if none are."""
+        local = datetime.fromtimestamp(now, self.timezone or default_zone)
+        (start, end), clock = self.between, local.time()
+        if not (start <= clock < end if start < end else clock >= start or clock < end):
+            return 0
+        day = local.date() + timedelta(days=clock >= end)
+        return datetime.combine(day, end, local.tzinfo).timestamp()
+
+
 class Receiver(Model):
     """People or a system to tell, through exactly one channel."""
 
     to: Addresses = Field((), description="Mail addresses.")
     cc: Addresses = Field((), description="Addresses that get a copy.")
     bcc: Addresses = Field((), description="Addresses that get a blind copy.")
-    webhook: Webhook | None = Field(None, description="Instead of mail: a server to POST JSON to.")
-    apprise: Annotated[Secret, AfterValidator(_apprise_address)] | None = Field(
+    webhook: Annotated[Webhook | None, CHANNEL_KEY] = Field(
+        None, description="Instead of mail: a server to POST JSON to."
+    )
+    apprise: Annotated[AppriseAddress | None, CHANNEL_KEY] = Field(
         None, description="Instead of mail: an Apprise address, for Teams, Slack and the like."
     )
     error_text: ErrorText = Field(
@@ -74,6 +128,9 @@ class Receiver(Model):
     fallback: ReceiverName | None = Field(
         None, description="A receiver that is told as well while delivery to this one fails."
     )
+    quiet_hours: QuietHours | None = Field(
+        None, description="When alerts of severity info and warning wait, such as 22:00-07:00."
+    )
 
     @property
     def channel(self) -> str:
@@ -81,18 +138,20 @@ class Receiver(Model):
 
     def _channels(self) -> list[str]:
         mail = self.to or self.cc or self.bcc
-        given = {"mail": mail, "webhook": self.webhook, "apprise": self.apprise}
-        return [name for name, value in given.items() if value]
+        return ["mail"] * bool(mail) + [key for key in _channel_keys() if getattr(self, key)]
 
     @model_validator(mode="after")
     def _has_one_channel(self) -> Self:
         channels = self._channels()
         if not channels:
-            raise ValueError(
-                "has nobody to tell. Add `to: [name@example.com]`, `webhook` or `apprise`."
-            )
+            keys = " or ".join(f"`{key}`" for key in _channel_keys())
+            raise ValueError(f"has nobody to tell. Add `to: [name@example.com]`, {keys}.")
         if len(channels) > 1:
             raise ValueError(
                 f"has {' and '.join(channels)}. Make a receiver of each, and notify them all."
             )
         return self
+
+
+def _channel_keys() -> list[str]:
+    return [key for key, field in Receiver.model_fields.items() if CHANNEL_KEY in field.metadata]

@@ -1,15 +1,32 @@
-"""The first half of the outbox: what receivers are owed, until a mail is made of it."""
+"""The first half of the outbox: what receivers are to be told, until a message is made of it."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, Executable, bindparam, exists, func, select, update
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Executable,
+    Row,
+    bindparam,
+    exists,
+    func,
+    select,
+    update,
+)
 
 from monitor.common.clock import DAY
+from monitor.common.codes import FINISHED
 from monitor.common.rows import RowMap, upsert
-from monitor.watcher.alerts.records import Notification, PendingNotification, Role, Thread
-from monitor.watcher.alerts.timing import RateLimit
+from monitor.watcher.alerts.records import (
+    Finding,
+    Notification,
+    PendingNotification,
+    Role,
+    Thread,
+)
+from monitor.watcher.records import RUN
 from monitor.watcher.state.decisions import (
     FINDING_COLUMNS,
     NOTIFICATION,
@@ -17,11 +34,12 @@ from monitor.watcher.state.decisions import (
     notification_from,
     save_notifications,
 )
+from monitor.watcher.state.outbox import IS_UNRECEIVED, PENDING_MESSAGES
 from monitor.watcher.state.store import Ids, chunks, read_mark, write_mark
 from monitor.watcher.state.tables import (
     UNCOMPOSED,
     alerts,
-    deliveries,
+    attempts,
     findings,
     mails,
     notices,
@@ -29,31 +47,76 @@ from monitor.watcher.state.tables import (
 )
 
 MOST_IN_ONE_MAIL = 20_000
+RATE_LIMIT_MARK = "pace:"
 
-_n = notices.c
+_f, _n = findings.c, notices.c
 _THREAD = RowMap(Thread, threads)
-_ALERT_IDS = bindparam("alerts", type_=BigInteger, expanding=True)
-_OWED = (
-    select(*NOTIFICATION.columns, *FINDING_COLUMNS)
-    .join_from(notices, findings, findings.c.id == _n.finding_id)
-    .where(_n.receiver == bindparam("name"), _n.mail_id.is_(None))
-    .where(_n.waived.is_(None))
-)
-_DUE = _OWED.where(_n.due_at <= bindparam("now")).order_by(_n.due_at).limit(MOST_IN_ONE_MAIL)
-_WAITING = _OWED.where(
-    _n.alert_id.in_(_ALERT_IDS), _n.due_at.is_(None) | (_n.due_at + 0 > bindparam("now"))
+_NOTIFICATION_WIDTH = len(NOTIFICATION.columns)
+_IDS = bindparam("ids", type_=BigInteger, expanding=True)
+_IS_OURS = _n.receiver == bindparam("name")
+_WITH_FINDINGS = select().join_from(notices, findings, _f.id == _n.finding_id)
+_PENDING = _WITH_FINDINGS.add_columns(*NOTIFICATION.columns, *FINDING_COLUMNS, _n.held_for)
+_UNCOMPOSED = _PENDING.where(_IS_OURS, _n.mail_id.is_(None), _n.waived.is_(None))
+_DUE = _UNCOMPOSED.where(_n.due_at <= bindparam("now")).order_by(_n.due_at).limit(MOST_IN_ONE_MAIL)
+# `+ 0` keeps SQLite on the index by alert.
+_HELD = _UNCOMPOSED.where(
+    _n.alert_id.in_(_IDS), _n.due_at.is_(None) | (_n.due_at + 0 > bindparam("now"))
 ).limit(MOST_IN_ONE_MAIL)
-_NEXT_DUE = select(func.min(_n.due_at)).where(_n.receiver == bindparam("name"), UNCOMPOSED)
-_THREADS = select(threads.c.alert_id, *_THREAD.columns).where(
-    threads.c.receiver == bindparam("name"), threads.c.alert_id.in_(_ALERT_IDS)
+_OF_MESSAGE = _PENDING.where(_n.mail_id == bindparam("message"))
+_NEXT_DUE = select(func.min(_n.due_at)).where(_IS_OURS, UNCOMPOSED)
+_COUNT_UNCOMPOSED = select(func.count()).where(_n.id.in_(_IDS), UNCOMPOSED)
+_THREADS = select(*_THREAD.columns, threads.c.alert_id).where(
+    threads.c.receiver == bindparam("name"), threads.c.alert_id.in_(_IDS)
 )
-_ACKNOWLEDGED = select(alerts.c.id).where(
-    alerts.c.id.in_(_ALERT_IDS), alerts.c.acknowledged_at.is_not(None)
+_ALERTS = select(alerts.c.id, alerts.c.opened_at, alerts.c.acknowledged_at).where(
+    alerts.c.id.in_(_IDS)
 )
+_MAILED = (
+    _WITH_FINDINGS.add_columns(_n.alert_id)
+    .where(_f.alert_id.in_(_IDS), _IS_OURS, _n.mail_id + 0 > 0)
+    .distinct()
+)
+_MAILED_AS_CRITICAL = _MAILED.where(_f.severity == "critical")
+_other = notices.alias()
+_MAILED_ALONE = _MAILED.where(
+    ~exists().where(_other.c.mail_id == _n.mail_id, _other.c.alert_id != _n.alert_id)
+)
+_UNDELIVERED = select(_n.alert_id).where(
+    _n.mail_id.in_(PENDING_MESSAGES.where(mails.c.receiver == bindparam("name"), IS_UNRECEIVED))
+)
+_HISTORY = (
+    _WITH_FINDINGS.add_columns(*NOTIFICATION.columns, _f.mended_at, _n.mail_id)
+    .where(_f.alert_id.in_(_IDS), _IS_OURS | (_n.receiver == bindparam("other")))
+    .where(_n.waived.is_(None))
+    .order_by(_n.id)
+)
+
+
+@dataclass(frozen=True)
+class AlertStatus:
+    """How an alert stands for one receiver."""
+
+    thread: Thread | None = None
+    """None until the receiver has been sent something about it."""
+    opened_at: float = 0
+    is_acknowledged: bool = False
+    was_critical: bool = False
+    """The receiver has been sent a critical finding of it."""
+    is_undelivered: bool = False
+    """A message about it is in the outbox, and nobody has received that."""
+    run_has_ended: bool = False
+    """The plan run of its additions is over."""
+
+
+@dataclass(frozen=True)
+class EarlierNotification:
+    notification: Notification
+    is_resolved: bool
+    is_composed: bool
 
 
 class Notifications:
-    """One receiver's, within one transaction."""
+    """One receiver's notifications, threads and rate limit, on one connection."""
 
     def __init__(self, connection: Connection, receiver: str) -> None:
         self._connection = connection
@@ -64,88 +127,139 @@ class Notifications:
         return due
 
     def due(self, now: float) -> list[PendingNotification]:
-        return self._owed(_DUE, now=now)
+        """Those that are new, or whose hold has ended."""
+        return list(map(_pending_from, self._rows(_DUE, now=now)))
 
-    def waiting(self, alert_ids: Collection[int], now: float) -> list[PendingNotification]:
-        """Those of these alerts that are not due, and go along if a mail is made."""
-        return [
-            o for chunk in chunks(alert_ids) for o in self._owed(_WAITING, alerts=chunk, now=now)
-        ]
+    def held(self, alert_ids: Collection[int], now: float) -> list[PendingNotification]:
+        """Those of these alerts that are not due."""
+        return list(map(_pending_from, self._rows_for(_HELD, alert_ids, now=now)))
+
+    def of_message(self, message_id: int) -> list[PendingNotification]:
+        return list(map(_pending_from, self._rows(_OF_MESSAGE, message=message_id)))
 
     def threads(self, alert_ids: Collection[int]) -> dict[int, Thread]:
-        return {
-            row.alert_id: _THREAD.load(row[1:]) for row in self._for_alerts(_THREADS, alert_ids)
+        rows = self._rows_for(_THREADS, alert_ids)
+        return {row.alert_id: _THREAD.load(row[: len(_THREAD.columns)]) for row in rows}
+
+    def statuses(
+        self, due: Sequence[PendingNotification], *, with_severity: bool
+    ) -> dict[int, AlertStatus]:
+        """For the alerts of these notifications. What cannot matter to them is not looked up."""
+        alert_ids = {pending.notification.alert_id for pending in due}
+        known = self.threads(alert_ids)
+        critical = self._alert_ids(_MAILED_AS_CRITICAL, known) if with_severity else set()
+        undelivered = {row.alert_id for row in self._rows(_UNDELIVERED)} if known else set()
+        additions = {
+            p.notification.alert_id: p.finding for p in due if p.notification.role == Role.ADDITION
         }
+        found = {
+            row.id: AlertStatus(
+                thread=known.get(row.id),
+                opened_at=row.opened_at,
+                is_acknowledged=row.acknowledged_at is not None,
+                was_critical=row.id in critical,
+                is_undelivered=row.id in undelivered,
+                run_has_ended=row.id in additions and self._run_has_ended(additions[row.id]),
+            )
+            for row in self._rows_for(_ALERTS, alert_ids)
+        }
+        return dict.fromkeys(alert_ids, AlertStatus()) | found
 
-    def acknowledged(self, alert_ids: Collection[int]) -> set[int]:
-        return {row[0] for row in self._for_alerts(_ACKNOWLEDGED, alert_ids)}
+    def told_alone(self, alert_ids: Collection[int]) -> set[int]:
+        """Those of these alerts that have had a message to themselves."""
+        return self._alert_ids(_MAILED_ALONE, alert_ids)
 
-    def messages(self, finding_ids: Collection[int]) -> dict[int, bytes]:
-        query = select(findings.c.id, findings.c.message).where(findings.c.id.in_(finding_ids))
-        return dict(self._connection.execute(query).all())
+    def history(self, alert_ids: Collection[int], other: str) -> list[EarlierNotification]:
+        """This receiver's and another's notifications of these alerts, each alert's in order."""
+        return [
+            EarlierNotification(
+                notification_from(row[:_NOTIFICATION_WIDTH]),
+                is_resolved=row.mended_at is not None,
+                is_composed=row.mail_id is not None,
+            )
+            for row in self._rows_for(_HISTORY, alert_ids, other=other)
+        ]
 
-    def rate_limit(self) -> RateLimit:
-        return RateLimit(**read_mark(self._connection, "", f"pace:{self._receiver}") or {})
+    def error_messages(self, finding_ids: Collection[int]) -> dict[int, bytes]:
+        query = select(_f.id, _f.message).where(_f.id.in_(finding_ids))
+        return {row.id: row.message for row in self._connection.execute(query)}
 
-    def save_rate_limit(self, rate_limit: RateLimit) -> None:
-        write_mark(self._connection, "", f"pace:{self._receiver}", asdict(rate_limit))
+    def are_uncomposed(self, pending: Sequence[PendingNotification]) -> bool:
+        counts = self._rows_for(_COUNT_UNCOMPOSED, [p.notification.id for p in pending])
+        return sum(count for (count,) in counts) == len(pending)
+
+    def rate_limit(self) -> Mapping[str, Any]:
+        return read_mark(self._connection, "", RATE_LIMIT_MARK + self._receiver) or {}
+
+    def save_rate_limit(self, rate_limit: Mapping[str, Any]) -> None:
+        write_mark(self._connection, "", RATE_LIMIT_MARK + self._receiver, rate_limit)
 
     def save_threads(self, changed: Mapping[int, Thread]) -> None:
         rows = [
-            {"alert_id": alert_id, "receiver": self._receiver, **_THREAD.row(t)}
-            for alert_id, t in changed.items()
+            {"alert_id": alert_id, "receiver": self._receiver, **_THREAD.row(thread)}
+            for alert_id, thread in changed.items()
         ]
         upsert(self._connection, threads, rows)
 
-    def set(self, owed: Iterable[PendingNotification], **values: Any) -> None:
-        for chunk in chunks([o.notification.id for o in owed]):
+    def add(self, copies: Sequence[Notification]) -> None:
+        """Store these under new ids."""
+        ids = Ids(self._connection)
+        save_notifications(self._connection, [replace(n, id=ids("notices")) for n in copies])
+
+    def hold(self, pending: Iterable[PendingNotification], until: float, reason: str) -> None:
+        self._update([p.notification.id for p in pending], due_at=until, held_for=reason)
+
+    def suppress(self, pending: Iterable[PendingNotification], reason: str) -> None:
+        self._update([p.notification.id for p in pending], waived=reason)
+
+    def assign(self, pending: Iterable[PendingNotification], message_id: int) -> None:
+        self._update([p.notification.id for p in pending], mail_id=message_id)
+
+    def release(self, reason: str) -> None:
+        """End the holds that have this reason."""
+        held = _n.receiver == self._receiver, UNCOMPOSED, _n.held_for == reason
+        self._connection.execute(update(notices).where(*held).values(due_at=0))
+
+    def take_stuck(self, now: float, *, with_due: bool) -> list[Notification]:
+        """Those in messages that nobody has received, and perhaps the due ones. Each only once."""
+        recent = select(mails.c.id).where(mails.c.made_at > now - DAY, IS_UNRECEIVED)
+        untaken = select(*NOTIFICATION.columns).where(_IS_OURS, ~_n.passed_to_fallback)
+        queries = [untaken.where(_n.mail_id.in_(recent))]
+        if with_due:
+            queries.append(untaken.where(UNCOMPOSED, _n.due_at <= now))
+        stuck = [notification_from(row) for query in queries for row in self._rows(query)]
+        self._update([notification.id for notification in stuck], passed_to_fallback=True)
+        return stuck
+
+    def _run_has_ended(self, finding: Finding) -> bool:
+        a, facts = attempts.c, finding.facts
+        this_run = a.repository == finding.repository, a.kind == RUN, a.run == facts.plan_run
+        ended = exists().where(a.number == facts.instance, *this_run, a.status.in_(FINISHED))
+        return bool(self._connection.scalar(select(ended)))
+
+    def _update(self, ids: Collection[int], **values: Any) -> None:
+        for chunk in chunks(ids):
             self._connection.execute(update(notices).where(_n.id.in_(chunk)).values(values))
 
-    def pass_to(self, fallback: str, now: float) -> bool:
-        """Copy what is stuck to the fallback, once. The receiver is still owed it."""
-        received = exists().where(deliveries.c.mail_id == mails.c.id, deliveries.c.state == "sent")
-        unreceived = select(mails.c.id).where(mails.c.made_at > now - DAY, ~received)
-        conditions = [
-            _n.mail_id.in_(unreceived),
-            _n.mail_id.is_(None) & _n.waived.is_(None) & (_n.due_at <= now),
-        ]
-        ours = _n.receiver == self._receiver, ~_n.passed_to_fallback
-        theirs = notices.alias()
-        is_theirs = exists().where(
-            theirs.c.finding_id == _n.finding_id,
-            theirs.c.receiver == fallback,
-            theirs.c.role == _n.role,
-        )
-        ids, copies = Ids(self._connection), []
-        for stuck in conditions:
-            query = select(*NOTIFICATION.columns).where(*ours, stuck, ~is_theirs).order_by(_n.id)
-            copies += [
-                Notification(
-                    r.alert_id, r.finding_id, fallback, Role(r.role), r.derived, ids("notices")
-                )
-                for r in self._connection.execute(query).all()
-            ]
-            passed = update(notices).where(*ours, stuck).values(passed_to_fallback=True)
-            self._connection.execute(passed)
-        save_notifications(self._connection, copies)
-        return bool(copies)
+    def _alert_ids(self, query: Executable, alert_ids: Collection[int]) -> set[int]:
+        return {row.alert_id for row in self._rows_for(query, alert_ids)}
 
-    def _owed(self, query: Executable, **binds: Any) -> list[PendingNotification]:
-        rows = self._connection.execute(query, {"name": self._receiver, **binds})
-        split = len(NOTIFICATION.columns)
-        return [
-            PendingNotification(
-                notification_from(row[:split]),
-                finding_from(row[split:]),
-            )
-            for row in rows
-        ]
+    def _rows(self, query: Executable, **binds: Any) -> Iterable[Row[Any]]:
+        return self._connection.execute(query, {"name": self._receiver, **binds})
 
-    def _for_alerts(self, query: Executable, alert_ids: Collection[int]) -> Iterable[Any]:
-        for chunk in chunks(alert_ids):
-            yield from self._connection.execute(query, {"name": self._receiver, "alerts": chunk})
+    def _rows_for(
+        self, query: Executable, ids: Collection[int], **binds: Any
+    ) -> Iterator[Row[Any]]:
+        for chunk in chunks(ids):
+            yield from self._rows(query, ids=chunk, **binds)
 
 
 def reconsider(connection: Connection) -> None:
-    """Have every held notice looked at again, as what held it may have changed."""
+    """Have every held notification decided again, as what held it may have changed."""
     connection.execute(update(notices).where(UNCOMPOSED, _n.due_at > 0).values(due_at=0))
+
+
+def _pending_from(row: Sequence[Any]) -> PendingNotification:
+    *values, held_for = row
+    notification = notification_from(values[:_NOTIFICATION_WIDTH])
+    return PendingNotification(notification, finding_from(values[_NOTIFICATION_WIDTH:]), held_for)

@@ -1,13 +1,15 @@
-"""The second half of the outbox: frozen mails, and how far each recipient's delivery has got."""
+"""The second half of the outbox: stored messages, and how far each recipient's delivery has got."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, delete, exists, func, select, update
 
+from monitor.common.clock import MINUTE
 from monitor.common.rows import RowMap
-from monitor.watcher.state.store import Ids
+from monitor.watcher.alerts.records import Role
+from monitor.watcher.state.store import Ids, read_mark, write_mark
 from monitor.watcher.state.tables import (
     PENDING,
     UNCOMPOSED,
@@ -19,20 +21,21 @@ from monitor.watcher.state.tables import (
     threads,
 )
 
-_m, _d, _n = mails.c, deliveries.c, notices.c
-_PENDING = (
-    select(_m.id, _m.receiver, _d.next_at)
-    .join_from(deliveries, mails, _m.id == _d.mail_id)
-    .where(PENDING)
-)
-_DROP_CONTENT = update(mails).where(_m.id == bindparam("mail")).values(content=None, minimal=None)
+FAILURE_MARK = "failing:"
+
+# A deferral is mostly over at the next try, which is no reason to stop the heartbeat.
+_UNREACHABLE_AFTER = MINUTE
+_STUCK_AFTER = 20 * MINUTE
 
 
-@dataclass
+@dataclass(frozen=True)
 class Delivery:
+    """One message's way to one recipient."""
+
     mail_id: int
     recipient: str
     state: str = "pending"
+    """Or sent, refused (no such mailbox), expired, or withdrawn (no longer true or wanted)."""
     tries: int = 0
     next_at: float = 0
     error: str | None = None
@@ -40,18 +43,31 @@ class Delivery:
     settled_at: float | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class OutboxMessage:
+    """A mail, or its like on another channel, as it is offered at every try."""
+
     id: int
     receiver: str
     message_id: str
     subject: str
     destination: str
-    """A digest of the receiver's settings when it was made."""
+    """A hash of the receiver's settings. If they differ now, the message is rendered again."""
     made_at: float
     is_trouble: bool
     content: bytes
     minimal: bytes
+
+
+@dataclass(frozen=True)
+class DeliveryFailure:
+    """A receiver has accepted nothing since a try failed. It is stored as JSON."""
+
+    since: float
+    messages: int = 0
+    last_message_at: float = 0
+    is_refused: bool = False
+    """The server has said no, and not only "later"."""
 
 
 @dataclass(frozen=True)
@@ -60,132 +76,214 @@ class Backlog:
     oldest: float
 
 
-MESSAGE = RowMap(OutboxMessage, mails)
-DELIVERY = RowMap(Delivery, deliveries)
-_MAIL = select(*MESSAGE.columns).where(_m.id == bindparam("mail"))
-_OPEN = select(*DELIVERY.columns).where(_d.mail_id == bindparam("mail"), _d.state == "pending")
+_m, _d, _n = mails.c, deliveries.c, notices.c
+_MESSAGE = RowMap(OutboxMessage, mails)
+_DELIVERY = RowMap(Delivery, deliveries)
+_sibling = deliveries.alias()
+_IS_UNSETTLED = exists().where(_sibling.c.mail_id == _m.id, _sibling.c.state == "pending")
+
+IS_UNRECEIVED = ~exists().where(_sibling.c.mail_id == _m.id, _sibling.c.state == "sent")
+PENDING_MESSAGES = select(_m.id).join_from(deliveries, mails, _m.id == _d.mail_id).where(PENDING)
+
+_NEXT_TRIES = PENDING_MESSAGES.add_columns(_m.receiver, _d.next_at)
+_LOAD = select(*_MESSAGE.columns).where(_m.id == bindparam("message"))
+_DELIVERIES = select(*_DELIVERY.columns).where(_d.mail_id == bindparam("message"))
+_DROP_CONTENT = (
+    update(mails).where(_m.id == bindparam("message")).values(content=None, minimal=None)
+)
+_DROP_CONTENT_IF_DONE = _DROP_CONTENT.where(~IS_UNRECEIVED, ~_IS_UNSETTLED)
 
 
-def freeze(connection: Connection, mail: OutboxMessage, recipients: Sequence[str]) -> None:
-    mail.id = Ids(connection)("mails")
-    MESSAGE.insert(connection, [mail])
-    DELIVERY.insert(connection, [Delivery(mail.id, recipient) for recipient in recipients])
+def add(connection: Connection, message: OutboxMessage, recipients: Sequence[str]) -> int:
+    """Store a message under a new id, and give that."""
+    message = replace(message, id=Ids(connection)("mails"))
+    _MESSAGE.insert(connection, [message])
+    _DELIVERY.insert(connection, [Delivery(message.id, recipient) for recipient in recipients])
+    return message.id
 
 
-def next_tries(connection: Connection, receivers: Collection[str]) -> dict[int, float]:
-    """When each undelivered mail is next to be tried, the oldest mail first."""
-    tries: dict[int, float] = {}
-    for mail_id, receiver, next_at in sorted(connection.execute(_PENDING)):
-        if receiver in receivers:
-            tries[mail_id] = min(next_at, tries.get(mail_id, next_at))
-    return tries
+def rewrite(connection: Connection, message: OutboxMessage, recipients: Sequence[str]) -> None:
+    """Replace a message's content. New recipients get it too, unless somebody has it already."""
+    _MESSAGE.upsert(connection, [message])
+    earlier = _deliveries(connection, message.id)
+    changed = [
+        replace(delivery, state="withdrawn", error="it was removed from its receiver")
+        for delivery in earlier
+        if delivery.state == "pending" and delivery.recipient not in recipients
+    ]
+    if all(delivery.state != "sent" for delivery in earlier):
+        changed += [Delivery(message.id, recipient) for recipient in recipients]
+    save_deliveries(connection, changed)
 
 
-def hasten(connection: Connection, message_ids: Collection[str], but: Collection[int]) -> list[int]:
-    """Make these mails due, where they have only been deferred. Gives their ids."""
-    deferred = _PENDING.add_columns(_m.message_id).where(_d.refused_since.is_(None))
-    found = {row.id for row in connection.execute(deferred) if row.message_id in message_ids}
-    ids = sorted(found.difference(but))
-    for mail_id in ids:
-        waiting = PENDING, _d.mail_id == mail_id, _d.refused_since.is_(None)
-        connection.execute(update(deliveries).where(*waiting).values(next_at=0))
-    return ids
-
-
-def deferred_since(connection: Connection, receiver: str) -> float | None:
-    """When the oldest mail was made that nobody has yet, and that has only been deferred."""
-    received = deliveries.alias()
-    query = _PENDING.with_only_columns(func.min(_m.made_at)).where(
-        _m.receiver == receiver,
-        _d.refused_since.is_(None),
-        ~exists().where(received.c.mail_id == _m.id, received.c.state == "sent"),
-    )
-    since: float | None = connection.scalar(query)
-    return since
-
-
-def load(connection: Connection, mail_id: int) -> tuple[OutboxMessage, list[Delivery]]:
-    """A mail with its pending deliveries."""
-    mail = MESSAGE.load(connection.execute(_MAIL, {"mail": mail_id}).one())
-    return mail, [DELIVERY.load(row) for row in connection.execute(_OPEN, {"mail": mail_id})]
+def load(connection: Connection, message_id: int) -> tuple[OutboxMessage, list[Delivery]]:
+    message = _MESSAGE.load(connection.execute(_LOAD, {"message": message_id}).one())
+    return message, _deliveries(connection, message_id)
 
 
 def save_deliveries(connection: Connection, changed: Sequence[Delivery]) -> None:
-    DELIVERY.upsert(connection, changed)
+    _DELIVERY.upsert(connection, changed)
 
 
-def is_unreceived(connection: Connection, mail_id: int) -> bool:
-    return not connection.scalar(select(exists().where(_d.mail_id == mail_id, _d.state == "sent")))
+def drop_content_if_done(connection: Connection, message_id: int) -> None:
+    connection.execute(_DROP_CONTENT_IF_DONE, {"message": message_id})
 
 
-def drop_content(connection: Connection, mail_id: int) -> None:
-    connection.execute(_DROP_CONTENT, {"mail": mail_id})
+def next_tries(connection: Connection, receivers: Collection[str]) -> dict[int, float]:
+    """When each undelivered message is next to be tried, the oldest first."""
+    tries: dict[int, float] = {}
+    for row in sorted(connection.execute(_NEXT_TRIES)):
+        if row.receiver in receivers:
+            tries[row.id] = min(row.next_at, tries.get(row.id, row.next_at))
+    return tries
+
+
+def failure_of(connection: Connection, receiver: str) -> DeliveryFailure | None:
+    stored = read_mark(connection, "", FAILURE_MARK + receiver)
+    return DeliveryFailure(**stored) if stored else None
+
+
+def save_failure(connection: Connection, receiver: str, failure: DeliveryFailure | None) -> None:
+    write_mark(connection, "", FAILURE_MARK + receiver, asdict(failure) if failure else {})
 
 
 def retry_everything(connection: Connection, now: float) -> None:
     """Forget every wait, and any time that lies ahead because the clock has gone back."""
     connection.execute(update(deliveries).where(PENDING).values(next_at=0))
     connection.execute(update(threads).where(threads.c.mailed_at > now).values(mailed_at=now))
-    for name, rate_limit in connection.execute(select(marks.c.name, marks.c.value)).all():
-        if name.startswith("pace:") and max([rate_limit["digest_at"], *rate_limit["stuck"]]) > now:
-            connection.execute(delete(marks).where(marks.c.name == name))
 
 
-def readdress(connection: Connection, destinations: Mapping[str, str], stand_in: str) -> None:
-    """After a change of settings, owe again what nobody has received.
-
-    A mail for a receiver that has changed is made anew, and what was owed to one that has been
-    removed goes to `stand_in`.
-    """
-    received = deliveries.alias()
-    unreceived = select(_m.id, _m.receiver, _m.destination, _m.message_id).where(
-        _m.content.is_not(None),
-        ~exists().where(received.c.mail_id == _m.id, received.c.state == "sent"),
+def withdraw_recoveries(connection: Connection, receiver: str, alert_ids: Collection[int]) -> None:
+    """Take these alerts' recoveries out of stuck messages, which would follow the relapse."""
+    if not alert_ids:
+        return
+    stuck = PENDING_MESSAGES.where(_m.receiver == receiver)
+    recoveries = select(_n.id, _n.alert_id, _n.mail_id).where(
+        _n.mail_id.in_(stuck), _n.role == Role.RECOVERY.value
     )
-    for mail_id, receiver, destination, message_id in connection.execute(unreceived).all():
-        if destinations.get(receiver) != destination:
-            again = update(notices).where(_n.mail_id == mail_id)
-            role = case((_n.role == "repeat", "news"), else_=_n.role)
-            connection.execute(again.values(mail_id=None, role=role))
-            connection.execute(delete(threads).where(threads.c.message_id == message_id))
-            connection.execute(delete(deliveries).where(_d.mail_id == mail_id))
-            connection.execute(delete(mails).where(_m.id == mail_id))
-    known = list(destinations)
-    orphaned = update(notices).where(UNCOMPOSED, _n.receiver.not_in(known))
-    connection.execute(orphaned.values(receiver=stand_in))
-    abandoned = _d.mail_id.in_(select(_m.id).where(_m.receiver.not_in(known)))
-    values = {"state": "expired", "error": "its receiver was removed"}
-    connection.execute(update(deliveries).where(PENDING, abandoned).values(values))
+    reason = "the job had failed again"
+    for row in connection.execute(recoveries).all():
+        if row.alert_id not in alert_ids:
+            continue
+        taken_out = update(notices).where(_n.id == row.id)
+        connection.execute(taken_out.values(mail_id=None, waived=reason))
+        tells_more = exists().where(_n.mail_id == row.mail_id, _n.role != Role.CONSEQUENCE.value)
+        if connection.scalar(select(tells_more)):
+            connection.execute(update(mails).where(_m.id == row.mail_id).values(destination=""))
+        else:
+            _withdraw(connection, row.mail_id, reason)
+
+
+def revive_refused(connection: Connection, destinations: Mapping[str, str]) -> None:
+    """Queue again what was given up for an address that has since been corrected."""
+    given_up = select(_m.id, _m.receiver, _m.destination, _m.message_id).where(
+        _m.content.is_not(None), IS_UNRECEIVED, ~_IS_UNSETTLED
+    )
+    for row in connection.execute(given_up).all():
+        if destinations.get(row.receiver, row.destination) != row.destination:
+            _requeue(connection, row.id, row.message_id, "its receiver was changed")
+
+
+def abandon(connection: Connection, receiver: str) -> None:
+    """End a removed receiver's deliveries, and queue again what nobody has received."""
+    reason = "its receiver was removed"
+    unfinished = select(_m.id, _m.message_id, IS_UNRECEIVED.label("is_unreceived")).where(
+        _m.receiver == receiver, _m.content.is_not(None)
+    )
+    for row in connection.execute(unfinished).all():
+        if row.is_unreceived:
+            _requeue(connection, row.id, row.message_id, reason)
+        else:
+            _withdraw(connection, row.id, reason)
 
 
 def backlog(connection: Connection, now: float) -> dict[str, Backlog]:
-    """For each receiver, the undelivered mails and the alerts that are due for one."""
-    frozen = (
-        select(_m.receiver, func.count(_m.id.distinct()), func.min(_m.made_at))
-        .join_from(deliveries, mails, _m.id == _d.mail_id)
-        .where(PENDING)
-        .group_by(_m.receiver)
+    """For each receiver, what should have arrived: stored messages, and alerts that are due.
+
+    What waits for its turn is not in it; `held_counts` has that.
+    """
+    stored = PENDING_MESSAGES.with_only_columns(
+        _m.receiver, func.count(_m.id.distinct()), func.min(_m.made_at)
+    ).group_by(_m.receiver)
+    found = {name: Backlog(count, oldest) for name, count, oldest in connection.execute(stored)}
+    for name, due in _due(connection, now).items():
+        other = found.get(name, Backlog(0, due.oldest))
+        found[name] = Backlog(other.count + due.count, min(other.oldest, due.oldest))
+    return found
+
+
+def held_counts(connection: Connection, now: float) -> dict[str, dict[str, int]]:
+    """For each receiver, how many alerts wait for their turn, by what they wait for."""
+    query = (
+        select(_n.receiver, _n.held_for, func.count(_n.alert_id.distinct()).label("alerts"))
+        .where(UNCOMPOSED, _n.due_at > now)
+        .group_by(_n.receiver, _n.held_for)
     )
-    due = (
-        select(_n.receiver, func.count(_n.alert_id.distinct()), func.min(findings.c.found_at))
+    counts: dict[str, dict[str, int]] = {}
+    for row in connection.execute(query):
+        counts.setdefault(row.receiver, {})[row.held_for] = row.alerts
+    return counts
+
+
+def failing_receivers(connection: Connection, now: float) -> set[str]:
+    """Those that can be told nothing, or that have long been missing a message."""
+    stored = select(marks.c.name, marks.c.value).where(
+        marks.c.repository == "", marks.c.name.startswith(FAILURE_MARK)
+    )
+    failures = {
+        row.name: DeliveryFailure(**row.value) for row in connection.execute(stored) if row.value
+    }
+    failing = {
+        name.removeprefix(FAILURE_MARK)
+        for name, failure in failures.items()
+        if failure.is_refused or now - failure.since >= _UNREACHABLE_AFTER
+    }
+    stuck = PENDING_MESSAGES.with_only_columns(_m.receiver).where(
+        IS_UNRECEIVED, _m.made_at < now - _STUCK_AFTER
+    )
+    overdue = (
+        name for name, due in _due(connection, now).items() if now - due.oldest > _STUCK_AFTER
+    )
+    return {*failing, *connection.scalars(stuck), *overdue}
+
+
+def undelivered(connection: Connection) -> list[dict[str, Any]]:
+    """Every delivery that has not succeeded and is still wanted, the newest first."""
+    query = (
+        select(_m.receiver, _d.recipient, _d.state, _d.tries, _m.made_at, _m.subject, _d.error)
+        .join_from(deliveries, mails, _m.id == _d.mail_id)
+        .where(_d.state.not_in(["sent", "withdrawn"]))
+        .order_by(_m.id.desc())
+    )
+    return [dict(row) for row in connection.execute(query).mappings()]
+
+
+def _deliveries(connection: Connection, message_id: int) -> list[Delivery]:
+    return [_DELIVERY.load(row) for row in connection.execute(_DELIVERIES, {"message": message_id})]
+
+
+def _due(connection: Connection, now: float) -> dict[str, Backlog]:
+    """The alerts of which no message has been made yet, although it is time."""
+    since = case((_n.due_at > 0, _n.due_at), else_=findings.c.found_at)
+    query = (
+        select(_n.receiver, func.count(_n.alert_id.distinct()), func.min(since))
         .join_from(notices, findings, findings.c.id == _n.finding_id)
         .where(_n.mail_id.is_(None), _n.waived.is_(None), _n.due_at <= now)
         .group_by(_n.receiver)
     )
-    found: dict[str, Backlog] = {}
-    rows: list[Any] = [*connection.execute(frozen), *connection.execute(due)]
-    for receiver, count, oldest in rows:
-        other = found.get(receiver, Backlog(0, oldest))
-        found[receiver] = Backlog(other.count + count, min(other.oldest, oldest))
-    return found
+    return {name: Backlog(count, oldest) for name, count, oldest in connection.execute(query)}
 
 
-def undelivered(connection: Connection) -> list[dict[str, Any]]:
-    """Every delivery that has been tried and has not succeeded, the newest first."""
-    query = (
-        select(_m.receiver, _d.recipient, _d.state, _d.tries, _m.made_at, _m.subject, _d.error)
-        .join_from(deliveries, mails, _m.id == _d.mail_id)
-        .where(_d.state != "sent")
-        .order_by(_m.id.desc())
-    )
-    return [dict(row) for row in connection.execute(query).mappings()]
+def _withdraw(connection: Connection, message_id: int, reason: str) -> None:
+    unsent = update(deliveries).where(_d.mail_id == message_id, _d.state != "sent")
+    connection.execute(unsent.values(state="withdrawn", error=reason))
+    connection.execute(_DROP_CONTENT, {"message": message_id})
+
+
+def _requeue(connection: Connection, message_id: int, thread_id: str, reason: str) -> None:
+    """Undo a message that nobody has, so that its notifications are due again."""
+    role = case((_n.role == Role.REPEAT.value, Role.NEWS.value), else_=_n.role)
+    its = update(notices).where(_n.mail_id == message_id)
+    connection.execute(its.values(mail_id=None, role=role))
+    connection.execute(delete(threads).where(threads.c.message_id == thread_id))
+    _withdraw(connection, message_id, reason)

@@ -76,7 +76,9 @@ def test_a_flapping_job_settles_at_one_mail_an_hour_and_every_failure_is_named(s
     mails += site.run(HOUR)
     assert len(mails) == 6
     assert failures <= set().union(*map(named_numbers, mails))
-    assert "Recovered" in mails[-1].subject
+    assert mails[-1].subject.endswith("LOAD(135), 4 times")
+    assert "It has since recovered: LOAD(136)" in mails[-1].text
+    assert ["Recovered" in mail.subject for mail in mails] == [False, True] + [False] * 4
 
 
 def test_a_failure_long_after_a_recovery_is_a_new_alert(site):

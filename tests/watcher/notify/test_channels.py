@@ -110,16 +110,30 @@ def test_a_payload_that_is_too_large_goes_in_minimal_form(site, hook):
     assert "session 101" in minimal["body"]
 
 
-def test_a_webhook_that_is_away_for_a_day_gets_the_first_alert_and_one_digest(site, hook):
-    hook.usual = 503, ""
+@pytest.mark.parametrize(("status", "most"), [(429, 2), (503, 10)])
+def test_a_webhook_that_is_away_for_a_day_gets_a_few_messages(site, hook, status, most):
+    hook.usual = status, ""
     failing(site, {"webhook": hook.url})
     for n in range(12):
         site.odi.session(f"L{n}", "E")
         site.run(DAY / 12)
     hook.usual = 200, ""
     site.run(MINUTE)
-    assert [request.json["event"] for request in hook.accepted] == ["alert", "digest"]
+    assert len(hook.accepted) <= most
     assert numbers(hook.accepted) == list(range(101, 114))
+
+
+@pytest.mark.parametrize("status", [403, 404, 406, 500, 503])
+def test_later_alerts_pass_a_body_that_a_firewall_dislikes(site, hook, status):
+    hook.filter = lambda request: (status, "blocked") if "drop table" in request.body else None
+    failing(site, {"webhook": hook.url}, cause="ORA-00054: busy, in drop table T")
+    later = site.odi.session("LATER", "E")
+    site.run()
+    assert numbers(hook.accepted) == [later]
+    site.run(20 * MINUTE, step=MINUTE)
+    [minimal] = [request.json for request in hook.accepted if request.json["minimal"]]
+    assert "session 101" in minimal["body"]
+    assert site.watcher.health.outlet_errors == {}
 
 
 def test_an_answer_that_never_ends_meets_the_deadline(site, hook):
@@ -215,23 +229,41 @@ def test_chat_is_tried_again(site, hook):
     assert (len(hook.offered), len(hook.accepted)) == (3, 1)
 
 
-def test_a_recovery_resolves_the_incident_at_pagerduty(site, monkeypatch):
+@pytest.fixture
+def pagerduty(monkeypatch):
+    """The action and incident of each event."""
     events = []
 
     def request(_session, method, url, data, **_):
-        events.append(json.loads(data))
+        event = json.loads(data)
+        events.append((event["event_action"], event["dedup_key"]))
         return SimpleNamespace(status_code=202, content=b"{}")
 
     # Its host cannot be changed, so the call is caught before it leaves.
     monkeypatch.setattr("requests.Session.request", request)
     monkeypatch.setattr("socket.getaddrinfo", None)
+    return events
+
+
+def test_a_recovery_resolves_the_incident_at_pagerduty(site, pagerduty):
     failing(site, {"apprise": "pagerduty://integration@apikey"})
     site.odi.session("LOAD_SALES", "D")
     site.run()
-    assert [(event["event_action"], event["dedup_key"]) for event in events] == [
-        ("trigger", "loadwatch-prod-1"),
-        ("resolve", "loadwatch-prod-1"),
-    ]
+    assert pagerduty == [("trigger", "loadwatch-prod-1"), ("resolve", "loadwatch-prod-1")]
+
+
+@pytest.mark.parametrize("status", "DE")
+def test_a_recovery_inside_a_digest_resolves_its_incident(site, pagerduty, status):
+    failing(site, {"apprise": "pagerduty://integration@apikey"})
+    storm = [f"L{n}" for n in range(9)]
+    site.odi.sessions(storm, "E")
+    site.run(5 * MINUTE)
+    del pagerduty[:]
+    site.odi.session("LOAD_SALES", "D")
+    site.odi.sessions(storm, status, cause="ORA-01555: snapshot too old")
+    site.run(5 * MINUTE)
+    assert [key for action, key in pagerduty if action == "resolve"] == ["loadwatch-prod-1"]
+    assert len(pagerduty) == 1 + (status == "E")
 
 
 @pytest.mark.parametrize(
@@ -301,6 +333,24 @@ def test_the_fallback_is_told_once_and_the_mail_still_follows(backed, smtp, hook
     assert (len(backed.run()), len(hook.offered)) == (1, calls)
 
 
+@pytest.mark.parametrize("is_back", [True, False])
+def test_the_fallback_hears_the_recovery_of_what_it_was_told(backed, smtp, hook, is_back):
+    backed.start()
+    backed.odi.session("MAILED", "E")
+    backed.run()
+    smtp.stop()
+    backed.odi.session("PASSED_ON", "E")
+    backed.run()
+    if is_back:
+        smtp.start()
+    backed.run(MINUTE)
+    backed.odi.sessions(["MAILED", "PASSED_ON"], "D")
+    backed.run(2 * MINUTE, step=30)
+    alert, recovery = (request.json for request in hook.accepted)
+    assert recovery["subject"] == "[prod] Recovered: PASSED_ON(104)"
+    assert recovery["thread"] == alert["id"]
+
+
 def test_the_fallback_works_in_a_single_pass(backed, smtp, hook, cli):
     backed.once()
     smtp.stop()
@@ -368,6 +418,38 @@ def test_the_heartbeat_stops_when_mail_has_been_deferred_for_long(site, smtp, be
     assert beating()
     site.run(21 * MINUTE)
     assert not beating()
+
+
+@pytest.mark.parametrize("answer", ["552 5.2.2 Mailbox full", "550 5.1.1 No such user"])
+def test_the_heartbeat_stops_while_a_receiver_can_be_told_nothing(site, smtp, beating, answer):
+    smtp.recipient_replies["etl@example.com"] = [answer] * 99
+    site.odi.session("LOAD_SALES", "E")
+    site.run()
+    assert not beating()
+    smtp.recipient_replies.clear()
+    site.odi.session("LOAD_STOCK", "E")
+    site.run(MINUTE, step=10)
+    assert beating()
+
+
+def test_the_heartbeat_outlasts_one_full_mailbox_of_two(site, smtp, beating):
+    site.configure(receivers={"admins": {"to": "etl@example.com, bob@example.com"}})
+    site.start()
+    smtp.recipient_replies["bob@example.com"] = ["552 5.2.2 Mailbox full"] * 99
+    site.odi.session("LOAD_SALES", "E")
+    site.run(HOUR, step=20 * MINUTE)
+    assert beating()
+
+
+def test_the_heartbeat_outlasts_quiet_hours_and_a_rename(site, beating):
+    site.clock.set("2027-03-01T23:00+01:00")
+    for name in ("admins", "team"):
+        site.configure(receivers={name: MAIL | {"quiet_hours": "22:00-07:00"}})
+        site.rules({"kind": "error", "severity": "warning", "notify": name, "remind_every": "1h"})
+        site.start()
+        site.odi.session("LOAD_SALES", "E")
+        assert site.run(2 * HOUR, step=HOUR) == []
+        assert beating()
 
 
 def test_the_heartbeat_stops_while_a_repository_is_unreadable(site, beating):

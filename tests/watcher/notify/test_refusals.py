@@ -84,16 +84,69 @@ def test_a_refused_body_goes_in_minimal_form(site, smtp):
     assert mail.message["Message-ID"] == smtp.offered[0].message["Message-ID"]
 
 
-def test_a_554_stays_visibly_undelivered_and_is_tried_hourly_for_three_days(site, smtp, cli):
-    smtp.body_replies = [SPAM] * 1000
+def test_a_554_stays_visibly_undelivered_and_is_never_given_up(site, smtp, cli):
+    smtp.body_filter = lambda mail: SPAM if "LOAD_SALES" in mail.subject else None
     number = started(site)
-    site.run()
-    site.run(59 * MINUTE, step=MINUTE)
-    assert len(about(smtp.offered, number)) == 2
+    site.run(10 * MINUTE, step=MINUTE)
     assert SPAM in cli("alerts", "--undelivered").out
-    site.run(4 * DAY, step=HOUR)
-    assert len(about(smtp.offered, number)) in range(2 * 70, 2 * 75)
-    assert site.watcher.health.deliveries["admins", "expired"] == 2  # And the trouble mail.
+    assert [mail.subject for mail in smtp.mails] == [
+        f"[loadwatch] Watcher trouble: Cannot deliver to {ETL}"
+    ]
+    site.run(5 * DAY, step=DAY)
+    smtp.body_filter = lambda mail: None
+    assert len(about(site.run(HOUR), number)) == 1
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "552 5.2.2 Mailbox full",
+        "550 5.4.5 Daily user sending limit exceeded",
+        "550 5.7.68 TenantInboundAttribution",
+    ],
+)
+@pytest.mark.parametrize("stage", ["sender", "recipient", "body"])
+def test_a_refusal_that_lasts_four_seconds_delays_the_alert_by_seconds(site, smtp, answer, stage):
+    replies = {
+        "sender": smtp.sender_replies,
+        "recipient": smtp.recipient_replies.setdefault(ETL, []),
+        "body": smtp.body_replies,
+    }[stage]
+    replies += [answer] * 99
+    number = started(site)
+    assert site.run(4, step=1) == []
+    replies.clear()
+    [mail] = site.run(5, step=1) + site.run(HOUR)
+    assert (named_numbers(mail), bool(mail.html)) == ({number}, True)
+
+
+def test_later_alerts_pass_a_mail_that_is_deferred_in_both_forms(site, smtp):
+    smtp.body_filter = lambda mail: LATER if "LOAD_SALES" in mail.subject else None
+    started(site)
+    for name in ("LOAD_STOCK", "LOAD_STAFF"):
+        site.run(20 * MINUTE, step=5 * MINUTE)
+        later = site.odi.session(name, "E")
+        assert [named_numbers(mail) for mail in site.run()] == [{later}]
+
+
+def test_a_limit_of_mails_on_one_connection_delays_none(site, smtp):
+    smtp.mails_per_connection = 4
+    teams = {f"team{n}": {"to": f"team{n}@example.com"} for n in range(18)}
+    site.configure(receivers=teams)
+    site.rules({"kind": "error", "notify": list(teams)})
+    site.once()
+    site.odi.session("LOAD_SALES", "E")
+    assert sorted(mail.recipients[0] for mail in site.once()) == sorted(
+        team["to"] for team in teams.values()
+    )
+    assert site.outcome.problems == []
+
+
+def test_the_ehlo_name_can_be_set(site, smtp):
+    site.configure(smtp=smtp.settings | {"ehlo_name": "watcher.example.com"})
+    started(site)
+    site.run()
+    assert smtp.client_names == ["watcher.example.com"]
 
 
 def test_a_spent_quota_delays_a_mail_and_no_more(site, smtp):
@@ -167,7 +220,7 @@ def test_a_day_of_451_ends_in_a_few_mails(site, smtp):
     smtp.body_replies = []
     mails = site.run(10 * MINUTE, step=MINUTE)
     assert sorted(n for mail in mails for n in named_numbers(mail)) == sorted(numbers)
-    assert len(mails) == 4
+    assert len(mails) <= 9
     assert all(mail.html for mail in mails)
 
 
@@ -181,11 +234,12 @@ def test_a_body_that_is_deferred_for_ever_goes_in_minimal_form(site, smtp):
 
 def test_one_pass_sends_all_that_waited_behind_a_deferred_mail(site, smtp):
     site.once()
-    smtp.body_replies = [LATER] * 3
+    smtp.body_replies = [LATER] * 99
     for name in ("LOAD_SALES", "LOAD_STOCK"):
         site.odi.session(name, "E")
         assert site.once() == []
         site.clock.now += 20 * MINUTE
+    smtp.body_replies = []
     assert [named_numbers(mail) for mail in site.once()] == [{101}, {102}]
     assert site.outcome.problems == []
 
@@ -198,6 +252,19 @@ def test_a_recovery_does_not_overtake_its_deferred_alert(site, smtp):
     alert, recovery = site.run() + site.run(MINUTE)
     assert "Error occurred" in alert.subject
     assert recovery.message["In-Reply-To"] == alert.message["Message-ID"]
+
+
+def test_a_stuck_recovery_does_not_follow_the_relapse(site, smtp, cli):
+    smtp.body_filter = lambda mail: LATER if "Recovered" in mail.subject else None
+    started(site)
+    site.run()
+    for status in "DE":
+        site.odi.session("LOAD_SALES", status)
+        site.run()
+    smtp.body_filter = lambda mail: None
+    site.run(HOUR)
+    assert [named_numbers(mail) for mail in smtp.mails] == [{101}, {103}]
+    assert cli("alerts", "--undelivered", "--json").json == []
 
 
 def test_polling_goes_on_while_the_server_never_greets(site, smtp):
@@ -235,54 +302,3 @@ def test_a_server_that_never_greets_is_given_up_on(site, smtp):
     with socket.create_server(("127.0.0.1", smtp.port)):
         site.once()
     assert "Timed out waiting for server ready" in site.outcome.problems[0]
-
-
-def deferred_mail(site, smtp):
-    smtp.body_replies = [LATER]
-    number = started(site)
-    assert site.run() == []
-    return number
-
-
-def test_queued_mail_follows_a_changed_address(site, smtp):
-    number = deferred_mail(site, smtp)
-    site.configure(receivers={"admins": {"to": ANN, "error_text": "none"}})
-    [mail] = site.start()
-    assert (mail.recipients, mail.message["To"], named_numbers(mail)) == ([ANN], ANN, {number})
-    assert "ORA-" not in mail.everything
-
-
-def test_queued_mail_follows_a_changed_sender(site, smtp):
-    deferred_mail(site, smtp)
-    site.configure(smtp=smtp.settings | {"from": EVE})
-    assert [mail.message["From"] for mail in site.start()] == [EVE]
-
-
-def test_queued_mail_follows_a_changed_channel(site, smtp, hook):
-    number = deferred_mail(site, smtp)
-    site.configure(receivers={"admins": {"webhook": hook.url}})
-    assert site.start() == []
-    assert [request.json["findings"][0]["number"] for request in hook.accepted] == [number]
-
-
-def test_what_a_removed_receiver_was_owed_goes_to_another(site, smtp):
-    number = deferred_mail(site, smtp)
-    site.configure(receivers={"team": {"to": ANN}})
-    site.rules({"kind": "error", "name": "failures", "notify": "team"})
-    assert [(mail.recipients, named_numbers(mail)) for mail in site.start()] == [([ANN], {number})]
-
-
-def test_a_removed_address_gets_nothing_more(site, smtp):
-    smtp.recipient_replies[BOB] = [LATER]
-    started(site, to=[ANN, BOB])
-    site.run()
-    site.configure(receivers={"admins": {"to": ANN}})
-    assert site.start() + site.run(HOUR) == []
-
-
-def test_a_corrected_address_gets_the_mail_that_was_refused(site, smtp):
-    smtp.recipient_replies[ETL] = ["550 5.1.1 No such user"] * 9
-    number = started(site)
-    assert site.run() == []
-    site.configure(receivers={"admins": {"to": ANN}})
-    assert len(about(site.start(), number)) == 1

@@ -9,10 +9,12 @@ from monitor.watcher.notify.rendering import RenderedMessage
 from monitor.watcher.settings.receivers import Receiver
 
 Send = Callable[[bytes, Sequence[str]], Mapping[str, Refusal]]
-"""Takes frozen content and recipients, and gives those that refused. Raises ServerUnavailable."""
+"""Takes stored content and recipients, and gives those that refused. Raises ServerUnavailable."""
 
 
 class Channel(Protocol):
+    """Encodes messages, and later delivers them. Most channels extend DirectChannel."""
+
     def recipients(self, receiver: Receiver) -> Sequence[str]:
         """Each is delivered to and retried by itself. They are stored and shown: no secrets."""
 
@@ -25,7 +27,8 @@ class Channel(Protocol):
         message_id: str,
         thread: str | None,
         now: float,
-    ) -> bytes: ...
+    ) -> bytes:
+        """What is stored, and given to `Send`. `thread` is the id of the alert's first message."""
 
     def connect(self) -> AbstractContextManager[Send]:
         """Raises ServerUnavailable."""

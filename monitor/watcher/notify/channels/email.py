@@ -12,6 +12,8 @@ from monitor.watcher.settings.receivers import Receiver
 
 
 class Email:
+    """The channel of every receiver that has `to`, `cc` or `bcc`."""
+
     def __init__(self, smtp: Smtp) -> None:
         self._smtp = smtp
 
@@ -37,11 +39,15 @@ class Email:
             text=rendered.text,
             html=rendered.html,
             attachments=rendered.attachments,
-            in_reply_to=thread,
+            in_reply_to=thread and self._as_message_id(thread),
         )
-        return mail.encode(message_id, now)
+        return mail.encode(self._as_message_id(message_id), now)
 
     @contextmanager
     def connect(self) -> Iterator[Send]:
         with MailServer(self._smtp) as server:
             yield server.send
+
+    def _as_message_id(self, text: str) -> str:
+        """The id may stem from another channel, which the receiver had before an edit."""
+        return text if text.startswith("<") else f"<{text}@{self._smtp.sender.domain}>"

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import import_module
 
 from monitor.common.mail.refusals import Refusal
 from monitor.watcher.notify.channels.base import Channel
 from monitor.watcher.notify.channels.email import Email
-from monitor.watcher.notify.channels.webhook import Webhook
 from monitor.watcher.notify.rendering import RenderedMessage
 from monitor.watcher.settings.receivers import Receiver
 from monitor.watcher.settings.watching import WatchSettings
@@ -35,16 +35,8 @@ def outlets(settings: WatchSettings) -> list[Outlet]:
     by_mail = {name: r for name, r in settings.receivers.items() if r.channel == "mail"}
     found = [Outlet("mail", Email(settings.smtp), by_mail)] if by_mail and settings.smtp else []
     for name, receiver in settings.receivers.items():
-        if channel := _own_channel(name, receiver):
-            found.append(Outlet(f"{receiver.channel} {name}", channel, {name: receiver}))
+        if (key := receiver.channel) != "mail":
+            # Imported only now, as a channel may need an extra that is not installed.
+            channel = import_module(f"{__package__}.{key}").CHANNEL(name, getattr(receiver, key))
+            found.append(Outlet(f"{key} {name}", channel, {name: receiver}))
     return found
-
-
-def _own_channel(name: str, receiver: Receiver) -> Channel | None:
-    if receiver.webhook:
-        return Webhook(name, receiver.webhook)
-    if receiver.apprise:
-        from monitor.watcher.notify.channels.chat import Chat  # Needs the `chat` extra.
-
-        return Chat(name, receiver.apprise.get_secret_value())
-    return None

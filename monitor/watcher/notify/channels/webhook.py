@@ -6,33 +6,27 @@ from datetime import UTC, datetime
 from monitor.common.http import CallFailed, call
 from monitor.common.mail.refusals import Refusal, ServerUnavailable
 from monitor.common.masking import mask
-from monitor.watcher.notify.channels.direct import Direct
+from monitor.watcher.notify.channels.direct import DirectChannel, Payload
 from monitor.watcher.notify.rendering import RenderedMessage
-from monitor.watcher.settings import receivers
+from monitor.watcher.settings.receivers import Webhook
 from monitor.watcher.views.documents import FindingDocument, finding_document
 from monitor.watcher.views.finding import FindingView
 
 _VERSION = 1
-_BAD_BODY = (400, 413, 422)
-# It may be this one message that breaks the server, so it must not hold up the others.
 _SERVER_BROKE = 500
+# These say that nothing can be delivered just now. A firewall may give others to one body alone.
+_OUTAGE = (*range(300, 400), 401, 407, 429)
+_PROBABLE_OUTAGE = (404, 405, 408, 410, *range(502, 600))
 
 
-class Webhook(Direct):
-    def __init__(self, name: str, settings: receivers.Webhook) -> None:
-        super().__init__(name)
-        self._settings = settings
+class WebhookChannel(DirectChannel[Webhook]):
+    """POSTs each message as one JSON object."""
 
-    def encode(
-        self,
-        rendered: RenderedMessage,
-        receiver: receivers.Receiver,
-        message_id: str,
-        thread: str | None,
-        now: float,
-    ) -> bytes:
+    def payload(
+        self, rendered: RenderedMessage, message_id: str, thread: str | None, now: float
+    ) -> Payload:
         report = rendered.report
-        payload = {
+        return {
             "version": _VERSION,
             "id": message_id,
             "thread": thread or message_id,
@@ -48,29 +42,34 @@ class Webhook(Direct):
             "recoveries": [] if rendered.is_minimal else _fields(report.recoveries),
             "summary": report.summary,
         }
-        return json.dumps(payload).encode()
 
-    def post(self, content: bytes) -> Refusal | None:
-        settings = self._settings
+    def post(self, payload: Payload) -> Refusal | None:
+        settings = self.settings
         headers = {
             "content-type": "application/json",
             "user-agent": "Loadwatch",
-            "idempotency-key": json.loads(content)["id"],
+            "idempotency-key": payload["id"],
             **{name.lower(): value.get_secret_value() for name, value in settings.headers.items()},
         }
-        url = settings.url.get_secret_value()
+        url, content = settings.url.get_secret_value(), json.dumps(payload).encode()
         try:
             answer = call(
                 "POST", url, settings.timeout, settings.ca_file, content=content, headers=headers
             )
         except CallFailed as error:
-            raise ServerUnavailable(f"Webhook {self.name}: {error}.") from None
+            text = f"Webhook {self.name}: {error}."
+            raise ServerUnavailable(text, of_this_mail=error.may_have_connected) from None
         if answer.is_success:
             return None
-        words = f"HTTP {answer.status} {mask(answer.text)[:200]}".strip()
-        if answer.status in (*_BAD_BODY, _SERVER_BROKE):
-            return Refusal("body", words, temporary=answer.status == _SERVER_BROKE)
-        raise ServerUnavailable(f"Webhook {self.name}: {words}.")
+        status = answer.status
+        words = f"HTTP {status} {mask(answer.text)[:200]}".strip()
+        if status in _OUTAGE or status in _PROBABLE_OUTAGE:
+            text = f"Webhook {self.name}: {words}."
+            raise ServerUnavailable(text, of_this_mail=status in _PROBABLE_OUTAGE)
+        return Refusal("body", words, temporary=status >= _SERVER_BROKE)
+
+
+CHANNEL = WebhookChannel
 
 
 def _fields(items: list[FindingView]) -> list[FindingDocument]:

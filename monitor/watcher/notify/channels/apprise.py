@@ -1,17 +1,16 @@
 """Teams, Slack, PagerDuty and the rest, through Apprise."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 from apprise import Apprise, NotifyFormat, OverflowMode
+from pydantic import SecretStr
 
 from monitor.common.mail.refusals import Refusal
-from monitor.watcher.notify.channels.direct import Direct
+from monitor.watcher.notify.channels.direct import DirectChannel, Payload
 from monitor.watcher.notify.rendering import RenderedMessage
 from monitor.watcher.notify.template_data import TemplateData
-from monitor.watcher.settings.receivers import Receiver
 from monitor.watcher.views.finding import FindingView
 
 _DEADLINE = 30
@@ -22,41 +21,45 @@ _LIVE = re.compile(r"(@(?=\S)|<(?=[!@#/a-zA-Z])|\](?=\())")
 _BREAK = "\\1\N{ZERO WIDTH SPACE}"
 
 
-class Chat(Direct):
-    def __init__(self, name: str, url: str) -> None:
-        super().__init__(name)
-        self._url = url
+class AppriseChannel(DirectChannel[SecretStr]):
+    """Sends a short text. At PagerDuty it also pairs each recovery with its incident."""
 
-    def encode(
-        self,
-        rendered: RenderedMessage,
-        receiver: Receiver,
-        message_id: str,
-        thread: str | None,
-        now: float,
-    ) -> bytes:
+    def payload(
+        self, rendered: RenderedMessage, message_id: str, thread: str | None, now: float
+    ) -> Payload:
         report = rendered.report
         body = rendered.text if rendered.is_minimal or report.summary else "\n".join(_lines(report))
-        is_one_alert = report.template in ("alert", "recovery")
-        message = {
+        alerts = {item.alert for item in (*report.items, *report.recoveries)}
+        is_one_alert = len(alerts) == 1 and not report.summary
+        resolved = [] if is_one_alert else report.recoveries
+        if report.template == "digest":
+            resolved = [item for item in resolved if item.alert in report.told_alone]
+        return {
             "title": _LIVE.sub(_BREAK, rendered.subject),
             "body": _LIVE.sub(_BREAK, body),
             "type": _type_of(report),
-            "incident": f"loadwatch-{report.tag}-{report.lead.alert}"
-            if is_one_alert
-            else message_id,
+            "incident": _incident(report.lead) if is_one_alert else message_id,
+            "resolves": list(map(_incident, resolved)),
         }
-        return json.dumps(message).encode()
 
-    def post(self, content: bytes) -> Refusal | None:
-        message = json.loads(content)
-        service = Apprise.instantiate(self._address(message["incident"]))
+    def post(self, payload: Payload) -> Refusal | None:
+        calls = [(payload["incident"], payload["type"])]
+        # Messages that were stored in format 0001 have no `resolves`.
+        if self._pairs_incidents and (resolved := payload.get("resolves")):
+            own = [] if payload["type"] == "success" else calls
+            # PagerDuty ignores a repeated event, so a retry may start from the beginning.
+            calls = [*own, *((incident, "success") for incident in resolved)]
+        refusals = (self._notify(payload, incident, type_) for incident, type_ in calls)
+        return next(filter(None, refusals), None)
+
+    def _notify(self, payload: Payload, incident: str, type_: str) -> Refusal | None:
+        service = Apprise.instantiate(self._address(incident))
         if service is None:
             return Refusal("body", "Apprise does not accept the address", temporary=True)
         if service.overflow_mode == OverflowMode.UPSTREAM:
             service.overflow_mode = OverflowMode.TRUNCATE
         result = Apprise(service).notify(
-            message["body"], message["title"], message["type"], NotifyFormat.TEXT, timeout=_DEADLINE
+            payload["body"], payload["title"], type_, NotifyFormat.TEXT, timeout=_DEADLINE
         )
         if result:
             return None
@@ -64,21 +67,36 @@ class Chat(Direct):
         words = " ".join(entry.message for entry in result.logs())
         return Refusal("body", words or f"no answer within {_DEADLINE} s", temporary=True)
 
+    @property
+    def _pairs_incidents(self) -> bool:
+        parts = urlsplit(self.settings.get_secret_value())
+        return (
+            parts.scheme == "pagerduty" and not {"action", "dedup"} & parse_qs(parts.query).keys()
+        )
+
     def _address(self, incident: str) -> str:
         """PagerDuty would page for a recovery too, unless told which incident it resolves."""
-        parts = urlsplit(self._url)
-        if parts.scheme != "pagerduty" or {"action", "dedup"} & parse_qs(parts.query).keys():
-            return self._url
+        url = self.settings.get_secret_value()
+        if not self._pairs_incidents:
+            return url
         pairing = urlencode({"action": "map", "dedup": incident})
-        return f"{self._url}{'&' if parts.query else '?'}{pairing}"
+        return f"{url}{'&' if urlsplit(url).query else '?'}{pairing}"
+
+
+CHANNEL = AppriseChannel
+
+
+def _incident(item: FindingView) -> str:
+    return f"loadwatch-{item.repository or 'loadwatch'}-{item.alert}"
 
 
 def _type_of(report: TemplateData) -> str:
     if report.summary:
         return "info"
-    if report.recoveries and (report.template != "digest" or not report.items):
+    ended = {item.alert for item in report.recoveries}
+    severities = {item.severity for item in report.items if item.alert not in ended}
+    if not severities:
         return "success"
-    severities = {item.severity for item in report.items}
     return (
         "failure" if "critical" in severities else "warning" if "warning" in severities else "info"
     )
@@ -101,7 +119,7 @@ def _lines(report: TemplateData) -> Iterator[str]:
         if lead.runbook:
             yield f"Runbook: {lead.runbook}"
     if report.recoveries and report.template != "recovery":
-        yield f"Recovered: {_titles(report.recoveries)}"
+        yield f"Recovered: {_titles(report.recovered_jobs)}"
     if report.link:
         yield report.link
 

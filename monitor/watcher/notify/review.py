@@ -1,0 +1,64 @@
+"""Loads what `due.decide` needs for one receiver, and stores what it holds or suppresses."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from monitor.watcher.alerts.records import PendingNotification, Thread
+from monitor.watcher.alerts.silences import Silences
+from monitor.watcher.notify import fallback
+from monitor.watcher.notify.due import DueContext, Hold, Schedule, decide
+from monitor.watcher.notify.pacing import RateLimit
+from monitor.watcher.notify.retries import has_backlog
+from monitor.watcher.notify.services import DeliveryServices
+from monitor.watcher.state.notifications import Notifications
+from monitor.watcher.state.outbox import failure_of
+from monitor.watcher.state.silences import load_silences
+
+
+@dataclass(frozen=True)
+class Review:
+    """A schedule that has messages, with the threads that they continue."""
+
+    schedule: Schedule
+    threads: dict[int, Thread]
+
+
+def review(services: DeliveryServices, name: str, hurry: bool) -> Review | None:
+    """None if no message is to be made now."""
+    config, now = services.config, services.clock()
+    receiver, is_released = config.receivers[name], services.batch_hold.is_released
+    quiet_hours = receiver.quiet_hours
+    quiet_until = quiet_hours.end(now, config.zone_of("")) if quiet_hours else 0
+    with services.store.writing() as connection:
+        notifications = Notifications(connection, name)
+        if not (due := list(filter(is_released, notifications.due(now)))):
+            return None
+
+        def held_of(alert_ids: Collection[int]) -> list[PendingNotification]:
+            return list(filter(is_released, notifications.held(alert_ids, now)))
+
+        context = DueContext(
+            now=now,
+            statuses=notifications.statuses(due, with_severity=quiet_until > now),
+            silences=Silences(load_silences(connection, min(p.finding.at for p in due)), config),
+            remind_after=config.alerts.remind_after,
+            rate_limit=RateLimit.from_stored(notifications.rate_limit()).as_of(now),
+            quiet_until=quiet_until,
+            has_backlog=has_backlog(failure_of(connection, name)),
+            hurry=hurry,
+            held_of=held_of,
+        )
+        schedule = decide(due, context)
+        for verdict, pending in schedule.verdicts.items():
+            if isinstance(verdict, Hold):
+                notifications.hold(pending, verdict.until, verdict.reason)
+            else:
+                notifications.suppress(pending, verdict.reason)
+        threads = {id_: its.thread for id_, its in context.statuses.items() if its.thread}
+        follow_ups = [p.notification for p in due if p.notification.alert_id in threads]
+        has_copies = receiver.fallback and fallback.follow_up(
+            notifications, receiver.fallback, follow_ups
+        )
+    if has_copies:
+        services.wake()
+    return Review(schedule, threads) if schedule.messages else None

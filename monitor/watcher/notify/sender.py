@@ -1,0 +1,137 @@
+"""Tries one stored message once, and records what came of it."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from monitor.common.mail.refusals import ServerUnavailable
+from monitor.watcher.notify import retries
+from monitor.watcher.notify.channels.base import Send
+from monitor.watcher.notify.composer import Composer
+from monitor.watcher.notify.due import EARLIER_MESSAGE
+from monitor.watcher.notify.retries import Answer, RetryContext
+from monitor.watcher.notify.services import DeliveryServices
+from monitor.watcher.state import outbox
+from monitor.watcher.state.notifications import Notifications
+from monitor.watcher.state.outbox import Delivery, DeliveryFailure, OutboxMessage
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SendResult:
+    """One try of one message."""
+
+    message: OutboxMessage
+    deliveries: list[Delivery]
+    context: RetryContext
+    failure: DeliveryFailure | None
+    """The receiver's run of failures before this try."""
+    error: ServerUnavailable | None = None
+
+    @property
+    def is_accepted(self) -> bool:
+        return any(delivery.state == "sent" for delivery in self.deliveries)
+
+
+class Sender:
+    """Claims a message, offers it to the server, and stores the answers."""
+
+    def __init__(self, composers: Mapping[str, Composer], services: DeliveryServices) -> None:
+        self._composers = composers
+        self._services = services
+        self._unrecorded: SendResult | None = None
+
+    def send(self, send: Send, message_id: int) -> SendResult | None:
+        """None if none of its recipients is due."""
+        if (claim := self._claim(message_id)) is None:
+            return None
+        result = self._unrecorded = self._offer(send, claim)
+        self.record()
+        return result
+
+    def record(self) -> None:
+        """Store the last result. Until that succeeds, nothing more may be sent."""
+        if (result := self._unrecorded) is None:
+            return
+        message = result.message
+        failure = retries.failure_after(result.failure, result.deliveries, result.context)
+        was_stuck = result.failure or any(delivery.tries > 1 for delivery in result.deliveries)
+        with self._services.store.writing() as connection:
+            outbox.save_deliveries(connection, result.deliveries)
+            outbox.drop_content_if_done(connection, message.id)
+            if failure != result.failure:
+                outbox.save_failure(connection, message.receiver, failure)
+            if result.is_accepted and was_stuck:
+                Notifications(connection, message.receiver).release(EARLIER_MESSAGE)
+        self._unrecorded = None
+        if result.is_accepted and was_stuck:
+            self._services.wake()
+        for delivery in result.deliveries:
+            self._report(result, delivery)
+
+    def _claim(self, message_id: int) -> SendResult | None:
+        """The write checks the lease, and proves that the answer can be stored."""
+        now = self._services.clock()
+        with self._services.store.writing() as connection:
+            message, deliveries = outbox.load(connection, message_id)
+            composer = self._composers[message.receiver]
+            due = [d for d in deliveries if d.state == "pending" and d.next_at <= now]
+            if not due:
+                return None
+            if message.destination == composer.destination:
+                claimed = [retries.claimed(delivery, now) for delivery in due]
+                outbox.save_deliveries(connection, claimed)
+                failure = outbox.failure_of(connection, message.receiver)
+                context = RetryContext(
+                    now,
+                    message.made_at,
+                    is_received=any(delivery.state == "sent" for delivery in deliveries),
+                    others_pass=failure is None and any(delivery.error for delivery in due),
+                )
+                return SendResult(message, claimed, context, failure)
+        for delivery in due:
+            if delivery.recipient not in composer.recipients:
+                log.warning("'%s' no longer goes to %s", message.subject, delivery.recipient)
+        composer.compose_again(message)
+        return self._claim(message_id)
+
+    def _offer(self, send: Send, claim: SendResult) -> SendResult:
+        """The whole message, and then the minimal form to those who may have refused its body."""
+        message, offered = claim.message, claim.deliveries
+        answers: dict[str, Answer] = {}
+        for content in (message.content, message.minimal):
+            recipients = [delivery.recipient for delivery in offered]
+            try:
+                refusals = send(content, recipients)
+                answers |= {recipient: refusals.get(recipient) for recipient in recipients}
+            except ServerUnavailable as error:
+                answers |= dict.fromkeys(recipients, error)
+            offered = [
+                d for d in offered if retries.wants_minimal(d, answers[d.recipient], claim.context)
+            ]
+            if not offered:
+                break
+        is_received = claim.context.is_received or None in answers.values()
+        context = replace(claim.context, now=self._services.clock(), is_received=is_received)
+        deliveries = [retries.answered(d, answers[d.recipient], context) for d in claim.deliveries]
+        errors = (answer for answer in answers.values() if isinstance(answer, ServerUnavailable))
+        return replace(claim, deliveries=deliveries, context=context, error=next(errors, None))
+
+    def _report(self, result: SendResult, delivery: Delivery) -> None:
+        services, message, recipient = self._services, result.message, delivery.recipient
+        outcome = "deferred" if delivery.state == "pending" else delivery.state
+        services.health.deliveries[message.receiver, outcome] += 1
+        if delivery.state == "sent":
+            log.info("Sent '%s' to %s", message.subject, recipient)
+            services.self_alerts.clear(f"recipient:{recipient}")
+            return
+        log.warning("Could not send '%s' to %s: %s", message.subject, recipient, delivery.error)
+        # The dispatcher reports an outage, and an alert about the watcher must not raise another.
+        is_outage = result.error is not None and not result.context.others_pass
+        if retries.is_trouble(delivery, result.context) and not (is_outage or message.is_trouble):
+            services.self_alerts.report(
+                f"recipient:{recipient}",
+                f"Cannot deliver to {recipient}",
+                f"Receiver {message.receiver} is missing alerts. The answer was: {delivery.error}",
+            )
