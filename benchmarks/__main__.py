@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PEERS = {name: [] for name in ("alerting", "scale", "volume", "pages", "replay")}
+PEERS = {name: [] for name in ("alerting", "scale", "volume", "pages", "replay", "forecast")}
 PEERS["plans"] = ["dagster"]
 PEERS["loads"] = [
     *("dlt[postgres,parquet,sqlalchemy]", "psycopg[binary]", "numpy", "pandas", "connectorx"),

@@ -85,39 +85,43 @@ class Plan:
                 return
 
     def _schedule(self, seconds, start, day):
-        """Each step's log, with no more sessions at once than the limit allows."""
-        tree, logs, ready, running, open_children = self.tree, {}, [], [], {}
+        return schedule(self.tree, seconds, start, day, self.limit, self.gap)
 
-        def begin(step, at):
-            children = list(tree.children(step))
-            if step.type == "CS":
-                children = [children[0 if day.weekday() == 5 else 1]]
-            if not children:
-                ready.append(step)
-                return
-            logs[step.number], open_children[step.number] = StepLog("R", at), children
-            for child in list(children) if step.type == "PA" else children[:1]:
-                begin(child, at)
 
-        def end(step, at):
-            logs[step.number] = logs[step.number]._replace(status="D", ended_at=at)
-            if step.parent is not None:
-                parent, others = tree.steps[step.parent], open_children[step.parent]
-                others.remove(step)
-                if not others:
-                    end(parent, at)
-                elif parent.type != "PA":
-                    begin(others[0], at)
+def schedule(tree, seconds, start, day, limit=inf, gap=0):
+    """Each step's log, with no more sessions at once than the limit allows."""
+    logs, ready, running, open_children = {}, [], [], {}
 
-        begin(tree.roots[0], now := start)
-        while ready or running:
-            while ready and len(running) < self.limit:
-                number = ready.pop(0).number
-                logs[number] = StepLog("R", now + self.gap)
-                heapq.heappush(running, (now + self.gap + seconds[number], number))
-            now, number = heapq.heappop(running)
-            end(tree.steps[number], now)
-        return logs
+    def begin(step, at):
+        children = [child for child in tree.children(step) if child.enabled]
+        if step.type == "CS":
+            children = [children[0 if day.weekday() == 5 else 1]]
+        if not children:
+            ready.append(step)
+            return
+        logs[step.number], open_children[step.number] = StepLog("R", at), children
+        for child in list(children) if step.type == "PA" else children[:1]:
+            begin(child, at)
+
+    def end(step, at):
+        logs[step.number] = logs[step.number]._replace(status="D", ended_at=at)
+        if step.parent is not None:
+            parent, others = tree.steps[step.parent], open_children[step.parent]
+            others.remove(step)
+            if not others:
+                end(parent, at)
+            elif parent.type != "PA":
+                begin(others[0], at)
+
+    begin(tree.roots[0], now := start)
+    while ready or running:
+        while ready and len(running) < limit:
+            number = ready.pop(0).number
+            logs[number] = StepLog("R", now + gap)
+            heapq.heappush(running, (now + gap + seconds[number], number))
+        now, number = heapq.heappop(running)
+        end(tree.steps[number], now)
+    return logs
 
 
 def _tree(shape, chance) -> PlanTree:

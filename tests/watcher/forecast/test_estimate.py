@@ -1,0 +1,171 @@
+"""The forecast as a pure function: a tree, its history and the time in, an expected end out."""
+
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from math import inf
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.nights import SHAPES, Plan, schedule
+from monitor.common.clock import MINUTE
+from monitor.watcher.forecast.critical_path import analyse
+from monitor.watcher.forecast.estimate import estimate
+from monitor.watcher.forecast.usual import learn_usual
+from monitor.watcher.plan_runs import PlanRun, StepLog
+from monitor.watcher.settings.holidays import Holidays
+from tests.support.plans import case, parallel, serial, step, tree_of
+
+ZONE = ZoneInfo("Europe/Berlin")
+WEDNESDAY = date(2027, 3, 10)
+TREE = tree_of("A", parallel("P", "B", "C"), "D", "E")
+USUAL = {"A": 30, "B": 60, "C": 20, "D": 60, "E": 30}
+
+
+def night(day=WEDNESDAY, tree=TREE, minutes=USUAL, pace=1, limit=inf):
+    start = datetime.combine(day, time(0, 30), ZONE).timestamp()
+    seconds = {s.number: minutes.get(s.name, 0) * MINUTE * pace for s in tree.main}
+    logs = schedule(tree, seconds, start, day, limit)
+    return PlanRun("P", "", "", day.toordinal(), 1, "D", start, logs[1].ended_at, tree, logs)
+
+
+def before(day=WEDNESDAY, count=14):
+    return [day - timedelta(days=back) for back in range(count, 0, -1)]
+
+
+def usual_for(run, history=None, holidays=None):
+    times = [past.times() for past in (map(night, before()) if history is None else history)]
+    return learn_usual(run.tree, times, run.first_began_at, ZONE, holidays or Holidays())
+
+
+def after(minutes, run, history=None, **options):
+    """The estimate so many minutes into a run, and its expected length in minutes."""
+    now = run.first_began_at + minutes * MINUTE
+    found = estimate(usual_for(run, history, **options), run.as_of(now), now)
+    return found, (found.expected - run.first_began_at) / MINUTE
+
+
+def about(minutes):
+    return pytest.approx(minutes, rel=0.04)
+
+
+def test_the_end_is_the_longest_path_through_what_is_left():
+    found, length = after(40, night())
+    assert length == about(180)
+    assert (found.done, found.total) == (1, 5)
+    assert [its.step.name for its in found.path] == ["B", "D", "E"]
+
+
+def test_what_is_left_is_scaled_by_tonights_pace():
+    found, length = after(90, night(pace=1.6))
+    assert (length, found.pace) == (about(288), about(1.6))
+
+
+def test_a_slow_step_off_the_critical_path_changes_nothing():
+    assert after(88, night(minutes=USUAL | {"C": 55}))[1] == about(180)
+
+
+def test_a_step_that_has_far_outrun_its_history_is_not_about_to_end():
+    found, length = after(90 + 150, night(minutes=USUAL | {"D": 600}))
+    assert found.stuck.name == "D"
+    assert length > 90 + 150 + 60 + 30
+    assert found.pace == about(1)
+
+
+def test_two_nights_are_too_few():
+    assert usual_for(night(), [night(day) for day in before(count=2)]) is None
+
+
+@pytest.mark.parametrize(
+    ("is_long", "long_day"),
+    [
+        (lambda day: day.weekday() == 0, date(2027, 3, 8)),
+        (lambda day: (day + timedelta(days=1)).day == 1, date(2027, 3, 31)),
+        (lambda day: day.day == 1, date(2027, 4, 1)),
+    ],
+    ids=["Monday", "last of the month", "first of the month"],
+)
+@pytest.mark.parametrize("longer", [{"pace": 1.5}, {"minutes": USUAL | {"D": 150}}])
+def test_some_days_are_known_to_be_longer(is_long, long_day, longer):
+    for day, length in ((long_day, 270), (long_day + timedelta(days=2), 180)):
+        history = [night(d, **longer if is_long(d) else {}) for d in before(day, 70)]
+        assert after(0, night(day), history)[1] == about(length)
+
+
+def test_holidays_are_left_out_of_what_is_usual():
+    days = before(count=9)
+    history = [night(day, pace=0.2 if day >= days[4] else 1) for day in days]
+    assert after(0, night(), history)[1] < 60
+    assert after(0, night(), history, holidays=Holidays(dates=list(map(str, days[4:8]))))[
+        1
+    ] == about(180)
+
+
+def test_a_case_step_is_expected_to_choose_as_on_such_nights():
+    tree = tree_of("A", case("Day", saturday=["D", "B"], other=["C"]))
+    for day, length, total in ((date(2027, 3, 13), 150, 3), (WEDNESDAY, 50, 2)):
+        found, minutes = after(1, night(day, tree), [night(d, tree) for d in before(day, 56)])
+        assert (minutes, found.total) == (about(length), total)
+
+
+def test_a_disabled_step_costs_nothing_and_a_moved_one_keeps_its_history():
+    edited = tree_of(serial("New", "A"), parallel("P", "B", "C"), step("D", enabled=False), "E")
+    assert after(0, night(tree=edited))[1] == about(120)
+
+
+def test_a_new_step_is_guessed_and_widens_the_range():
+    known, _ = after(0, night())
+    found, length = after(0, night(tree=tree_of("A", parallel("P", "B", "C"), "D", "NEW", "E")))
+    assert 190 < length < 250
+    assert found.range[1] - found.range[0] > 2 * (known.range[1] - known.range[0])
+
+
+def test_a_limit_on_parallel_sessions_is_learned():
+    tree = tree_of(parallel("P", *(names := [f"S{n}" for n in range(12)])))
+    options = {"tree": tree, "minutes": dict.fromkeys(names, 30), "limit": 2}
+    history = [night(day, **options) for day in before()]
+    for minutes in (0, 100):
+        assert after(minutes, night(**options), history)[1] == pytest.approx(180, abs=12)
+
+
+@pytest.mark.parametrize(("restart_type", "needed"), [("PF", 20 + 90), ("PA", 60 + 90)])
+def test_a_restart_repeats_what_its_restart_type_says(restart_type, needed):
+    tree = tree_of("A", parallel("P", "B", "C", restart_type=restart_type), "D", "E")
+    whole = night(tree=tree)
+    failed_at = whole.began_at + 90 * MINUTE
+    logs = {n: log for n, log in whole.logs.items() if log.began_at < failed_at}
+    logs |= {n: logs[n]._replace(status="E") for n in (1, 3, 5)}
+    failed = replace(whole, status="E", ended_at=failed_at, logs=logs)
+    usual, now = usual_for(failed), failed_at + 30 * MINUTE
+    restarted = replace(
+        whole, run=2, status="R", began_at=now, logs={1: StepLog("R", now)}, previous=failed
+    )
+    for run in (failed, restarted):
+        assert (estimate(usual, run, now).expected - now) / MINUTE == about(needed)
+
+
+def test_one_step_of_a_plan_waits_only_for_what_comes_before_it():
+    run = night()
+    found = estimate(usual_for(run), run.as_of(run.began_at), run.began_at, TREE.by_place["P / C"])
+    assert (found.expected - run.began_at) / MINUTE == about(50)
+
+
+def test_the_critical_path_of_a_finished_run_names_the_step_that_cost_most():
+    run = night(minutes=USUAL | {"C": 100, "E": 40})
+    analysis = analyse(run, usual_for(run), run.ended_at)
+    assert sorted(TREE.steps[n].name for n in analysis.critical) == [*"ACDEP", "root_step"]
+    assert (TREE.steps[analysis.costliest].name, analysis.cost) == ("C", about(80 * MINUTE))
+    assert analysis.usual_seconds[1] == about(180 * MINUTE)
+
+
+@settings(max_examples=25)
+@given(st.sampled_from(SHAPES), st.integers(0, 10**6), st.floats(0, 0.999))
+def test_any_forecast_is_an_ordered_range_that_lies_ahead(shape, seed, share):
+    *history, run = (its.run for its in Plan("P", shape, seed).nights(WEDNESDAY, 8))
+    minutes = share * (run.ended_at - run.began_at) / MINUTE
+    found, _ = after(minutes, run, history)
+    assert run.began_at + minutes * MINUTE <= found.range[0] <= found.expected <= found.range[1]
+    assert 0 <= found.done < found.total
+    assert found == after(minutes, run, history)[0]
