@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
+from functools import lru_cache
 from itertools import pairwise
 from math import inf
 from statistics import median_low
@@ -18,6 +19,7 @@ _DAILY = DAY - HOUR  # The night on which clocks go forward is shorter.
 _WEEKLY = 6 * DAY
 # Two weeks of daily deadlines, so that each weekday is there twice.
 _DEADLINES_COMPARED = 14
+_OFTEN = 8
 _LONGEST_MEMORY = 100 * DAY
 
 
@@ -39,12 +41,26 @@ class DueWindow(NamedTuple):
     grace_ends: float = -inf
     """Without history, a run that began before this must not have ended before `rerun_ends`."""
     rerun_ends: float = -inf
+    runs_often: bool = False
+    """The job runs many times between two deadlines, so one that fails is soon made up for."""
 
     def admits(self, run: Run) -> bool:
         """Whether it is the run that is due, however and whenever it ends."""
         ends = run.attempt.at if run.attempt.finished else inf
         is_rerun = run.began_at < self.grace_ends and ends < self.rerun_ends
         return run.began_at >= self.earliest_start and ends >= self.opens and not is_rerun
+
+    def concerns(self, run: Run, now: float) -> bool:
+        """Whether it is due, or is an attempt at the run that is."""
+        if run.attempt.succeeded:
+            return self.admits(run)
+        if self.usual_start is None:
+            return self.admits(run) and run.attempt.at >= self.opens - DAY
+        if self.runs_often and now < self.usual_start:
+            return False
+        # A window of the rule's own may open after tonight's run has failed.
+        is_tonights = self.earliest_start == -inf and run.began_at >= self.usual_start - _EARLY
+        return is_tonights or (self.admits(run) and run.attempt.at >= self.opens - DAY)
 
     def met_by(self, runs: Iterable[Run]) -> Attempt | None:
         successes = (run.attempt for run in runs if run.attempt.succeeded and self.admits(run))
@@ -82,7 +98,7 @@ class Deadlines:
     window: float | None = None
 
     def before(self, at: float) -> float:
-        return self.by.before(at, self.zone)
+        return _deadline_before(self.by, self.zone, at)
 
     def plain_window(self, due_at: float) -> DueWindow:
         """What counts if nothing is known of the job."""
@@ -121,7 +137,8 @@ class Deadlines:
             known = [s for s in starts if s]
         if len(known) >= 2:
             usual = self._at(plain.due_at, _usual_ahead(starts))
-            window = window._replace(usual_start=usual)
+            successes = sum(run.attempt.succeeded for run in runs)
+            window = plain._replace(usual_start=usual, runs_often=successes > _OFTEN * len(known))
         if self.window:
             return window
         if len(known) >= 2:
@@ -129,7 +146,7 @@ class Deadlines:
             early = period / 3 if period >= _WEEKLY else _EARLY
             earliest = self._at(plain.due_at, _furthest_ahead(starts)) - early
             earliest = max(earliest, plain.earliest_start)
-            window = DueWindow(plain.due_at, plain.opens, earliest, window.usual_start)
+            window = window._replace(earliest_start=earliest, grace_ends=-inf)
         if counts_miss and not DueWindow(previous.due_at, previous.opens).met_by(runs):
             opens = _after_grace(previous.due_at, plain.due_at, 1 / 2)
             window = window._replace(opens=max(window.opens, opens))
@@ -153,6 +170,11 @@ class Deadlines:
 
     def _at(self, due_at: float, ahead: timedelta) -> float:
         return (self._wall(due_at) - ahead).replace(tzinfo=self.zone).timestamp()
+
+
+@lru_cache(maxsize=4096)
+def _deadline_before(by: Cron, zone: tzinfo, at: float) -> float:
+    return by.before(at, zone)
 
 
 def _usual_ahead(starts: Sequence[_Start | None]) -> timedelta:

@@ -68,6 +68,7 @@ class Forecaster:
             phase=_phase(attempt),
             number=attempt.number,
             attempt_id=attempt.id,
+            instance=attempt.number if attempt.kind == RUN else None,
             began_at=run.began_at,
             ended_at=attempt.at if attempt.finished else None,
         )
@@ -89,13 +90,15 @@ class Forecaster:
     def of_next_run(self, job: Job, window: DueWindow, now: float) -> Prospect:
         """A run that has not begun. It starts at its usual time, or at once if that has passed."""
         outlook = RunOutlook(Phase.NOT_STARTED, usual_start=window.usual_start)
-        if around := self.plan_around(job, window):
+        if around := self._plan_around(job, window):
             plan_run, step = around
             if usual := self.usual_of(plan_run, job.repository):
                 found = estimate(usual, plan_run, now, step)
+                within = replace(outlook, instance=plan_run.instance)
                 if blocking := next(iter(found.failed), None):
-                    outlook = replace(outlook, phase=Phase.FAILED, step=plan_run.place(blocking))
-                return _prospect(outlook, usual, plan_run, found, now, window.due_at)
+                    within = replace(within, phase=Phase.FAILED, step=plan_run.place(blocking))
+                if blocking or found.expected >= max(window.opens, window.earliest_start):
+                    return _prospect(within, usual, plan_run, found, now, window.due_at)
         if window.usual_start is None:
             return Prospect(outlook)
         usual = self._usual_of_next(job, window.usual_start, now)
@@ -107,14 +110,14 @@ class Forecaster:
             outlook = replace(outlook, done=0, total=found.total)
         return _prospect(outlook, usual, None, found, now, window.due_at, start)
 
-    def plan_around(self, job: Job, window: DueWindow) -> tuple[PlanRun, TreeStep] | None:
+    def _plan_around(self, job: Job, window: DueWindow) -> tuple[PlanRun, TreeStep] | None:
         """The open plan run in which a scenario still has to run, and its step there."""
         for run in self._records.open_plan_runs() if job.kind != RUN else ():
             step = _scenario_steps(run.tree).get(job.name)
             if (
                 step
                 and (run.context, run.entity) == (job.context, job.entity)
-                and (run.first_began_at or 0) >= window.opens - DAY / 4
+                and (run.first_began_at or 0) >= max(window.opens, window.earliest_start) - DAY / 4
                 and run.state(step) is StepState.WAITING
             ):
                 if len(self._followed) > _MOST_REMEMBERED:
@@ -237,7 +240,10 @@ def _prospect(
         running = (s for s, _ in found.path if run.state(s) is StepState.RUNNING)
         if step := next(running, None):
             outlook = replace(outlook, step=run.place(step))
-    if due_at is not None and outlook.phase is not Phase.RUNNING:
+    is_up_to_people = outlook.phase is Phase.FAILED or (
+        outlook.phase is Phase.NOT_STARTED and run is None
+    )
+    if due_at is not None and is_up_to_people:
         needed = found.quantile(_RESTART_LEVEL) - (start or now)
         outlook = replace(outlook, restart_by=(due_at - needed) // MINUTE * MINUTE)
     return Prospect(outlook, found)

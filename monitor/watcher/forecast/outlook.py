@@ -53,6 +53,8 @@ class RunOutlook:
     done: int | None = None
     total: int | None = None
     """Scenario steps. None for a job without a tree."""
+    instance: int | None = None
+    """The plan instance that it is, or that it waits in."""
     step: str | None = None
     """The place of the step that is running, or that failed."""
     usual_start: float | None = None
@@ -77,6 +79,8 @@ class DeadlineOutlook:
     """Who has had the warning that is in force. None if there is no such warning."""
     warned_at: float | None = None
     warned_restarts: int = 0
+    alert_id: int | None = None
+    """The alert of its warnings, whose thread the miss follows."""
     said_ready: bool = False
 
     @property
