@@ -14,8 +14,9 @@ from typing import Protocol
 
 from monitor.common.clock import DAY, MINUTE, Clock
 from monitor.common.codes import Status
+from monitor.watcher.backtest.past_plans import PastPlans
 from monitor.watcher.backtest.spool import Spool, start_of, values_of
-from monitor.watcher.records import SESSION, Attempt
+from monitor.watcher.records import RUN, SESSION, Attempt
 from monitor.watcher.sources.base import Batch, Changes
 from monitor.watcher.sources.odi.changes import compare
 from monitor.watcher.sources.odi.detail import DetailReader
@@ -46,11 +47,18 @@ class HistorySource:
     """
 
     def __init__(
-        self, spool: Spool, detail: DetailReader, lookahead: Lookahead, clock: Clock, end: float
+        self,
+        spool: Spool,
+        detail: DetailReader,
+        plans: PastPlans,
+        lookahead: Lookahead,
+        clock: Clock,
+        end: float,
     ) -> None:
         self.sessions = 0
         self.next_at = clock()
         self._detail, self._lookahead, self._clock = detail, lookahead, clock
+        self._plans = plans
         self._end = ceil(end)
         self._batches = spool.batches()
         self._changes_per_look = 1 + spool.size // _LOOKS_FOR_CHANGES
@@ -73,7 +81,8 @@ class HistorySource:
             yield from self._begin(now)
         self._start_attempts(now)
         if self._ends and self._ends[0][0] <= now:
-            yield Batch(self._end_attempts(now), may_wait=True)
+            ended = self._end_attempts(now)
+            yield Batch(ended, self._plans.for_changes(ended.finished, now), may_wait=True)
         if self._look_at <= now or self._overdue_times[0] <= now:
             yield from self._look(now)
         self.next_at = min(
@@ -93,10 +102,13 @@ class HistorySource:
             self.next_at = min(self.next_at, self._look_at)
 
     def _begin(self, now: float) -> Iterator[Batch]:
-        self._has_begun = True
+        self._has_begun, runs = True, []
         while not self._coming and (attempts := self._next_batch()):
             yield Batch(Changes(new=[attempt for attempt in attempts if attempt.silent]))
             self._coming = [attempt for attempt in reversed(attempts) if not attempt.silent]
+            runs += [attempt for attempt in attempts if attempt.silent and attempt.kind == RUN]
+        for plan_runs in self._plans.history(runs, now):
+            yield Batch(plan_runs=plan_runs)
         # This shows which rules are about unfinished attempts, before the first of those starts.
         self._lookahead.finds_overdue(self._covers_from + _LONGEST_QUIET, ())
 
@@ -146,7 +158,9 @@ class HistorySource:
         ends = {_row_of(attempt): end for end, _, attempt in self._ends}
         started, self._unshown, self._unseen = self._unshown, {}, 0
         self._running |= {row: (attempt, ends.get(row, inf)) for row, attempt in started.items()}
-        yield Batch(Changes(new=list(started.values())), read_until=now)
+        running = (attempt for attempt, _ in self._running.values())
+        plan_runs = self._plans.for_changes(started.values(), now, running)
+        yield Batch(Changes(new=list(started.values())), plan_runs, read_until=now)
         if self._wants_confirmation:
             self._wants_confirmation = False
             placed = [Attempt(*values_of(attempt)) for attempt, _ in self._running.values()]

@@ -13,6 +13,7 @@ from sqlalchemy import URL, event
 
 from monitor.common.settings.databases import Database
 from monitor.watcher.backtest.history_source import HistorySource
+from monitor.watcher.backtest.past_plans import PastPlans
 from monitor.watcher.backtest.spool import Spool
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon.watcher import Watcher
@@ -71,8 +72,10 @@ class Simulation:
         spool = Spool(attempts, self.now)
         self._spools.append(spool)
         evaluator = services.evaluator(name, spool.covers_from)
-        detail = DetailReader(name, reader, services.rule_set.needs(name), services.config.mask)
-        source = HistorySource(spool, detail, evaluator, services.clock, end)
+        needs = services.rule_set.needs(name)
+        detail = DetailReader(name, reader, needs, services.config.mask)
+        plans = PastPlans(reader, needs, end)
+        source = HistorySource(spool, detail, plans, evaluator, services.clock, end)
         self._repositories[name] = source, evaluator
 
     def play(self, end: float, progress: Callable[[float], None] | None = None) -> None:

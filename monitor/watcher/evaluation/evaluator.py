@@ -19,6 +19,7 @@ from monitor.watcher.alerts.findings import finding_of, group_of, recovery_of
 from monitor.watcher.alerts.silences import Silences
 from monitor.watcher.evaluation.history import JobHistory
 from monitor.watcher.evaluation.periodic import JUDGED, PeriodicEvaluator
+from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey, Order
 from monitor.watcher.rules.base import PASSED, SETTLED, Overdue, Rule, Verdict, Violation
 from monitor.watcher.rules.registry import RuleSet
@@ -27,6 +28,7 @@ from monitor.watcher.settings.watching import WatchSettings
 from monitor.watcher.sources.base import Batch, Changes
 from monitor.watcher.state.decisions import load_groups, load_rule_states, store_decisions
 from monitor.watcher.state.ledger import Ledger
+from monitor.watcher.state.plan_runs import save_plan_runs
 from monitor.watcher.state.retention import forget_jobs
 from monitor.watcher.state.silences import load_silences
 from monitor.watcher.state.store import Ids
@@ -94,6 +96,7 @@ class Evaluator:
         for kind in (SESSION, RUN):
             self._periodic.follow(Changes(new=ledger.watched(kind, failed_since=inf)))
         self._deferred = Changes()
+        self._unsaved_runs: list[PlanRun] = []
         self._evaluation = Evaluation([], {})
         self._look_due = Interval(_EVERY_SECOND, ticks)
         self._judged_due = Interval(MINUTE, ticks)
@@ -106,10 +109,11 @@ class Evaluator:
     def evaluate(self, batch: Batch) -> Evaluation:
         """Run the rules on the attempts that have finished, then the rules about time."""
         evaluation = self._evaluation = Evaluation([], {})
+        self._unsaved_runs += batch.plan_runs
         if batch.may_wait and self._defer(batch.changes):
             return evaluation
         now = self._clock()
-        if batch.changes or batch.checkpoint or self._deferred:
+        if batch.changes or batch.checkpoint or self._deferred or self._unsaved_runs:
             self._record(batch.changes, batch.checkpoint, now)
         if batch.read_until is not None:
             if batch.is_confirmed or self._look_due.is_due:
@@ -143,6 +147,8 @@ class Evaluator:
         finished = _in_order(changes.finished)
         violated = [a for a in finished if not a.silent and (a.error or a.status == Status.ERROR)]
         with self._transaction(checkpoint, {group_of(a) for a in violated}, now) as transaction:
+            plan_runs, self._unsaved_runs = self._unsaved_runs, []
+            save_plan_runs(transaction.connection, self._repository, plan_runs)
             deferred, self._deferred = self._deferred, Changes()
             routine = sorted(deferred.finished, key=lambda attempt: attempt.at)
             self._save(transaction, deferred, routine)

@@ -154,6 +154,11 @@ class Rule(Model):
         """Whether it waits for jobs to run, which must then be remembered however long idle."""
         return False
 
+    @property
+    def needs_forecasts(self) -> bool:
+        """Whether it has deadlines ahead, which the runs of its jobs may miss."""
+        return False
+
     def applies_to(self, labels: Labels) -> bool:
         return (
             labels.kind in self.subjects

@@ -61,6 +61,10 @@ class DeadlineRule(Rule):
     def needs_idle_jobs(self) -> bool:
         return True
 
+    @property
+    def needs_forecasts(self) -> bool:
+        return self.by is not None
+
     def evaluate(self, attempt: Attempt, history: History) -> Verdict:
         return PASSED if attempt.succeeded else None
 

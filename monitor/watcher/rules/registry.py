@@ -49,6 +49,7 @@ class RuleSet:
         return Needs(
             plans=any(rule.match.plan or rule.exclude.plan for rule in self.rules),
             steps=needs_steps if any(rule.needs_steps for rule in self.rules) else None,
+            forecasts=any(rule.needs_forecasts for rule in self.rules),
         )
 
     def _rules_for(self, labels: Labels) -> Sequence[Rule]:

@@ -108,6 +108,8 @@ class Needs:
     """Every session must be placed in its plan run before a rule sees it."""
     steps: Callable[[Attempt], bool] | None = None
     """Whether a success needs its steps."""
+    forecasts: bool = False
+    """The progress and the history of plan runs count even where nobody looks, as in a replay."""
 
 
 class Interrupted(Exception):

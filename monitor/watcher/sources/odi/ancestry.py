@@ -9,6 +9,7 @@ from sqlalchemy import Row
 from monitor.common.clock import DAY
 from monitor.common.codes import Status
 from monitor.watcher.records import RUN, SESSION, Attempt, Step
+from monitor.watcher.sources.odi.plan_runs import PlanTrees
 from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.rows import (
     SessionRow,
@@ -22,11 +23,11 @@ from monitor.watcher.sources.odi.rows import (
 _DEEPEST_CALL = 30
 
 
-def place(reader: Reader, sessions: Collection[Attempt]) -> None:
-    """Fill in each session's ancestors, and the plan run that started the topmost."""
+def place(reader: Reader, sessions: Collection[Attempt], trees: PlanTrees | None = None) -> None:
+    """Fill in each session's ancestors, and the plan run and step that started the topmost."""
     if not sessions:
         return
-    parents = _parents(reader, sessions)
+    trees, parents = trees or PlanTrees(reader), _parents(reader, sessions)
     for session in sessions:
         ancestors: list[int] = []
         number = session.parent
@@ -46,6 +47,7 @@ def place(reader: Reader, sessions: Collection[Attempt]) -> None:
         if run := next((runs[n] for n in (session.number, *session.ancestors) if n in runs), None):
             session.plan = text(run.plan_name)
             session.instance, session.plan_run = int(run.instance_no), int(run.run_no)
+            session.place = trees.place(session, whole(run.step_no) or 0, whole(run.handled_no))
 
 
 def _parents(reader: Reader, sessions: Collection[Attempt]) -> dict[int, int | None]:
@@ -82,10 +84,12 @@ def add_steps(reader: Reader, attempts: Collection[Attempt]) -> None:
             run.errors = sum(step.errors for step in run.steps)
 
 
-def stand_ins(reader: Reader, runs: Collection[Attempt], now: float) -> list[Attempt]:
+def stand_ins(
+    reader: Reader, runs: Collection[Attempt], now: float, trees: PlanTrees | None = None
+) -> list[Attempt]:
     """The sessions of these runs that log settings have deleted, as the step log tells of them."""
     by_key = {(run.number, run.run): run for run in runs}
-    found = []
+    trees, found = trees or PlanTrees(reader), []
     for row in reader.rows_for("plan_orphans", {run.number for run in runs}):
         if run := by_key.get((int(row.instance_no), int(row.run_no))):
             name = row.job_name or row.step_name or f"step {row.step_no} of {run.job_name}"
@@ -109,6 +113,7 @@ def stand_ins(reader: Reader, runs: Collection[Attempt], now: float) -> list[Att
             )
             session = attempt_from(SESSION, as_session, reader.settings.timezone, now)
             session.plan, session.instance, session.plan_run = run.plan, run.number, run.run
+            session.place = trees.place(session, int(row.step_no))
             session.current, session.silent = False, run.silent
             found.append(session)
     return found

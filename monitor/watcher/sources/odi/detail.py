@@ -9,6 +9,7 @@ from monitor.watcher.records import SESSION, Attempt
 from monitor.watcher.sources.base import Needs
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.failures import Failures
+from monitor.watcher.sources.odi.plan_runs import PlanTrees
 from monitor.watcher.sources.odi.reader import Reader, Unreadable
 
 log = logging.getLogger(__name__)
@@ -25,15 +26,16 @@ class DetailReader:
         self._repository = repository
         self._reader = reader
         self._needs = needs
+        self.trees = PlanTrees(reader)
         self._failures = Failures(reader, masks)
 
     def add_to(self, attempts: list[Attempt]) -> None:
         failed = [a for a in attempts if a.status == Status.ERROR and not a.silent]
-        # Any mail is better for naming the plan, but a long catch-up asks only where it must.
+        # A success resolves only the failures at its place. History has none to resolve.
         if self._needs.plans or len(attempts) <= _FEW:
             self.place(attempts)
         else:
-            self.place(failed + [a for a in attempts if not a.finished])
+            self.place([attempt for attempt in attempts if not attempt.silent])
         if needs_steps := self._needs.steps:
             successes = (a for a in attempts if a.succeeded and a.current and not a.silent)
             wanted = list(filter(needs_steps, successes))
@@ -45,7 +47,9 @@ class DetailReader:
     def place(self, attempts: list[Attempt]) -> None:
         """Put sessions under their parents and plan runs."""
         try:
-            ancestry.place(self._reader, [a for a in attempts if a.kind == SESSION and a.current])
+            ancestry.place(
+                self._reader, [a for a in attempts if a.kind == SESSION and a.current], self.trees
+            )
         except Unreadable as error:
             if self._needs.plans:
                 raise

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from datetime import tzinfo
 from functools import lru_cache
 from typing import Any
@@ -17,6 +18,9 @@ from monitor.watcher.sources.odi.rows import attempt_from, instant, text, whole
 
 # An instance may have 5,000 steps, and all rows of one statement are held at once.
 _INSTANCES_AT_ONCE = 10
+# More than the largest sites have running at once.
+_MOST_TREES = 500
+_NO_STEPS = PlanTree(())
 
 
 def read_plan_runs(
@@ -24,34 +28,76 @@ def read_plan_runs(
     instances: Collection[int],
     now: float,
     known: Mapping[int, PlanRun] | None = None,
+    *,
+    logs_only: bool = False,
 ) -> dict[int, PlanRun]:
     """The latest run of each instance that the repository still holds, by instance number.
 
-    `known` spares reading the trees of instances that have not been restarted since.
+    `known` spares reading the trees of instances that have not been restarted since. With
+    `logs_only`, it also stands for their runs' own rows.
     """
-    zone, found = reader.settings.timezone, {}
+    zone, known, found = reader.settings.timezone, known or {}, {}
     ordered = sorted(instances)
     for start in range(0, len(ordered), _INSTANCES_AT_ONCE):
         chunk = ordered[start : start + _INSTANCES_AT_ONCE]
         # The runs come first, so that the log of a finished run is complete.
-        runs: dict[int, list[Attempt]] = defaultdict(list)
-        for row in sorted(reader.rows_for("runs_by_number", chunk), key=lambda row: row.run_no):
-            runs[int(row.row_no)].append(attempt_from(RUN, row, zone, now))
+        runs = {n: known[n] for n in chunk} if logs_only else _runs(reader, chunk, now)
         logs = _by_instance(reader.rows_for("plan_log", runs))
         failed = [n for n, rows in logs.items() if any(r.status == Status.ERROR for r in rows)]
         handlers = _by_instance(reader.rows_for("plan_handlers", failed))
         trees = {
             number: before.tree
-            for number, its in runs.items()
-            if (before := (known or {}).get(number))
-            and (before.plan, before.run) == (its[-1].job_name, its[-1].run)
-            and before.tree.steps
-            and all(row.step_no in before.tree.steps for row in logs[number])
+            for number, run in runs.items()
+            if (before := known.get(number))
+            and (before.plan, before.run) == (run.plan, run.run)
+            and all(row.step_no in before.tree.steps for row in logs[number] if row.row_no)
+            and (before.tree.steps or logs_only)
         }
         steps = _by_instance(reader.rows_for("plan_tree", runs.keys() - trees.keys()))
-        for number, its in runs.items():
+        for number, run in runs.items():
             tree = trees.get(number) or _tree(steps[number], logs[number])
-            found[number] = _plan_run(its, tree, logs[number], handlers[number], zone, now)
+            found[number] = _with_steps(run, tree, logs[number], handlers[number], zone, now)
+    return found
+
+
+class PlanTrees:
+    """Gives the places of steps. It remembers the trees of the instances last asked for."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._trees: dict[tuple[int, str | None], PlanTree] = {}
+
+    def place(self, session: Attempt, step: int, handled: int | None = None) -> str:
+        """Of a step in the session's plan instance; of a handler's, for the step `handled`."""
+        key = session.instance or 0, session.plan
+        tree = self._trees.pop(key, None)
+        if tree is None or (tree.steps and step not in tree.steps):
+            tree = _tree(self._reader.rows_for("plan_tree", key[:1]), ())
+        self._trees[key] = tree
+        if len(self._trees) > _MOST_TREES:
+            del self._trees[next(iter(self._trees))]
+        if step not in tree.steps:
+            return f"step {step}"
+        return tree.places[step] if handled is None else tree.handler_place(handled, step)
+
+
+def _runs(reader: Reader, instances: Collection[int], now: float) -> dict[int, PlanRun]:
+    """Still without their steps."""
+    found: dict[int, PlanRun] = {}
+    for row in sorted(reader.rows_for("runs_by_number", instances), key=lambda row: row.run_no):
+        run = attempt_from(RUN, row, reader.settings.timezone, now)
+        found[run.number] = PlanRun(
+            plan=run.job_name,
+            context=run.context,
+            entity=run.entity,
+            instance=run.number,
+            run=run.run,
+            status=run.status,
+            began_at=run.began_at,
+            ended_at=run.ended_at,
+            tree=_NO_STEPS,
+            previous=found.get(run.number),
+        )
     return found
 
 
@@ -92,8 +138,8 @@ def _step(row: Row[Any]) -> TreeStep:
     )
 
 
-def _plan_run(
-    runs: list[Attempt],
+def _with_steps(
+    run: PlanRun,
     tree: PlanTree,
     log_rows: Iterable[Row[Any]],
     handler_rows: Iterable[Row[Any]],
@@ -108,21 +154,9 @@ def _plan_run(
         handled = handlers[int(row.run_no)].setdefault(whole(row.handled_no) or 0, {})
         handled[whole(row.step_no) or 0] = _log(row, zone, now)
     latest: PlanRun | None = None
-    for run in runs:
-        latest = PlanRun(
-            plan=run.job_name,
-            context=run.context,
-            entity=run.entity,
-            instance=run.number,
-            run=run.run,
-            status=run.status,
-            began_at=run.began_at,
-            ended_at=run.ended_at,
-            tree=tree,
-            logs=logs[run.run],
-            handlers=handlers[run.run],
-            previous=latest,
-        )
+    for each in reversed([*run.runs()]):
+        its_logs, its_handlers = logs[each.run], handlers[each.run]
+        latest = replace(each, tree=tree, logs=its_logs, handlers=its_handlers, previous=latest)
     assert latest is not None
     return latest
 

@@ -11,6 +11,7 @@ from monitor.watcher.sources.base import Batch, Changes, Heartbeats, Interrupted
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.changes import compare
 from monitor.watcher.sources.odi.detail import DetailReader
+from monitor.watcher.sources.odi.plan_feed import PlanFeed
 from monitor.watcher.sources.odi.poll import Poll, Reading, highest_number
 from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.rows import attempt_from, instant
@@ -19,6 +20,7 @@ from monitor.watcher.sources.odi.sweeper import Sweeper, SweepFailing
 
 _STEP_LOGS_EVERY = 5
 _HEARTBEATS_EVERY = 5
+_STEP_HISTORY = "step history"
 _RUNS_EVERY = 0.95  # Each second, even if the poll comes a little early.
 
 
@@ -51,6 +53,9 @@ class OdiSource:
         self.sweeper = Sweeper(name, repository, known, clock, ticks, stopping)
         self._reader = Reader(repository)
         self._detail = DetailReader(name, self._reader, needs, settings.mask)
+        self._name = name
+        self._plans = PlanFeed(name, self._reader, ticks)
+        self._has_step_history = False
         self._known = known
         self._keep = settings.state.keep
         self._clock, self._ticks, self._stopping = clock, ticks, stopping
@@ -80,6 +85,8 @@ class OdiSource:
         yield from self._poll_tables(now)
         if self._step_logs_due.is_due:
             yield from self._read_step_logs(now)
+        if not self._has_step_history:
+            yield from self._read_step_history(now)
         yield from self._sweep(now)
         yield Batch(read_until=now, heartbeats=self._heartbeats)
 
@@ -94,6 +101,8 @@ class OdiSource:
     def reset(self) -> None:
         """Carry on from what has been committed."""
         self._polls.clear()
+        self._plans = PlanFeed(self._name, self._reader, self._ticks)
+        self._has_step_history = False
         self.sweeper.reset()
         for interval in (self._heartbeats_due, self._runs_due, self._step_logs_due):
             interval.expire()
@@ -184,8 +193,8 @@ class OdiSource:
             if reading.highest is not None:
                 self._positions[poll.kind].highest = reading.highest
                 checkpoint[poll.kind] = asdict(self._positions[poll.kind])
-            self._detail.add_to([*changes.advanced, *changes.new])
-            yield Batch(changes, checkpoint=checkpoint)
+            self._detail.add_to(attempts := [*changes.advanced, *changes.new])
+            yield Batch(changes, self._plans.for_changes(attempts, now), checkpoint)
             poll.follow(changes, now)
             if any(not attempt.finished for attempt in changes.retired):
                 self._step_logs_due.expire()  # It has gone unfinished; its plan may tell more.
@@ -213,12 +222,27 @@ class OdiSource:
         """What only the step logs of unfinished plan runs tell."""
         self._step_logs_due.restart()
         runs = list(self._polls[RUN].unfinished.values()) if RUN in self._polls else []
-        stand_ins = self._stand_ins(runs, now)
+        progress = self._plans.progress(runs, now)
+        # Logs that have just been read, and had not changed, name no further deleted session.
+        stand_ins = [] if progress == [] else self._stand_ins(runs, now)
         self._detail.add_to(stand_ins)
+        plan_runs = [*(progress or ()), *self._plans.for_changes(stand_ins, now)]
         changes = Changes(new=stand_ins, advanced=self._newly_placed(bool(runs), now - young_for))
-        if changes:
-            yield Batch(changes)
+        if changes or plan_runs:
+            yield Batch(changes, plan_runs)
             self._polls[SESSION].follow(Changes(advanced=changes.advanced), now)
+
+    def _read_step_history(self, now: float) -> Iterator[Batch]:
+        """The plan runs that the repository held when this state first read step logs."""
+        is_read = not self._reader.can_run("plan_log") or self._known.checkpoint(_STEP_HISTORY)
+        while not is_read:
+            if self._stopping():
+                raise Interrupted
+            plan_runs, is_read = self._plans.next_history(now - self._keep, now)
+            yield Batch(plan_runs=plan_runs, checkpoint={_STEP_HISTORY: True} if is_read else {})
+            if not (self._waits_for_sweep and plan_runs):
+                break
+        self._has_step_history = bool(is_read)
 
     def _newly_placed(self, a_plan_is_running: bool, since: float) -> list[Attempt]:
         """Unfinished sessions whose place has become known.
@@ -240,7 +264,8 @@ class OdiSource:
 
     def _stand_ins(self, runs: Collection[Attempt], now: float) -> list[Attempt]:
         """Deleted sessions of these runs whose end the ledger has not seen."""
-        found = [a for a in ancestry.stand_ins(self._reader, runs, now) if a.at >= now - self._keep]
+        deleted = ancestry.stand_ins(self._reader, runs, now, self._detail.trees)
+        found = [session for session in deleted if session.at >= now - self._keep]
         if not found:
             return []
         under_way = {(r.number, r.run) for r in runs if (r.began_at or 0) < self._started_at}
