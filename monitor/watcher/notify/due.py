@@ -249,13 +249,14 @@ def _single_messages(alerts: Iterable[Pending], context: DueContext) -> list[Due
 
 
 def _gather_delayed(singles: Sequence[DueMessage], context: DueContext) -> list[DueMessage]:
-    """What has waited goes as one digest, and so does more routine mail than the hour allows."""
-    is_too_many = sum(map(_is_routine, singles)) > context.rate_limit.routine_allowance
+    """What has waited goes as one digest. Routine mail joins it, or makes one if it is too much."""
+    has_waited = [any(p.held_for in _ARRIVE_TOGETHER for p in m.pending) for m in singles]
+    is_too_much = sum(map(_is_routine, singles)) > context.rate_limit.routine_allowance
+    takes_routine = is_too_much or any(has_waited)
     gathered: list[DueMessage] = []
     alone: list[DueMessage] = []
-    for message in singles:
-        has_waited = any(p.held_for in _ARRIVE_TOGETHER for p in message.pending)
-        joins = has_waited or context.has_backlog or (is_too_many and _is_routine(message))
+    for message, is_delayed in zip(singles, has_waited, strict=True):
+        joins = is_delayed or context.has_backlog or (takes_routine and _is_routine(message))
         (gathered if joins else alone).append(message)
     return [*alone, *_digests(gathered)] if len(gathered) > 1 else list(singles)
 

@@ -1,16 +1,16 @@
 """Loads what `due.decide` needs for one receiver, and stores what it holds or suppresses."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from monitor.watcher.alerts.records import PendingNotification, Thread
 from monitor.watcher.alerts.silences import Silences
 from monitor.watcher.notify import fallback
-from monitor.watcher.notify.due import DueContext, Hold, Schedule, decide
+from monitor.watcher.notify.due import DueContext, Hold, Pending, Schedule, Suppression, decide
 from monitor.watcher.notify.pacing import RateLimit
 from monitor.watcher.notify.retries import has_backlog
 from monitor.watcher.notify.services import DeliveryServices
-from monitor.watcher.state.notifications import Notifications
+from monitor.watcher.state.notifications import Notifications, times_reconsidered
 from monitor.watcher.state.outbox import failure_of
 from monitor.watcher.state.silences import load_silences
 
@@ -29,8 +29,10 @@ def review(services: DeliveryServices, name: str, hurry: bool) -> Review | None:
     receiver, is_released = config.receivers[name], services.batch_hold.is_released
     quiet_hours = receiver.quiet_hours
     quiet_until = quiet_hours.end(now, config.zone_of("")) if quiet_hours else 0
-    with services.store.writing() as connection:
+    # Loading a storm takes a second, and polls must not wait that long for the write lock.
+    with services.store.reading() as connection:
         notifications = Notifications(connection, name)
+        reconsidered = times_reconsidered(connection)
         if not (due := list(filter(is_released, notifications.due(now)))):
             return None
 
@@ -49,16 +51,26 @@ def review(services: DeliveryServices, name: str, hurry: bool) -> Review | None:
             held_of=held_of,
         )
         schedule = decide(due, context)
-        for verdict, pending in schedule.verdicts.items():
-            if isinstance(verdict, Hold):
-                notifications.hold(pending, verdict.until, verdict.reason)
-            else:
-                notifications.suppress(pending, verdict.reason)
-        threads = {id_: its.thread for id_, its in context.statuses.items() if its.thread}
-        follow_ups = [p.notification for p in due if p.notification.alert_id in threads]
-        has_copies = receiver.fallback and fallback.follow_up(
-            notifications, receiver.fallback, follow_ups
-        )
-    if has_copies:
-        services.wake()
+    threads = {id_: its.thread for id_, its in context.statuses.items() if its.thread}
+    follow_ups = [p.notification for p in due if p.notification.alert_id in threads]
+    backup = receiver.fallback if follow_ups else None
+    if schedule.verdicts or backup:
+        with services.store.writing() as connection:
+            if times_reconsidered(connection) != reconsidered:
+                # Somebody has just ended a silence, so the holds may be wrong already.
+                services.wake()
+                return None
+            notifications = Notifications(connection, name)
+            _store(notifications, schedule.verdicts)
+            has_copies = backup and fallback.follow_up(notifications, backup, follow_ups)
+        if has_copies:
+            services.wake()
     return Review(schedule, threads) if schedule.messages else None
+
+
+def _store(notifications: Notifications, verdicts: Mapping[Hold | Suppression, Pending]) -> None:
+    for verdict, pending in verdicts.items():
+        if isinstance(verdict, Hold):
+            notifications.hold(pending, verdict.until, verdict.reason)
+        else:
+            notifications.suppress(pending, verdict.reason)

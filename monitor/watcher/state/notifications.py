@@ -48,6 +48,7 @@ from monitor.watcher.state.tables import (
 
 MOST_IN_ONE_MAIL = 20_000
 RATE_LIMIT_MARK = "pace:"
+_RECONSIDERED_MARK = "reconsidered"
 
 _f, _n = findings.c, notices.c
 _THREAD = RowMap(Thread, threads)
@@ -257,6 +258,12 @@ class Notifications:
 def reconsider(connection: Connection) -> None:
     """Have every held notification decided again, as what held it may have changed."""
     connection.execute(update(notices).where(UNCOMPOSED, _n.due_at > 0).values(due_at=0))
+    write_mark(connection, "", _RECONSIDERED_MARK, times_reconsidered(connection) + 1)
+
+
+def times_reconsidered(connection: Connection) -> int:
+    """A hold that was decided before this last changed may be out of date."""
+    return int(read_mark(connection, "", _RECONSIDERED_MARK) or 0)
 
 
 def _pending_from(row: Sequence[Any]) -> PendingNotification:

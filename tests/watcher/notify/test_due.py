@@ -185,6 +185,11 @@ def several(how_many, start=1, **options):
         (several(2), RateLimit(singles=[NOW] * 4), [2]),
         (several(3, severity="warning", held_for=due.QUIET_HOURS), RateLimit(), [3]),
         (several(1) + several(3, 2, severity="warning"), RateLimit(routine=[NOW] * 7), [1, 3]),
+        (
+            several(1, severity="info", held_for=due.QUIET_HOURS) + several(1, 2, severity="info"),
+            RateLimit(),
+            [2],
+        ),
         (several(6) + several(1, 7, label="At risk:"), RateLimit(), [1, 6]),
         (several(2, role=RECOVERY, attempt_id=77), RateLimit(), [2]),
         (several(2, role=RECOVERY), RateLimit(), [1, 1]),

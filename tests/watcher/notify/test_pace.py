@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from monitor.common.clock import HOUR, MINUTE
+from monitor.watcher.notify.due import decide
 from monitor.watcher.settings.receivers import QuietHours
 from monitor.watcher.state import outbox
 from tests.support.site import named_numbers
@@ -129,3 +130,16 @@ def test_mistaken_quiet_hours_are_refused_with_an_example(site, cli, hours):
     site.configure(receivers={"admins": {"to": "etl@example.com", "quiet_hours": hours}})
     outcome = cli("check")
     assert (outcome.status, "like 22:00-07:00" in outcome.out + outcome.err) == (2, True)
+
+
+def test_a_silence_that_ends_while_its_hold_is_decided_holds_nothing(site, cli, monkeypatch):
+    def decide_and_end_the_silence(*arguments):
+        monkeypatch.setattr("monitor.watcher.notify.review.decide", decide)
+        assert cli("silence", "--end", 1).status == 0
+        return decide(*arguments)
+
+    site.start()
+    assert cli("silence", "LOAD").status == 0
+    monkeypatch.setattr("monitor.watcher.notify.review.decide", decide_and_end_the_silence)
+    number = site.odi.session("LOAD", "E")
+    assert [named_numbers(mail) for mail in site.run(10 * MINUTE)] == [{number}]
