@@ -12,6 +12,7 @@ from monitor.common.errors import LoadwatchError
 MODULES: list[str] = [
     "init",
     "check",
+    "report",
     "demo",
     "watch",
     "alerts",

@@ -1,0 +1,99 @@
+"""Finds the rules that match no job, which would stay silent on the night that they are for."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from monitor.common.clock import DAY
+from monitor.watcher.records import RUN, SESSION
+from monitor.watcher.rules.base import Rule
+from monitor.watcher.settings.match import Labels, matches
+from monitor.watcher.sources.odi import ancestry
+from monitor.watcher.sources.odi.past import past_attempt
+from monitor.watcher.sources.odi.reader import Reader
+from monitor.watcher.sources.odi.rows import wall_clock
+
+# Long enough for a job that runs once a quarter.
+_LOOK_BACK = 100 * DAY
+_LEAST_LIKENESS = 0.4
+_MOST_LISTED = 10
+
+
+@dataclass(frozen=True)
+class UnmatchedRule:
+    rule: str
+    text: str
+
+
+def unmatched_rules(
+    rules: Collection[Rule], readers: Mapping[str, Reader], now: float
+) -> list[UnmatchedRule]:
+    """Rules that fit no job of the last 100 days, and globs in their lists that fit none."""
+    narrow = [rule for rule in rules if not (rule.match.is_empty and rule.exclude.is_empty)]
+    jobs = {name: _jobs(name, reader, now) for name, reader in readers.items()} if narrow else {}
+    found = []
+    for rule in narrow:
+        in_reach = (its for name, its in jobs.items() if matches(rule.match.repository, name))
+        # Where nothing has run yet, no rule can be called wrong.
+        if seen := set[Labels]().union(*in_reach):
+            found += [UnmatchedRule(rule.name, text) for text in _mismatches(rule, seen)]
+    return found
+
+
+def _jobs(repository: str, reader: Reader, now: float) -> set[Labels]:
+    since = wall_clock(max(now - _LOOK_BACK, DAY), reader.settings.timezone)
+    newest = {}
+    for kind in (SESSION, RUN):
+        numbers = {int(row.row_no) for row in reader.rows(f"{kind}s_jobs", since=since)}
+        rows = reader.rows_for(f"{kind}s_by_number", numbers)
+        newest[kind] = [past_attempt(reader, kind, row, now) for row in rows]
+    deleted = ancestry.stand_ins(reader, newest[RUN], now)
+    return {Labels.of(repository, a) for a in (*newest[SESSION], *newest[RUN], *deleted)}
+
+
+def _mismatches(rule: Rule, jobs: Collection[Labels]) -> Iterator[str]:
+    values = _values(jobs)
+    unfit = [
+        (key, glob)
+        for key, known in values.items()
+        for glob in getattr(rule.match, key)
+        if not matches((glob,), *known)
+    ]
+    # A job may run in several plans, and only one was read. So each plan gets the benefit of doubt.
+    plan = next((name for name in values["plan"] if matches(rule.match.plan, name)), None)
+    placed = (j._replace(plan=plan) if rule.match.plan and j.kind == SESSION else j for j in jobs)
+    applies = any(map(rule.applies_to, placed))
+    for key, glob in unfit:
+        effect = "has a part that matches" if applies else "matches"
+        yield f"It {effect} no job: no {key} fits '{glob}'. {_nearest(glob, values[key])}"
+    if not (applies or unfit):
+        yield (
+            "It matches no job. Each key of `match` fits some job, but none fits them all, is "
+            "left by `exclude`, and is of a kind that this rule looks at."
+        )
+
+
+def _values(jobs: Collection[Labels]) -> dict[str, set[str]]:
+    """For each key of a match, what the jobs have."""
+    found = {
+        "name": {name for job in jobs for name in (job.job, job.name)},
+        "keyword": {word.strip() for job in jobs for word in (job.keywords or "").split(",")},
+    }
+    for key in ("context", "plan", "agent", "process", "entity"):
+        found[key] = {getattr(job, key) for job in jobs}
+    return {key: {value for value in values if value} for key, values in found.items()}
+
+
+def _nearest(glob: str, known: Collection[str]) -> str:
+    wanted = glob.strip("*").upper()
+    # A prefix is compared with prefixes, or long names would never seem near.
+    part = slice(None)
+    if glob.endswith("*") != glob.startswith("*"):
+        part = slice(len(wanted)) if glob.endswith("*") else slice(-len(wanted), None)
+    choices = {value.upper()[part]: value for value in sorted(known, reverse=True)}
+    if close := get_close_matches(wanted, choices, 1, _LEAST_LIKENESS):
+        return f"The nearest is '{choices[close[0]]}'."
+    if not known:
+        return "No job has one."
+    more = ", ..." if len(known) > _MOST_LISTED else "."
+    return f"There are: {', '.join(sorted(known)[:_MOST_LISTED])}{more}"
