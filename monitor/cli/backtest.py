@@ -104,6 +104,8 @@ def replay(
     parts = ", ".join(f"{kind} {count:,}" for kind, count in kinds.most_common())
     say(f"From {result.since} to {result.until}. Sessions: {result.sessions:,}.")
     say(f"Mails that would have been sent: {len(result.mails):,}{parts and f' ({parts})'}.")
+    for unmatched in result.unmatched:
+        say(f"Rule {unmatched.rule}: {unmatched.text}")
     _conclude(result.problems)
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from monitor.common.clock import MINUTE, Clock, format_duration, local_time
+from monitor.common.clock import Clock, format_duration, local_time
 from monitor.onboarding.results import Level
 from monitor.watcher.records import SESSION
 from monitor.watcher.sources.odi.poll import highest_number
 from monitor.watcher.sources.odi.reader import Reader
-from monitor.watcher.sources.odi.rows import CLOCK_TOLERANCE, attempt_from
+from monitor.watcher.sources.odi.rows import CLOCK_SKEW, CLOCK_TOLERANCE, attempt_from
 
 # The server's time in UTC and on its wall clock, and the login as a GRANT names it.
 _MYSQL = "SELECT UTC_TIMESTAMP(), NOW(), CURRENT_USER()"
@@ -27,7 +27,7 @@ def judge_server(
     utc: datetime, wall: datetime, reader: Reader, now: float
 ) -> Iterator[tuple[Level, str]]:
     zone, at = reader.settings.timezone, utc.replace(tzinfo=UTC).timestamp()
-    if abs(at - now) > MINUTE:
+    if abs(at - now) > CLOCK_SKEW:
         side = "ahead of" if at > now else "behind"
         text = (
             f"Its clock is {format_duration(abs(at - now))} {side} this machine's. Set both by NTP."

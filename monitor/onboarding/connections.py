@@ -1,9 +1,11 @@
 """Tries each database and channel. It sends nothing unless asked to."""
 
 import os
+import time
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import chain
 
 from sqlalchemy import text
 
@@ -16,18 +18,19 @@ from monitor.onboarding.repositories import try_repository
 from monitor.onboarding.results import Result
 from monitor.onboarding.samples import greeting
 from monitor.watcher.access.logins import Logins, command_logins
+from monitor.watcher.backtest.replay import history_readers
+from monitor.watcher.backtest.unmatched import unmatched_rules
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.notify.channels.registry import Outlet, outlets
 from monitor.watcher.notify.rendering import Templates
-from monitor.watcher.sources.odi.reader import Reader
+from monitor.watcher.sources.odi.reader import Reader, Unreadable
 
 _NOT_TRIED = "is an example, and was not tried. Put in your own."
 
 
 def try_databases(config: WatcherConfig) -> Iterator[Result]:
     """A person has asked, so a login is tried even where the watcher has stopped trying."""
-    # Together, so that several silent hosts cost one timeout.
-    with command_logins(config, insisting=True) as logins, ThreadPoolExecutor(8) as pool:
+    with command_logins(config, insisting=True) as logins:
 
         def attempt(entry: tuple[Location, Database]) -> list[Result]:
             results: list[Result] = []
@@ -37,8 +40,26 @@ def try_databases(config: WatcherConfig) -> Iterator[Result]:
                 results.append(Result(dotted(entry[0]), "failed", str(error)))
             return results
 
-        for results in pool.map(attempt, databases(config)):
-            yield from results
+        failed = set()
+        # Together, so that several silent hosts cost one timeout.
+        with ThreadPoolExecutor(8) as pool:
+            for result in chain.from_iterable(pool.map(attempt, databases(config))):
+                if result.level == "failed":
+                    failed.add(result.subject)
+                yield result
+    # A rule may be meant for the jobs of the repository that cannot be read.
+    if not any(dotted(("repositories", name)) in failed for name in config.repositories):
+        yield from _try_rules(config)
+
+
+def _try_rules(config: WatcherConfig) -> Iterator[Result]:
+    try:
+        with history_readers(config) as readers:
+            found = unmatched_rules(config.rules, readers, time.time())
+    except Unreadable as error:
+        yield Result("rules", "warning", f"They were not compared with the jobs. {error}")
+    else:
+        yield from (Result(f"rules.{its.rule}", "warning", its.text) for its in found)
 
 
 def _try_database(

@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from itertools import pairwise
@@ -14,7 +13,7 @@ from typing import Any
 from monitor.common.clock import DAY, HOUR, MINUTE, format_duration
 from monitor.common.cron import Cron
 from monitor.common.settings.values import write_duration
-from monitor.watcher.backtest.replay import naming, with_history
+from monitor.watcher.backtest.replay import history_readers, naming
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.records import RUN, SESSION, Attempt
 from monitor.watcher.rules.registry import RuleSet
@@ -22,7 +21,6 @@ from monitor.watcher.settings.match import Labels
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.past import read_past
 from monitor.watcher.sources.odi.reader import Reader
-from monitor.watcher.sources.odi.sweep import LONGEST_SWEEP
 
 HISTORY = 90 * DAY
 
@@ -59,10 +57,13 @@ def propose(config: WatcherConfig, now: float) -> list[Proposal]:
     taken = {rule.name for rule in config.rules}
     notify = next(iter(config.receivers), "admins")
     rule_set, proposals = RuleSet(config.rules), []
-    for repository in with_history(config):
+    with history_readers(config) as readers:
+        by_repository = {}
+        for repository, reader in readers.items():
+            with naming(repository):
+                by_repository[repository] = _records(reader, now)
+    for repository, records in by_repository.items():
         settings = config.repositories[repository]
-        with closing(Reader(settings, LONGEST_SWEEP)) as reader, naming(repository):
-            records = _records(reader, now)
         for record in records:
             job = record.latest
             match = {

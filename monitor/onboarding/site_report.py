@@ -100,7 +100,7 @@ def site_report(config: WatcherConfig, now: float) -> SiteReport:
         for settings in config.repositories.values():
             with closing(Reader(settings, logins=logins)) as reader:
                 repositories.append(_repository(reader, now))
-    rules = dict(Counter(rule.kind for rule in config.rules))
+    rules = dict(Counter[str](rule.kind for rule in config.rules))
     return SiteReport(versions, config.state.url.get_backend_name(), rules, repositories)
 
 
@@ -128,7 +128,8 @@ def _repository(reader: Reader, now: float) -> RepositoryFacts:
 def _problem(error: Unreadable) -> str:
     """Its kind and codes. Its words may hold the names of hosts, accounts and schemas."""
     number = re.match(r"\((\d{3,5}),", str(error))
-    return " ".join([type(error).__name__, *(number.groups() if number else ()), shape_of(str(error))])
+    codes = [*(number.groups() if number else ()), shape_of(str(error))]
+    return " ".join([type(error).__name__, *codes])
 
 
 def _tables(reader: Reader, problems: list[str]) -> list[TableFacts]:

@@ -132,6 +132,6 @@ def test_a_wrong_password_is_tried_fewer_than_ten_times_a_day(make_site):
             with pytest.raises(LoginRejected):
                 reader.rows("sessions_highest")
     assert refusals() - before == 1
-    [mail] = site.start() + site.run(DAY, step=10 * MINUTE)
-    assert "Access denied" in mail.text
+    first, last = site.start() + site.run(DAY, step=10 * MINUTE)
+    assert ("Access denied" in first.text, "stopped trying" in last.text) == (True, True)
     assert 2 < refusals() - before < 10

@@ -3,10 +3,9 @@
 import logging
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from hashlib import pbkdf2_hmac, sha256
 from math import inf
@@ -31,11 +30,28 @@ _TAG_ROUNDS = 100_000
 _TAG_BYTES = 3
 
 
+@dataclass
+class _Account:
+    """What the threads of this process share about one account."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    outage_at: float | None = None
+    skips_pause: bool = False
+
+
+_accounts: dict[str, _Account] = {}
+
+
+def skip_pause(settings: Repository) -> None:
+    """Let the next login go at once, unless Loadwatch has stopped trying."""
+    _accounts.setdefault(_account_key(settings), _Account()).skips_pause = True
+
+
 class Logins:
     """The guard that every login to a watched repository passes, in every thread and command.
 
-    Repositories that share an account share its count. With `insisting`, a login is tried whatever
-    the count, which is for a person who asks for just that.
+    Repositories that share an account share its count. With `insisting`, one login is tried
+    whatever the count, which is for a person who asks for just that.
     """
 
     def __init__(
@@ -44,19 +60,13 @@ class Logins:
         self._store = store
         self._clock = clock
         self._insisting = insisting
-        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._outage_at: dict[str, float] = {}
-        self._hurried: set[str] = set()
+        self._insisted: set[tuple[str, str]] = set()
         # What the state could not take must still hold logins back.
         self._unsaved: dict[str, dict[str, Any]] = {}
 
-    def skip_pause(self, settings: Repository) -> None:
-        """Let the next login go at once, unless Loadwatch has stopped trying."""
-        self._hurried.add(_account(settings))
-
     def rejections(self, settings: Repository) -> Rejections | None:
         """Those of the account's present password."""
-        by_password = {} if settings.file else self._load(_account(settings))
+        by_password = {} if settings.file else self._load(_account_key(settings))
         found = by_password and by_password.get(_password_tag(settings))
         return Rejections(**found) if found else None
 
@@ -66,34 +76,37 @@ class Logins:
         if settings.file:
             yield 0
             return
-        account = _account(settings)
+        key = _account_key(settings)
+        account = _accounts.setdefault(key, _Account())
         # One at a time, or several threads would each add a rejection when the pause ends.
-        if not self._locks[account].acquire(timeout=2 * settings.timeout):
+        if not account.lock.acquire(timeout=2 * settings.timeout):
             raise Unreadable("An earlier login with this account has had no answer yet")
         try:
             earlier = self._admit(settings, account)
             try:
                 yield earlier.count if earlier else 0
             except LoginRejected as error:
-                now, outage_at = self._clock(), self._outage_at.get(account)
-                latest = after_rejection(earlier, error.fault, str(error), now, outage_at)
-                self._save(account, self._load(account) | {_password_tag(settings): asdict(latest)})
-                raise LoginRejected(_explained(latest, settings), error.fault) from error
+                now = self._clock()
+                latest = after_rejection(earlier, error.fault, str(error), now, account.outage_at)
+                self._save(key, self._load(key) | {_password_tag(settings): asdict(latest)})
+                raise LoginRejected(explain_rejections(latest, settings), error.fault) from error
             except Unreadable:
-                self._outage_at[account] = self._clock()
+                account.outage_at = self._clock()
                 raise
-            self._outage_at.pop(account, None)
-            if self._load(account):
-                self._save(account, {})
+            account.outage_at = None
+            if self._load(key):
+                self._save(key, {})
         finally:
-            self._locks[account].release()
+            account.lock.release()
 
-    def _admit(self, settings: Repository, account: str) -> Rejections | None:
-        earlier, is_hurried = self.rejections(settings), account in self._hurried
-        self._hurried.discard(account)
-        now = inf if is_hurried else self._clock()
-        if earlier and not (self._insisting or earlier.allows_login(now)):
-            raise LoginRejected(_explained(earlier, settings))
+    def _admit(self, settings: Repository, account: _Account) -> Rejections | None:
+        earlier = self.rejections(settings)
+        now, account.skips_pause = inf if account.skips_pause else self._clock(), False
+        credentials = _account_key(settings), settings.login_url.password or ""
+        insists = self._insisting and credentials not in self._insisted
+        self._insisted.add(credentials)
+        if earlier and not (insists or earlier.allows_login(now)):
+            raise LoginRejected(explain_rejections(earlier, settings))
         return earlier
 
     def _load(self, account: str) -> dict[str, Any]:
@@ -131,7 +144,7 @@ def command_logins(config: Config, *, insisting: bool = False) -> Iterator[Login
         yield Logins(store, insisting=insisting)
 
 
-def _explained(rejections: Rejections, settings: Repository) -> str:
+def explain_rejections(rejections: Rejections, settings: Repository) -> str:
     if rejections.next_try is None:
         plan = f"After {rejections.count} rejected logins, Loadwatch has stopped trying"
     else:
@@ -140,7 +153,7 @@ def _explained(rejections: Rejections, settings: Repository) -> str:
     return f"{rejections.error.rstrip('.')}. {plan}{reason}. {HOW_TO_FORCE}"
 
 
-def _account(settings: Repository) -> str:
+def _account_key(settings: Repository) -> str:
     url = settings.login_url
     # Only on Oracle does each database of a server have its own accounts.
     database = url.database if url.get_backend_name() == "oracle" else None
@@ -149,7 +162,7 @@ def _account(settings: Repository) -> str:
 
 
 def _password_tag(settings: Repository) -> str:
-    return _tag(settings.login_url.password or "", _account(settings))
+    return _tag(settings.login_url.password or "", _account_key(settings))
 
 
 @lru_cache

@@ -1,20 +1,19 @@
 """The mail that one session would bring, were it news. Nothing is sent or stored."""
 
-from contextlib import closing
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import ceil
 
 from monitor.common.clock import DAY
 from monitor.common.codes import status_word
 from monitor.common.errors import LoadwatchError, UsageError, require_known
-from monitor.watcher.backtest.replay import naming, with_history
+from monitor.watcher.backtest.replay import history_readers, naming
 from monitor.watcher.backtest.simulation import Collected, simulating
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.records import SESSION, Attempt
 from monitor.watcher.sources.odi.past import past_attempt
 from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.rows import wall_clock
-from monitor.watcher.sources.odi.sweep import LONGEST_SWEEP
 
 
 @dataclass(frozen=True)
@@ -32,36 +31,37 @@ def preview(
 ) -> Preview:
     if repository:
         require_known("repository", repository, config.repositories)
-    names = [repository] if repository else with_history(config)
-    found = {name: a for name in names if (a := _find(config, name, kind, number, now))}
-    noun = "session" if kind == SESSION else "plan instance"
-    if not found:
-        raise LoadwatchError(
-            f"There is no {noun} {number} in {', '.join(names or config.repositories)}."
-        )
-    if len(found) > 1:
-        raise UsageError(f"{' and '.join(found)} each have a {noun} {number}. Add --repository.")
-    [(name, attempt)] = found.items()
-    start = attempt.at if attempt.finished else now
-    mails: list[Collected] = []
-    with (
-        simulating(_without_waiting(config), start, mails.append) as simulation,
-        closing(Reader(config.repositories[name], LONGEST_SWEEP)) as reader,
-        naming(name),
-    ):
-        earlier = _earlier(reader, attempt, start - config.state.keep, start)
-        simulation.add(name, reader, [*earlier, attempt], ceil(start))
-        simulation.play(ceil(start))
+    with history_readers(config) as readers:
+        chosen = {name: reader for name, reader in readers.items() if repository in (None, name)}
+        where = repository or ", ".join(config.repositories)
+        name, attempt = _find(chosen, kind, number, now, where)
+        start = attempt.at if attempt.finished else now
+        mails: list[Collected] = []
+        with simulating(_without_waiting(config), start, mails.append) as simulation, naming(name):
+            earlier = _earlier(readers[name], attempt, start - config.state.keep, start)
+            simulation.add(name, readers[name], [*earlier, attempt], ceil(start))
+            simulation.play(ceil(start))
     about_it = [mail for mail in mails if mail.rendered.report.lead.noun]
     status = status_word(attempt.status)
     return Preview(name, attempt.name, number, status, about_it, simulation.problems)
 
 
-def _find(config: WatcherConfig, name: str, kind: str, number: int, now: float) -> Attempt | None:
-    with closing(Reader(config.repositories[name])) as reader, naming(name):
-        rows = reader.rows_for(f"{kind}s_by_number", [number])
-        attempts = [past_attempt(reader, kind, row, now) for row in rows]
-    return max(attempts, key=lambda attempt: attempt.run, default=None)
+def _find(
+    readers: Mapping[str, Reader], kind: str, number: int, now: float, where: str
+) -> tuple[str, Attempt]:
+    """The one repository that has this number, and its latest attempt there."""
+    found = {}
+    for name, reader in readers.items():
+        with naming(name):
+            rows = reader.rows_for(f"{kind}s_by_number", [number])
+            if attempts := [past_attempt(reader, kind, row, now) for row in rows]:
+                found[name] = max(attempts, key=lambda attempt: attempt.run)
+    noun = "session" if kind == SESSION else "plan instance"
+    if not found:
+        raise LoadwatchError(f"There is no {noun} {number} in {where}.")
+    if len(found) > 1:
+        raise UsageError(f"{' and '.join(found)} each have a {noun} {number}. Add --repository.")
+    return found.popitem()
 
 
 def _earlier(reader: Reader, attempt: Attempt, since: float, until: float) -> list[Attempt]:

@@ -6,7 +6,9 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
 from monitor.common.clock import local_time
+from monitor.watcher.access.logins import command_logins
 from monitor.watcher.backtest.simulation import Collected, simulating
+from monitor.watcher.backtest.unmatched import UnmatchedRule, unmatched_rules
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.sources.odi.past import read_past
 from monitor.watcher.sources.odi.reader import NoRepository, Reader, Unreadable
@@ -41,6 +43,7 @@ class Replay:
     sessions: int = 0
     mails: list[ReplayedMail] = field(default_factory=list)
     noisiest: list[NoisyJob] = field(default_factory=list)
+    unmatched: list[UnmatchedRule] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """Rules and templates that broke on the way."""
 
@@ -52,31 +55,34 @@ def replay(
     start, zone = max(int(now - since), 0), config.zone_of("")
     tally = _Tally(config)
     result = Replay(local_time(start, zone), local_time(now, zone), mails=tally.mails)
-    with simulating(config, start, tally.add) as simulation, ExitStack() as readers:
-        for name in with_history(config):
-            reader = Reader(config.repositories[name], LONGEST_SWEEP)
-            readers.callback(reader.close)
+    with simulating(config, start, tally.add) as simulation, history_readers(config) as readers:
+        for name, reader in readers.items():
             past = read_past(reader, min(start, now - config.state.keep), now)
             with naming(name):
                 simulation.add(name, reader, past, now + 1)
         simulation.play(now + 1, progress)
+        result.unmatched = unmatched_rules(config.rules, readers, now)
     result.sessions = simulation.sessions
     result.noisiest = tally.noisiest()
     result.problems = simulation.problems
     return result
 
 
-def with_history(config: WatcherConfig) -> list[str]:
-    """The repositories, but for the runner's if its first run has yet to create it."""
-    names = list(config.repositories)
-    if runner := config.runner:
-        name = runner.repository
-        with closing(Reader(config.repositories[name])) as reader, naming(name):
-            try:
-                reader.can_run("sessions_from")
-            except NoRepository:
-                names.remove(name)
-    return names
+@contextmanager
+def history_readers(config: WatcherConfig) -> Iterator[dict[str, Reader]]:
+    """One for each repository, but for the runner's if its first run has yet to create it."""
+    with command_logins(config) as logins, ExitStack() as stack:
+        readers = {
+            name: stack.enter_context(closing(Reader(settings, LONGEST_SWEEP, logins)))
+            for name, settings in config.repositories.items()
+        }
+        if runner := config.runner:
+            with naming(runner.repository):
+                try:
+                    readers[runner.repository].can_run("sessions_from")
+                except NoRepository:
+                    del readers[runner.repository]
+        yield readers
 
 
 @contextmanager

@@ -75,7 +75,7 @@ def _mismatches(rule: Rule, jobs: Collection[Labels]) -> Iterator[str]:
 
 def _values(jobs: Collection[Labels]) -> dict[str, set[str]]:
     """For each key of a match, what the jobs have."""
-    found = {
+    found: dict[str, set[str | None]] = {
         "name": {name for job in jobs for name in (job.job, job.name)},
         "keyword": {word.strip() for job in jobs for word in (job.keywords or "").split(",")},
     }

@@ -11,6 +11,7 @@ from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from monitor.common.clock import MINUTE, Clock, format_duration
 from monitor.common.database import explain
+from monitor.watcher.access.logins import skip_pause
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon import systemd
 from monitor.watcher.daemon.emergency import EmergencyNotifier
@@ -154,6 +155,8 @@ class Daemon:
                 log.info("Standing by, as another watcher holds the state database")
             self.health.leading, self._stands_by, self._began_at = False, True, None
             return
+        for repository in self.config.repositories.values():
+            skip_pause(repository)  # Whoever restarts or reloads may have had the account repaired.
         watcher = Watcher(
             self.config,
             self.store,

@@ -1,10 +1,9 @@
 """Keeps one repository's Source and Evaluator going, through outages and errors."""
 
-import logging
 import time
 from hashlib import blake2b
 
-from monitor.common.clock import HOUR, MINUTE
+from monitor.watcher.daemon.access import RepositoryAccess
 from monitor.watcher.daemon.clock_check import ClockCheck
 from monitor.watcher.daemon.services import Services
 from monitor.watcher.evaluation.driver import evaluate_poll
@@ -12,16 +11,9 @@ from monitor.watcher.evaluation.evaluator import Evaluator
 from monitor.watcher.records import SESSION
 from monitor.watcher.rules.base import Rule
 from monitor.watcher.sources.base import Batch
-from monitor.watcher.sources.odi.reader import LoginRejected, NoRepository, Unreadable
+from monitor.watcher.sources.odi.reader import NoRepository, Unreadable, Unusable
 from monitor.watcher.sources.odi.source import OdiSource
 from monitor.watcher.state.ledger import Ledger
-
-log = logging.getLogger(__name__)
-
-# Oracle locks an account after ten rejected logins, so the tenth is more than a day away.
-_FIRST_LOGIN_PAUSE = 10 * MINUTE
-_LONGEST_LOGIN_PAUSE = 12 * HOUR
-_LONGEST_OUTAGE_PAUSE = 5
 
 
 def rule_key(rule: Rule) -> str:
@@ -38,19 +30,19 @@ class Poller:
         self._services = services
         self._health = services.health.repositories[name]
         self._ledger = Ledger(services.store, name)
+        self._access = RepositoryAccess(name, services)
         self.source = OdiSource(
             name,
             services.config,
             self._ledger,
             services.rule_set.needs(name),
+            logins=self._access.logins,
             clock=services.clock,
             ticks=services.ticks,
             stopping=services.stopping,
         )
         self._evaluator: Evaluator | None = None
         self._clock_check = ClockCheck(name, services.self_alerts)
-        self._down_since: float | None = None
-        self._failures = 0
 
     def read(self, *, whole: bool = False) -> float:
         """Poll once, and say how long to wait. With `whole`, also sweep and wait for that."""
@@ -67,7 +59,7 @@ class Poller:
         finally:
             self._services.batch_hold.release(self.name)
         self._health.poll_seconds = time.perf_counter() - started
-        self._readable()
+        self._access.succeeded(self.source.password_warning())
         return self.settings.poll
 
     def close(self) -> None:
@@ -108,46 +100,15 @@ class Poller:
                     f"rule:{rule_key(rule)}", f"Rule {rule.name} is broken", text
                 )
 
-    def _readable(self) -> None:
-        if self._down_since is not None:
-            log.info("Repository %s is readable again", self.name)
-        self._down_since, self._failures = None, 0
-        self._health.up, self._health.error = True, None
-        self._health.polled_at = self._services.clock()
-        title = f"{self.name} is readable again"
-        self._services.self_alerts.clear(f"repository:{self.name}", title, repository=self.name)
-
     def _unreadable(self, error: Unreadable, *, at_once: bool) -> float:
-        if isinstance(error, NoRepository) and self._awaits_first_run():
+        # A wrong schema is no reason to log in again. A file may have been replaced, though.
+        if self.settings.file or not isinstance(error, Unusable):
             self.source.disconnect()
-            self._readable()
+        if isinstance(error, NoRepository) and self._awaits_first_run():
+            self._access.succeeded(None)
             self._health.ready = True
             return self.settings.poll
-        now, rejected = self._services.clock(), isinstance(error, LoginRejected)
-        if self._health.error != str(error):
-            log.warning("Cannot read repository %s: %s", self.name, error)
-        self._health.up, self._health.error = False, str(error)
-        self._down_since = min(self._down_since or now, now)
-        self._failures += 1
-        self.source.disconnect()
-        if (
-            at_once
-            or rejected
-            or now - self._down_since >= self._services.config.alerts.outage_after
-        ):
-            text = f"{str(error).rstrip('.')}. No failure in it is noticed until it can be read."
-            if rejected:
-                text += " To spare the account, the next login waits for a reload or a long pause."
-            title = f"Cannot read repository {self.name}"
-            self._services.self_alerts.report(
-                f"repository:{self.name}", title, text, repository=self.name
-            )
-        growth = 2 ** min(self._failures - 1, 10)
-        if rejected:
-            return float(min(_FIRST_LOGIN_PAUSE * growth, _LONGEST_LOGIN_PAUSE))
-        return float(
-            min(self.settings.poll * growth, max(_LONGEST_OUTAGE_PAUSE, self.settings.poll))
-        )
+        return self._access.failed(error, at_once=at_once)
 
     def _awaits_first_run(self) -> bool:
         """The runner makes its repository when it first runs something."""

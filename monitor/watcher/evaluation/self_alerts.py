@@ -56,6 +56,9 @@ class SelfAlerts:
                     engine.resolve((NO_JOB, key), recovery)
             self._open.discard(key)
 
+    def open_keys(self, prefix: str | tuple[str, ...]) -> list[str]:
+        return [key for key in list(self._open) if key.startswith(prefix)]
+
     def clear_all_but(self, prefix: str, kept: Collection[str]) -> None:
         for key in list(self._open):
             if key.startswith(prefix) and key.removeprefix(prefix) not in kept:

@@ -14,7 +14,7 @@ from monitor.common.interval import Interval
 from monitor.watcher.records import RUN, SESSION, Attempt
 from monitor.watcher.sources.base import Changes
 from monitor.watcher.sources.odi.reader import Reader
-from monitor.watcher.sources.odi.rows import wall_clock
+from monitor.watcher.sources.odi.rows import CLOCK_SKEW, wall_clock
 
 PAGE = 5000
 TABLES = {SESSION: "SNP_SESSION", RUN: "SNP_LPI_RUN"}
@@ -27,7 +27,8 @@ _TRAIL_NUMBERS = 100
 _MOST_URGENT = 500
 _LEAST_IN_ROTATION = 100
 _ROTATE_EVERY = 2
-_TOUCH_MARGIN = 3
+# LAST_DATE has whole seconds, is set before the commit, and comes from another machine's clock.
+_TOUCH_MARGIN = CLOCK_SKEW + 3
 
 
 @dataclass
@@ -64,6 +65,7 @@ class Poll:
         self._rotation_size = _LEAST_IN_ROTATION
         self._rotation = Interval(_ROTATE_EVERY, ticks)
         self._touched_at = now - _ROTATE_EVERY
+        self._touches_read: set[tuple[int, Any]] = set()
         self._seen: dict[int, list[Any]] = {}
         self.follow(Changes(new=list(watched)), now)
 
@@ -169,7 +171,13 @@ class Poll:
             since=wall_clock(max(self._touched_at, now - 60) - _TOUCH_MARGIN, zone),
             until=wall_clock(now + _TOUCH_MARGIN, zone),
         )
-        return set(nlargest(_MOST_URGENT, (int(n) for (n,) in rows if n < self.lowest)))
+        # A row stays within the margin for minutes, but is read again only when its date moves.
+        touches = {(int(row.row_no), row.touched) for row in rows}
+        moved = {number for number, _ in touches - self._touches_read if number < self.lowest}
+        chosen = set(nlargest(_MOST_URGENT, moved))
+        postponed = moved - chosen
+        self._touches_read = {touch for touch in touches if touch[0] not in postponed}
+        return chosen
 
     @staticmethod
     def _grouped(rows: Iterable[Row[Any]]) -> dict[int, list[Row[Any]]]:

@@ -90,6 +90,7 @@ class Reader:
         self._surveying: Future[Survey] | None = None
         self._survey_interval = Interval(_SURVEY_EVERY)
         self._rejection: LoginRejected | None = None
+        self._password_warning: str | None = None
         schema = drivers.schema_in_sql(settings, self._engine.dialect)
         self.prefix = f"{schema}." if schema else ""
         self.schema = settings.schema_parts[-1][0] if schema else ""
@@ -150,9 +151,16 @@ class Reader:
             surveying, self._surveying = self._surveying, None
             try:
                 self._survey = surveying.result()
+                self._password_warning = self._survey.password_warning
             except Unreadable as error:
                 log.info("No second connection for the index look-up: %s", error)
         return self._survey or Survey()
+
+    def password_warning(self) -> str | None:
+        """What the latest login said. A poll's connection may stay open for months."""
+        if self._engine.name == "oracle":
+            self.survey()
+        return self._password_warning
 
     def survey_now(self) -> Survey:
         """Asks on this reader's own connection, and waits for the answer."""
@@ -182,6 +190,7 @@ class Reader:
             except LoginRejected as rejection:
                 self._rejection = rejection
                 raise
+            self._password_warning = drivers.password_warning(self._connection)
         try:
             yield self._connection
         except SQLAlchemyError as error:

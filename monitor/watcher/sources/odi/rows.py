@@ -11,6 +11,8 @@ from monitor.watcher.records import RUN, Attempt
 Fingerprint = tuple[int, int, str, str | None, str | None, str, int | None, str | None]
 """Number, run, status, global id, creation, name, restarts and end: an attempt's first fields."""
 
+CLOCK_SKEW = MINUTE
+"""How far a repository's clock may be off without a warning, and without any effect."""
 CLOCK_TOLERANCE = 10 * MINUTE
 
 # Exact as a float, and far enough from 64 bits for totals.

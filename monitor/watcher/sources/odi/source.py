@@ -13,7 +13,7 @@ from monitor.watcher.sources.odi.changes import compare
 from monitor.watcher.sources.odi.detail import DetailReader
 from monitor.watcher.sources.odi.plan_feed import PlanFeed
 from monitor.watcher.sources.odi.poll import Poll, Reading, highest_number
-from monitor.watcher.sources.odi.reader import Reader
+from monitor.watcher.sources.odi.reader import LoginGuard, Reader
 from monitor.watcher.sources.odi.rows import attempt_from, instant
 from monitor.watcher.sources.odi.sweep import OVERLAP, Scope, Swept
 from monitor.watcher.sources.odi.sweeper import Sweeper, SweepFailing
@@ -45,13 +45,14 @@ class OdiSource:
         known: Known,
         needs: Needs,
         *,
+        logins: LoginGuard,
         clock: Clock,
         ticks: Clock,
         stopping: Callable[[], bool],
     ) -> None:
         repository = settings.repositories[name]
-        self.sweeper = Sweeper(name, repository, known, clock, ticks, stopping)
-        self._reader = Reader(repository)
+        self.sweeper = Sweeper(name, repository, logins, known, clock, ticks, stopping)
+        self._reader = Reader(repository, logins=logins)
         self._detail = DetailReader(name, self._reader, needs, settings.mask)
         self._name = name
         self._plans = PlanFeed(name, self._reader, ticks)
@@ -106,6 +107,9 @@ class OdiSource:
         self.sweeper.reset()
         for interval in (self._heartbeats_due, self._runs_due, self._step_logs_due):
             interval.expire()
+
+    def password_warning(self) -> str | None:
+        return self._reader.password_warning()
 
     def disconnect(self) -> None:
         """Give up the connections. The next poll logs in again."""

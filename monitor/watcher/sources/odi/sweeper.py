@@ -8,7 +8,7 @@ from monitor.common.interval import Interval
 from monitor.common.settings.databases import Repository
 from monitor.common.timeouts import in_thread
 from monitor.watcher.sources.base import Interrupted, Known
-from monitor.watcher.sources.odi.reader import LoginRejected, Reader, Unreadable
+from monitor.watcher.sources.odi.reader import LoginGuard, LoginRejected, Reader, Unreadable
 from monitor.watcher.sources.odi.statements import Layout
 from monitor.watcher.sources.odi.sweep import LONGEST_SWEEP, Scope, Swept, sweep
 
@@ -32,6 +32,7 @@ class Sweeper:
         self,
         name: str,
         settings: Repository,
+        logins: LoginGuard,
         known: Known,
         clock: Clock,
         ticks: Clock,
@@ -43,7 +44,7 @@ class Sweeper:
         self._known = known
         self._clock = clock
         self._stopping = stopping
-        self._reader = Reader(settings, LONGEST_SWEEP)
+        self._reader = Reader(settings, LONGEST_SWEEP, logins)
         self._abandoned: list[Future[Swept]] = []
         self._pause = Interval(0, ticks)
         self._time_limit = Interval(LONGEST_SWEEP + MINUTE)
@@ -121,7 +122,8 @@ class Sweeper:
             self._reader.close()
         elif len(self._abandoned) < _MOST_ABANDONED:
             self._abandoned.append(running := self.running)
-            reader, self._reader = self._reader, Reader(self._settings, LONGEST_SWEEP)
+            reader = self._reader
+            self._reader = Reader(self._settings, LONGEST_SWEEP, reader.logins)
             running.add_done_callback(lambda _: reader.close())
             self.running = None
 
