@@ -18,6 +18,7 @@ from monitor.watcher.notify.template_data import (
 )
 from monitor.watcher.records import WATCHER
 from monitor.watcher.state import outbox
+from monitor.watcher.state.alerts import bring_up_to_date
 from monitor.watcher.state.notifications import Notifications
 from monitor.watcher.state.outbox import OutboxMessage
 from monitor.watcher.views.finding import FindingView
@@ -126,6 +127,7 @@ class Composer:
     def _report(self, due: DueMessage, thread: Thread | None) -> TemplateData:
         url, pending = self._services.config.http.url, due.pending
         with self._services.store.reading() as connection:
+            bring_up_to_date(connection, [p.finding for p in pending], self._services.clock())
             notifications = Notifications(connection, self._name)
             if due.is_digest:
                 ended = [a[0].notification.alert_id for a in due.alerts if says_recovered(a)]

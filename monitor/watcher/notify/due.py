@@ -126,20 +126,23 @@ def by_alert(found: Iterable[PendingNotification]) -> dict[int, list[PendingNoti
 def _notification_verdict(
     pending: PendingNotification, context: DueContext
 ) -> Hold | Suppression | None:
-    finding, role = pending.finding, pending.notification.role
+    finding, role, receiver = (
+        pending.finding,
+        pending.notification.role,
+        pending.notification.receiver,
+    )
     if role in (Role.RECOVERY, Role.CONSEQUENCE):
         return None
-    if mute := context.silences.waiver(finding):
+    if mute := context.silences.waiver(finding, receiver):
         return Suppression(f"it recovered during {mute.reason}")
-    if mute := context.silences.mute(finding, context.now):
+    if mute := context.silences.mute(finding, context.now, receiver):
         return Hold(mute.until, mute.reason)
-    is_resolved = finding.mended_at is not None
     if role in (Role.REMINDER, Role.ESCALATION):
-        if context.statuses[pending.notification.alert_id].is_acknowledged:
+        if finding.fault in context.statuses[pending.notification.alert_id].acknowledged:
             return Suppression("acknowledged")
-        if is_resolved:
-            return Suppression("it had recovered")
-    if is_resolved and is_early_warning(finding):
+        if finding.is_resolved:
+            return Suppression("it was no longer open")
+    if finding.is_resolved and is_early_warning(finding):
         return Suppression("the warning was out of date")
     return None
 
@@ -170,7 +173,8 @@ def _repeat(alert: Pending, status: AlertStatus, context: DueContext) -> Hold | 
         return None
     if Role.ADDITION in roles:
         return _rest_of_run(thread.mailed_at, status, context.now)
-    wait = DAY if status.is_acknowledged and not is_over else context.remind_after
+    is_acknowledged = all(p.finding.fault in status.acknowledged for p in alert)
+    wait = DAY if is_acknowledged and not is_over else context.remind_after
     return Hold(thread.mailed_at + wait, NEXT_REMINDER)
 
 

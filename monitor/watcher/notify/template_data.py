@@ -204,7 +204,7 @@ def _violations(pending: Sequence[PendingNotification]) -> list[PendingNotificat
             is_early_warning(finding),
             p.notification.role != Role.NEWS,
             p.notification.derived,
-            finding.mended_at is not None,
+            finding.is_resolved,
             facts.stopped or facts.vague,
             -depth,
             -finding.at,

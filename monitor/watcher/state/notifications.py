@@ -27,6 +27,7 @@ from monitor.watcher.alerts.records import (
     Thread,
 )
 from monitor.watcher.records import RUN
+from monitor.watcher.state.acknowledgements import load_covers
 from monitor.watcher.state.decisions import (
     FINDING_COLUMNS,
     NOTIFICATION,
@@ -69,9 +70,7 @@ _COUNT_UNCOMPOSED = select(func.count()).where(_n.id.in_(_IDS), UNCOMPOSED)
 _THREADS = select(*_THREAD.columns, threads.c.alert_id).where(
     threads.c.receiver == bindparam("name"), threads.c.alert_id.in_(_IDS)
 )
-_ALERTS = select(alerts.c.id, alerts.c.opened_at, alerts.c.acknowledged_at).where(
-    alerts.c.id.in_(_IDS)
-)
+_ALERTS = select(alerts.c.id, alerts.c.opened_at).where(alerts.c.id.in_(_IDS))
 _MAILED = (
     _WITH_FINDINGS.add_columns(_n.alert_id)
     .where(_f.alert_id.in_(_IDS), _IS_OURS, _n.mail_id + 0 > 0)
@@ -86,7 +85,7 @@ _UNDELIVERED = select(_n.alert_id).where(
     _n.mail_id.in_(PENDING_MESSAGES.where(mails.c.receiver == bindparam("name"), IS_UNRECEIVED))
 )
 _HISTORY = (
-    _WITH_FINDINGS.add_columns(*NOTIFICATION.columns, _f.mended_at, _n.mail_id)
+    _WITH_FINDINGS.add_columns(*NOTIFICATION.columns, _f.mended_at, _f.closed_as, _n.mail_id)
     .where(_f.alert_id.in_(_IDS), _IS_OURS | (_n.receiver == bindparam("other")))
     .where(_n.waived.is_(None))
     .order_by(_n.id)
@@ -100,7 +99,8 @@ class AlertStatus:
     thread: Thread | None = None
     """None until the receiver has been sent something about it."""
     opened_at: float = 0
-    is_acknowledged: bool = False
+    acknowledged: Collection[str] = ()
+    """The faults that somebody has acknowledged for this receiver."""
     was_critical: bool = False
     """The receiver has been sent a critical finding of it."""
     is_undelivered: bool = False
@@ -150,6 +150,7 @@ class Notifications:
         known = self.threads(alert_ids)
         critical = self._alert_ids(_MAILED_AS_CRITICAL, known) if with_severity else set()
         undelivered = {row.alert_id for row in self._rows(_UNDELIVERED)} if known else set()
+        covers = load_covers(self._connection, alert_ids)
         additions = {
             p.notification.alert_id: p.finding for p in due if p.notification.role == Role.ADDITION
         }
@@ -157,7 +158,7 @@ class Notifications:
             row.id: AlertStatus(
                 thread=known.get(row.id),
                 opened_at=row.opened_at,
-                is_acknowledged=row.acknowledged_at is not None,
+                acknowledged={f for f, name in covers.get(row.id, ()) if name == self._receiver},
                 was_critical=row.id in critical,
                 is_undelivered=row.id in undelivered,
                 run_has_ended=row.id in additions and self._run_has_ended(additions[row.id]),
@@ -175,7 +176,7 @@ class Notifications:
         return [
             EarlierNotification(
                 notification_from(row[:_NOTIFICATION_WIDTH]),
-                is_resolved=row.mended_at is not None,
+                is_resolved=row.mended_at is not None or row.closed_as is not None,
                 is_composed=row.mail_id is not None,
             )
             for row in self._rows_for(_HISTORY, alert_ids, other=other)

@@ -12,6 +12,7 @@ from monitor.watcher.state.notifications import RATE_LIMIT_MARK
 from monitor.watcher.state.store import read_mark, write_mark
 from monitor.watcher.state.tables import (
     UNCOMPOSED,
+    acknowledgements,
     alerts,
     concerns,
     deliveries,
@@ -19,6 +20,7 @@ from monitor.watcher.state.tables import (
     mails,
     marks,
     notices,
+    silences,
     threads,
 )
 
@@ -57,6 +59,7 @@ def rename(connection: Connection, old: str, new: str) -> None:
         its = marks.c.repository == "", marks.c.name == prefix + old
         connection.execute(update(marks).where(*its).values(name=prefix + new))
     _replace_in_alerts(connection, old, new)
+    _replace_in_covers(connection, old, new)
 
 
 def remove(connection: Connection, name: str, heir: str) -> None:
@@ -87,6 +90,14 @@ def _replace_in_alerts(connection: Connection, old: str, new: str) -> None:
             renamed = list(dict.fromkeys(new if name == old else name for name in told))
             changed.append({**row, "value": row["value"] | {"receivers": renamed}})
     upsert(connection, concerns, changed)
+
+
+def _replace_in_covers(connection: Connection, old: str, new: str) -> None:
+    for table in (acknowledgements, silences):
+        for row in connection.execute(select(table.c.id, table.c.cover)).all():
+            if any(name == old for _, name in row.cover or ()):
+                cover = [[fault, new if name == old else name] for fault, name in row.cover]
+                connection.execute(update(table).where(table.c.id == row.id).values(cover=cover))
 
 
 def _known_from_history(connection: Connection) -> dict[str, KnownReceiver]:

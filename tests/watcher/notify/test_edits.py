@@ -130,3 +130,14 @@ def test_what_a_removed_receiver_has_not_had_goes_to_the_trouble_receiver_once(s
     alert, recovery = smtp.mails
     assert (alert.recipients, named_numbers(alert)) == ([EVE], {number})
     assert (recovery.recipients, "Recovered" in recovery.subject) == ([EVE], True)
+
+
+@pytest.mark.parametrize("command", [("ack", 1), ("silence", "--alert", 1, "--for", "1d")])
+def test_an_acknowledgement_or_silence_outlasts_a_receivers_rename(site, cli, command):
+    site.rules({"kind": "error", "remind_every": "1h"})
+    started(site)
+    site.run()
+    assert cli(*command).status == 0
+    site.configure(receivers={"team": {"to": ETL}})
+    site.rules({"kind": "error", "notify": "team", "remind_every": "1h"})
+    assert site.start() + site.run(3 * HOUR, step=HOUR) == []
