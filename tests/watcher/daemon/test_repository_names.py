@@ -1,0 +1,103 @@
+"""A repository's state follows it through a rename, and never goes to another repository."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from monitor.common.clock import HOUR, MINUTE
+from monitor.common.settings.databases import Repository
+from monitor.watcher.state.repositories import address_of, is_same_address
+from tests.support.site import named_numbers
+
+
+def call_it(site, name, **changes):
+    [settings] = site.settings["repositories"].values()
+    site.configure(repositories={name: settings | changes})
+
+
+@pytest.fixture
+def failed(site):
+    """The number of a failure that has been mailed, after which the watcher has stopped."""
+    site.odi.session("ANCIENT", "E", ago=HOUR)
+    site.once()
+    number = site.odi.session("LOAD", "E")
+    assert len(site.once()) == 1
+    site.clock.now += MINUTE
+    site.once()
+    site.clock.now += MINUTE
+    return number
+
+
+@pytest.mark.parametrize("state", ["sqlite", "postgres"])
+def test_a_rename_loses_and_repeats_nothing(site, cli, state, request):
+    if state == "postgres":
+        site.configure(state=request.getfixturevalue("postgres").new_database())
+    site.once()
+    site.odi.session("LOAD", "E")
+    [alert] = site.once()
+    between = site.odi.session("OTHER", "E")
+    site.clock.now += MINUTE
+    call_it(site, "dwh")
+
+    assert [m.subject for m in site.once()] == [
+        f"[dwh] Error occurred on session : OTHER({between})"
+    ]
+    assert {a["repository"] for a in cli("alerts", "--json").json} == {"dwh"}
+
+    rerun = site.odi.session("LOAD", "D")
+    [recovery] = site.once()
+    assert recovery.subject == f"[dwh] Recovered: LOAD({rerun})"
+    assert recovery.message["In-Reply-To"] == alert.message["Message-ID"]
+
+
+def test_a_silence_of_the_repository_follows_it(site, cli, failed):
+    assert cli("silence", "--repository", "prod", "--for", "2h").status == 0
+    call_it(site, "dwh")
+    site.odi.session("OTHER", "E")
+    assert site.once() == []
+
+
+def test_a_name_that_stays_is_the_same_repository_at_another_address(site, failed):
+    between = site.odi.session("OTHER", "E")
+    site.clock.now += MINUTE
+    call_it(site, "prod", url=f"sqlite:///{shutil.copy(site.folder / 'odi.db', site.folder / 'b')}")
+    assert [named_numbers(mail) for mail in site.once()] == [{between}]
+
+
+def test_a_new_name_at_another_address_starts_afresh_and_the_old_alerts_close(site, cli, failed):
+    site.odi.session("LOAD", "D")
+    site.clock.now += MINUTE
+    call_it(site, "test", url=f"sqlite:///{shutil.copy(site.folder / 'odi.db', site.folder / 'b')}")
+    assert site.once() == []
+    assert cli("alerts", "--json").json == []
+
+
+def test_a_rename_together_with_the_upgrade_from_format_0001_loses_no_failure(site, failed):
+    with closing(sqlite3.connect(site.folder / "state.db")) as state, state:
+        assert state.execute("delete from marks where name = 'address'").rowcount == 1
+    between = site.odi.session("OTHER", "E")
+    site.clock.now += HOUR
+    call_it(site, "dwh")
+    assert [named_numbers(mail) for mail in site.once()] == [{between}]
+
+
+ORACLE = "oracle+oracledb://odi@db1:1521/?service_name=ODI"
+
+
+@pytest.mark.parametrize(
+    ("url", "schema", "is_same"),
+    [
+        ("oracle+oracledb://reader:new@DB1/?service_name=ODI", "work", True),
+        ("oracle+oracledb://work@db1:1521/?service_name=ODI", None, True),
+        (ORACLE, "WORK2", False),
+        (ORACLE, None, False),
+        (ORACLE.replace("db1", "db2"), "WORK", False),
+        (ORACLE.replace("1521", "1522"), "WORK", False),
+        (ORACLE.replace("=ODI", "=TEST"), "WORK", False),
+    ],
+)
+def test_an_address_is_host_database_and_schema(url, schema, is_same):
+    old = address_of(Repository(url=ORACLE, schema="WORK"))
+    assert is_same_address(old, address_of(Repository(url=url, schema=schema))) == is_same
