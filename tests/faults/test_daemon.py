@@ -5,39 +5,27 @@ import socket
 import sqlite3
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 import trustme
 
 from monitor.common.clock import HOUR, MINUTE
 from monitor.common.errors import UsageError
-from monitor.watcher import daemon as daemon_module
 from monitor.watcher.config import load_to_watch
+from monitor.watcher.daemon import daemon as daemon_module
 from monitor.watcher.daemon.daemon import Daemon
 from monitor.watcher.daemon.emergency import EmergencyNotifier
 from monitor.watcher.state.store import FORMAT
 from tests.faults.proxy import Proxy
+from tests.support.daemon import running
 from tests.support.servers import wait_for
-from tests.support.site import Site, named_numbers
+from tests.support.site import FakeClock, Site, named_numbers
 
 
 @pytest.fixture(autouse=True)
 def quick_ticks(monkeypatch):
     monkeypatch.setattr(daemon_module, "TICK", 0.05)
-
-
-@contextmanager
-def running(site, *, until_ready=True):
-    daemon = Daemon(site.path)
-    thread = threading.Thread(target=daemon.run)
-    thread.start()
-    try:
-        wait_for(lambda: daemon.health.ready or not until_ready)
-        yield daemon
-    finally:
-        daemon.stop()
-        thread.join()
 
 
 def mail_of(site, number):
@@ -86,7 +74,7 @@ def test_a_bad_edit_keeps_the_old_configuration_and_says_so_once(site, edit, wor
 
 
 def test_an_edit_is_taken_once_the_secret_file_that_it_lacked_appears(site, monkeypatch):
-    monkeypatch.setattr("monitor.watcher.daemon.reloading._RETRY_EVERY", 0.1)
+    monkeypatch.setattr("monitor.common.reloading._RETRY_EVERY", 0.1)
     with running(site) as daemon:
         site.configure(receivers={"admins": {"to": "${file:address}"}})
         wait_for(lambda: not daemon.health.config_is_current)
@@ -149,13 +137,15 @@ def test_sweeps_go_on_after_all_connections_fell_silent(tmp_path, smtp, postgres
 
 
 def test_a_fault_is_told_after_the_outage_time_and_then_hourly(site):
-    config, emergency = load_to_watch(site.path), EmergencyNotifier()
+    config, ticks = load_to_watch(site.path), FakeClock()
+    emergency = EmergencyNotifier(ticks)
 
     def last(start, end):
         for now in range(start, end):
-            emergency.observe("The disk is full" if now % 3 else None, config, now)
+            ticks.now = now
+            emergency.observe("The disk is full" if now % 3 else None, config)
             for thread in threading.enumerate():
-                if thread.name == "alarm":
+                if thread.name == "emergency":
                     thread.join()
         return len(site.new_mails())
 

@@ -82,7 +82,7 @@ class Site:
         while True:
             self.clock.now = min(end, self.clock.now + (step or seconds))
             self.read()
-            self.watcher.chores()
+            self.watcher.do_chores()
             for dispatcher in self.watcher.dispatchers * 2:
                 dispatcher.deliver()
             if self.clock.now >= end:

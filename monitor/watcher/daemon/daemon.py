@@ -11,11 +11,14 @@ from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from monitor.common.clock import MINUTE, Clock, format_duration
 from monitor.common.database import explain
+from monitor.common.interval import Interval
+from monitor.common.reloading import Reload
 from monitor.watcher.access.logins import skip_pause
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon import systemd
 from monitor.watcher.daemon.emergency import EmergencyNotifier
-from monitor.watcher.daemon.reloading import Reloader
+from monitor.watcher.daemon.reloading import config_reloader
+from monitor.watcher.daemon.steady_clock import SteadyClock
 from monitor.watcher.daemon.supervisor import Supervisor
 from monitor.watcher.daemon.watcher import Watcher, in_use
 from monitor.watcher.state.health import Health
@@ -33,24 +36,29 @@ _TIME_TO_RELEASE = 0.7
 
 
 class Daemon:
-    """A leading thread does all that can block, so that `run` can always report and return."""
+    """Holds the lease and the configuration, and runs one Supervisor at a time.
+
+    A leading thread does all that can block, so that `run` can always report and return.
+    """
 
     def __init__(self, path: Path, since: float | None = None, clock: Clock = time.time) -> None:
         self.health = Health()
-        self.clock = clock
+        self.clock: Clock = SteadyClock(clock)
         self.other_troubles: Callable[[], Mapping[str, str]] = dict
         """Gives, by title, the troubles of whatever else runs in this process, to be told too."""
-        self._reloader = Reloader(path, self.health)
+        self._reloader = config_reloader(path)
+        self._path = path
         self.store = Store(self.config.state, self.config.state.timeout, prepare=False)
         self._since = since
         # A first start may have to wait for its state, and what fails meanwhile is not history.
         self._began_at: float | None = clock()
         self._stands_by = False
         self._supervisor: Supervisor | None = None
-        self._last_supervisor: Supervisor | None = None
+        self._stopped: Supervisor | None = None
+        """The one before, until its last message has been sent and written down."""
         self._stopping = threading.Event()
         self._clock_offset = clock() - time.monotonic()
-        self._ticked_at = time.monotonic()
+        self._last_tick = Interval.started(TICK)
         self._own_fault: str | None = None
         try:
             # Only PostgreSQL's lease allows for a standby.
@@ -65,18 +73,18 @@ class Daemon:
 
     @property
     def config(self) -> WatcherConfig:
-        return self._reloader.config
+        return self._reloader.value
 
     def stop(self) -> None:
         self._stopping.set()
 
     def reload(self) -> None:
-        self._reloader.wanted = True
+        self._reloader.ask()
 
     def run(self) -> None:
         leader = threading.Thread(target=self._lead, name="lead", daemon=True)
         leader.start()
-        emergency = EmergencyNotifier()
+        emergency = EmergencyNotifier(time.monotonic)
         systemd.notify("READY=1")
         try:
             while not self._stopping.wait(TICK):
@@ -96,15 +104,15 @@ class Daemon:
         self.store.engine.dispose()
 
     def _report(self, emergency: EmergencyNotifier) -> None:
-        supervisor, now, config = self._supervisor, time.monotonic(), self.config
+        supervisor, config = self._supervisor or self._stopped, self.config
         timeouts = [config.state.timeout, *(r.timeout for r in config.repositories.values())]
         timeouts += [config.smtp.timeout] if config.smtp else []
-        pulses = {"lead": self._ticked_at} | (supervisor.pulses() if supervisor else {})
+        stalls = {"lead": self._last_tick.elapsed} | (supervisor.stalls() if supervisor else {})
         patience = STUCK_AFTER_TIMEOUTS * max(timeouts)
         stuck = [
             f"The thread '{name}' has been stuck for over {format_duration(patience)}"
-            for name, at in pulses.items()
-            if now - at > patience
+            for name, seconds in stalls.items()
+            if seconds > patience
         ]
         if stuck and stuck[0] != self.health.fault:
             log.error("%s", stuck[0])
@@ -112,15 +120,15 @@ class Daemon:
             [f"Could not {n}: {e}" for n, e in [*supervisor.faults.items()]] if supervisor else []
         )
         fault = self.health.fault = next(filter(None, [*stuck, self._own_fault, *failing]), None)
-        emergency.observe(fault, config, now)
+        emergency.observe(fault, config)
         status = f"STATUS={fault or ('Watching' if self.health.leading else 'Standing by')}"
-        # A restart frees a stuck thread, and mends no other fault.
+        # A restart frees a stuck thread, and repairs no other fault.
         systemd.notify(status, *([] if stuck else ["WATCHDOG=1"]))
 
     def _lead(self) -> None:
         while not self._stopping.is_set():
             self._tick()
-            self._ticked_at = time.monotonic()
+            self._last_tick.restart()
             self._stopping.wait(TICK)
         self._step_down(_TIME_TO_FINISH)
         with suppress(SQLAlchemyError):
@@ -129,7 +137,7 @@ class Daemon:
     def _tick(self) -> None:
         fault = None
         try:
-            if self._reloader.reload():
+            if self._has_reloaded():
                 self.store.settings = self.config.state
                 self._stop_supervisor(TICK)
             if self._supervisor is None:
@@ -148,6 +156,17 @@ class Daemon:
             log.error("%s", fault)
         self._own_fault = fault
 
+    def _has_reloaded(self) -> bool:
+        outcome = self._reloader.check()
+        self.health.config_is_current = self._reloader.rejection is None
+        if outcome is Reload.REJECTED:
+            self.health.reloads["failure"] += 1
+            log.error("Keeping the old configuration: %s", self._reloader.rejection)
+        elif outcome is Reload.LOADED:
+            self.health.reloads["success"] += 1
+            log.info("Reloaded %s", self._path)
+        return outcome is Reload.LOADED
+
     def _lead_if_free(self) -> None:
         self.store.prepare()
         if not self.store.lease.acquire():
@@ -155,6 +174,10 @@ class Daemon:
                 log.info("Standing by, as another watcher holds the state database")
             self.health.leading, self._stands_by, self._began_at = False, True, None
             return
+        # The new configuration may readdress or rename the very message that is being sent.
+        if self._stopped and self._stopped.is_sending:
+            return
+        self._stopped = None
         for repository in self.config.repositories.values():
             skip_pause(repository)  # Whoever restarts or reloads may have had the account repaired.
         watcher = Watcher(
@@ -166,7 +189,7 @@ class Daemon:
             since=self._since,
             began_at=self._began_at,
         )
-        self._supervisor = self._last_supervisor = Supervisor(watcher, self._last_supervisor)
+        self._supervisor = Supervisor(watcher)
         self._since = self._began_at = None
         self.health.leading, self._stands_by = True, False
         log.info("Watching %s", ", ".join(self.config.repositories))
@@ -196,10 +219,11 @@ class Daemon:
         self._stop_supervisor(patience)
 
     def _stop_supervisor(self, patience: float) -> None:
-        supervisor, self._supervisor = self._supervisor, None
-        if supervisor:
-            supervisor.stop()
-            supervisor.join(patience)
+        if self._supervisor:
+            self._stopped, self._supervisor = self._supervisor, None
+            self._stopped.stop()
+        if self._stopped:
+            self._stopped.join(patience)
 
 
 @contextmanager

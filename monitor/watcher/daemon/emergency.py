@@ -4,9 +4,11 @@ import logging
 import socket
 import threading
 import time
+from collections import defaultdict
 
-from monitor.common.clock import HOUR, MINUTE
+from monitor.common.clock import HOUR, MINUTE, Clock
 from monitor.common.database import explain
+from monitor.common.interval import Interval
 from monitor.watcher.alerts.findings import own_finding
 from monitor.watcher.alerts.records import Facts
 from monitor.watcher.notify.channels.registry import Outlet, outlets
@@ -17,50 +19,52 @@ from monitor.watcher.views.finding import FindingView
 
 log = logging.getLogger(__name__)
 
-# On a full disk, a turn that writes fails and one that only reads does not.
+# On a full disk, work that writes fails and work that only reads does not.
 _OVER_AFTER = 5
 _RETRY_AFTER = MINUTE
 _CONSEQUENCE = (
-    "Failures may go unreported until this is mended. The watcher keeps trying, and will then "
+    "Failures may go unreported until this is repaired. The watcher keeps trying, and will then "
     "catch up. This message is repeated every hour while the fault lasts."
 )
 
 
 class EmergencyNotifier:
-    """Its times are monotonic: they are nowhere stored, and a jump of the clock means nothing."""
+    """Sends a lasting fault straight to the receivers, and again every hour."""
 
-    def __init__(self) -> None:
-        self._began_at = self._seen_at = -float("inf")
-        self._next_at: dict[str, float] = {}
+    def __init__(self, ticks: Clock) -> None:
+        self._fault_over = Interval(_OVER_AFTER, ticks)
+        self._outage = Interval(0, ticks)
+        self._pauses: dict[str, Interval] = defaultdict(lambda: Interval(_RETRY_AFTER, ticks))
         self._senders: dict[str, threading.Thread] = {}
 
-    def observe(self, fault: str | None, settings: WatchSettings, now: float) -> None:
+    def observe(self, fault: str | None, settings: WatchSettings) -> None:
         """To be called every second."""
         if fault is None:
             return
-        if now - self._seen_at > _OVER_AFTER:
-            self._began_at = now
-        self._seen_at = now
-        if now - self._began_at < settings.alerts.outage_after:
+        if self._fault_over.is_due:
+            self._outage.restart(settings.alerts.outage_after)
+        self._fault_over.restart()
+        if not self._outage.is_due:
             return
         for name in settings.trouble_receivers:
             is_busy = name in self._senders and self._senders[name].is_alive()
-            if now >= self._next_at.get(name, now) and not is_busy:
-                self._next_at[name] = now + _RETRY_AFTER
+            if self._pauses[name].is_due and not is_busy:
+                self._pauses[name].restart(_RETRY_AFTER)
                 self._senders[name] = threading.Thread(
-                    target=self._tell, args=(name, fault, settings, now), name="alarm", daemon=True
+                    target=self._tell, args=(name, fault, settings), name="emergency", daemon=True
                 )
                 self._senders[name].start()
 
-    def _tell(self, name: str, fault: str, settings: WatchSettings, now: float) -> None:
+    def _tell(self, name: str, fault: str, settings: WatchSettings) -> None:
         try:
             outlet = next(outlet for outlet in outlets(settings) if name in outlet.receivers)
             _send(outlet, name, _rendered(fault, settings, name))
         except Exception as error:
             log.error("Could not tell %s of the fault: %s", name, explain(error))
+            log.debug("It came from here", exc_info=True)
         else:
             log.info("Told %s of the fault", name)
-            self._next_at[name] = now + HOUR
+            self._pauses[name].restart(HOUR)
 
 
 def _send(outlet: Outlet, name: str, rendered: RenderedMessage) -> None:

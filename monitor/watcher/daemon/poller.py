@@ -51,6 +51,7 @@ class Poller:
             self._read(whole)
         except Unreadable as error:
             self.source.reset()
+            self._services.refuse_after_stop()  # Its health is another Poller's by now.
             return self._unreadable(error, at_once=whole)
         except BaseException:
             self.source.reset()
@@ -58,6 +59,7 @@ class Poller:
             raise
         finally:
             self._services.batch_hold.release(self.name)
+        self._services.refuse_after_stop()
         self._health.poll_seconds = time.perf_counter() - started
         self._access.succeeded(self.source.password_warning())
         return self.settings.poll

@@ -10,6 +10,7 @@ from monitor.watcher.evaluation.self_alerts import SelfAlerts
 from monitor.watcher.notify.batch_hold import BatchHold
 from monitor.watcher.notify.rendering import Templates
 from monitor.watcher.rules.registry import RuleSet
+from monitor.watcher.sources.base import Interrupted
 from monitor.watcher.state.health import Health
 from monitor.watcher.state.ledger import Ledger
 from monitor.watcher.state.store import Store
@@ -34,9 +35,21 @@ class Services:
     """Tells the dispatchers that there is something new to send."""
     stopping: Callable[[], bool]
 
+    @property
+    def store_until_stop(self) -> Store:
+        """The store for all but the dispatchers, which must still write down their last outcome.
+
+        A reload does not wait for a poll that hangs, so that poll must not commit afterwards.
+        """
+        return self.store.guarded_by(self.refuse_after_stop)
+
+    def refuse_after_stop(self) -> None:
+        if self.stopping():
+            raise Interrupted
+
     def evaluator(self, repository: str, judge_from: float) -> Evaluator:
         return Evaluator(
-            Ledger(self.store, repository),
+            Ledger(self.store_until_stop, repository),
             self.rule_set,
             self.config,
             judge_from=judge_from,

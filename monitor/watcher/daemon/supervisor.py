@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 from datetime import UTC
 
@@ -10,6 +9,7 @@ from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from monitor.common.database import explain
+from monitor.common.interval import Interval
 from monitor.watcher.daemon.heartbeat import beat
 from monitor.watcher.daemon.poller import Poller
 from monitor.watcher.daemon.watcher import Watcher
@@ -19,39 +19,39 @@ from monitor.watcher.state.lease import LeaseLost
 
 log = logging.getLogger(__name__)
 
-# Commands change the state from outside, and cannot wake a courier.
-_LONGEST_NAP = 5
-_SHORTEST_NAP = 0.2
+# Commands change the state from outside, and cannot wake a dispatcher.
+_LONGEST_SLEEP = 5
+_SHORTEST_SLEEP = 0.2
 _PAUSE_AFTER_FAULT = 2
-_CHORES_EVERY = 15
+# Even polls that take longer than their interval leave the database this share of it in peace.
+_LEAST_REST = 0.1
 
 
 class Supervisor:
-    def __init__(self, watcher: Watcher, predecessor: "Supervisor | None" = None) -> None:
+    """Runs a Watcher's pollers, dispatchers, heartbeat and chores until it is stopped."""
+
+    def __init__(self, watcher: Watcher) -> None:
         self.watcher = watcher
         self.faults: dict[str, str] = {}
-        """By thread, the error that its last turn ended in."""
+        """By task, the error that its last try ended in."""
         self.lost_lease = False
-        self._earlier = predecessor._threads if predecessor else {}
-        self._threads: dict[str, threading.Thread] = {}
-        self._busy: dict[str, float] = {}
+        self._busy: dict[str, Interval] = {}
         self._stopped = threading.Lock()
-        for poller in watcher.pollers:
-            self._start(f"poll {poller.name}", self._follow, poller)
-        for dispatcher in watcher.dispatchers:
-            self._start(f"deliver {dispatcher.outlet.name}", self._deliver, dispatcher)
+        self._pollers = [_start(f"poll {p.name}", self._poll, p) for p in watcher.pollers]
+        self._senders = [
+            _start(f"deliver {d.outlet.name}", self._deliver, d) for d in watcher.dispatchers
+        ]
         if heartbeat := watcher.config.heartbeat:
-            self._start("heartbeat", self._beat, heartbeat.every)
+            _start("heartbeat", self._beat, heartbeat.every)
+        # The chores run one after another, on the scheduler's own thread.
         self._scheduler = BackgroundScheduler(timezone=UTC, executors={"default": DebugExecutor()})
-        self._scheduler.add_job(
-            self._guarded,
-            "interval",
-            ["chores", watcher.chores],
-            id="chores",
-            seconds=_CHORES_EVERY,
-            misfire_grace_time=None,
-        )
+        self.reschedule()
         self._scheduler.start()
+
+    @property
+    def is_sending(self) -> bool:
+        """After `stop`, a dispatcher still finishes its message and writes down the outcome."""
+        return any(thread.is_alive() for thread in self._senders)
 
     def stop(self) -> None:
         self.watcher.stopping.set()
@@ -60,36 +60,38 @@ class Supervisor:
             self._scheduler.pause()
             threading.Thread(target=self._scheduler.shutdown, daemon=True).start()
 
-    def pulses(self) -> dict[str, float]:
-        """When each thread that is at work last made progress, in monotonic time."""
+    def stalls(self) -> dict[str, float]:
+        """For each task that is at work, the seconds since it last made progress."""
         progress = self.watcher.progress
-        return {name: max(at, progress.get(name, at)) for name, at in [*self._busy.items()]}
+        return {
+            name: min(since.elapsed, progress.get(name, since).elapsed)
+            for name, since in [*self._busy.items()]
+        }
 
     def reschedule(self) -> None:
         """The scheduler goes by the wall clock, and would sit out a jump backwards."""
-        self._scheduler.reschedule_job("chores", trigger="interval", seconds=_CHORES_EVERY)
+        for chore in self.watcher.chores:
+            self._scheduler.add_job(
+                self._guarded,
+                "interval",
+                [chore.name, chore.work],
+                id=chore.name,
+                seconds=chore.every,
+                misfire_grace_time=None,
+                replace_existing=True,
+            )
 
     def join(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        for thread in self._threads.values():
-            thread.join(max(0, deadline - time.monotonic()))
+        patience = Interval.started(seconds)
+        for thread in (*self._senders, *self._pollers):
+            thread.join(patience.remaining)
 
-    def _start(self, name: str, work: Callable[..., None], argument: object) -> None:
-        def run() -> None:
-            # After a reload, the thread that had this job may still be in a call.
-            if earlier := self._earlier.get(name):
-                self._guarded(name, earlier.join)
-            work(argument)
-
-        self._threads[name] = threading.Thread(target=run, name=name, daemon=True)
-        self._threads[name].start()
-
-    def _follow(self, poller: Poller) -> None:
-        stopping = self.watcher.stopping
+    def _poll(self, poller: Poller) -> None:
+        stopping, interval = self.watcher.stopping, Interval(0)
         while not stopping.is_set():
-            started = time.monotonic()
+            interval.restart()
             pause = self._guarded(f"poll {poller.name}", poller.read) or _PAUSE_AFTER_FAULT
-            stopping.wait(max(pause - (time.monotonic() - started), pause / 10))
+            stopping.wait(max(pause - interval.elapsed, pause * _LEAST_REST))
         poller.close()
 
     def _deliver(self, dispatcher: Dispatcher) -> None:
@@ -100,9 +102,9 @@ class Supervisor:
             waker.clear()
             if watcher.stopping.is_set():
                 return
-            turn = self._guarded(name, dispatcher.deliver)
-            nap = _PAUSE_AFTER_FAULT if turn is None else turn - watcher.clock()
-            waker.wait(min(max(nap, _SHORTEST_NAP), _LONGEST_NAP))
+            next_at = self._guarded(name, dispatcher.deliver)
+            sleep = _PAUSE_AFTER_FAULT if next_at is None else next_at - watcher.clock()
+            waker.wait(min(max(sleep, _SHORTEST_SLEEP), _LONGEST_SLEEP))
 
     def _beat(self, every: float) -> None:
         while not self.watcher.stopping.is_set():
@@ -111,7 +113,7 @@ class Supervisor:
 
     def _guarded(self, name: str, work: Callable[[], float | None]) -> float | None:
         """Nothing may end a thread: whatever failed is tried again."""
-        self._busy[name] = time.monotonic()
+        self._busy[name] = Interval.started(0)
         try:
             result = work()
         except Interrupted:
@@ -129,3 +131,9 @@ class Supervisor:
             del self._busy[name]
         self.faults.pop(name, None)
         return result
+
+
+def _start(name: str, work: Callable[..., None], argument: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=[argument], name=name, daemon=True)
+    thread.start()
+    return thread

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from monitor.common.clock import HOUR, Clock
+from monitor.common.clock import Clock
 from monitor.common.errors import LoadwatchError
+from monitor.common.interval import Interval
 from monitor.watcher.config import WatcherConfig
+from monitor.watcher.daemon.chores import chores_of
 from monitor.watcher.daemon.poller import Poller, rule_key
 from monitor.watcher.daemon.services import Services
 from monitor.watcher.evaluation.self_alerts import SelfAlerts
-from monitor.watcher.evaluation.summary import make_summary
 from monitor.watcher.notify.batch_hold import BatchHold
 from monitor.watcher.notify.channels.registry import Outlet, outlets
 from monitor.watcher.notify.dispatcher import Dispatcher
@@ -25,10 +26,9 @@ from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.state import outbox
 from monitor.watcher.state.health import Health, RepositoryHealth
 from monitor.watcher.state.lease import LEASE_SECONDS, LeaseLost
-from monitor.watcher.state.ledger import Ledger
 from monitor.watcher.state.notifications import reconsider
-from monitor.watcher.state.retention import prune
-from monitor.watcher.state.store import Store, read_mark, write_mark
+from monitor.watcher.state.repositories import follow_repositories
+from monitor.watcher.state.store import Store
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ class Outcome:
 
 
 class Watcher:
-    """The caller holds the store's lease."""
+    """Builds the pollers, dispatchers and chores of one configuration.
+
+    The caller holds the store's lease, and no dispatcher of an earlier Watcher is still sending.
+    """
 
     def __init__(
         self,
@@ -58,8 +61,8 @@ class Watcher:
         self.config, self.store, self.clock = config, store, clock
         self.health = health or Health(leading=True)
         self.stopping = threading.Event()
-        self.progress: dict[str, float] = {}
-        """By thread, when it last finished a piece of work, in monotonic time."""
+        self.progress: dict[str, Interval] = {}
+        """By thread, the time since it last finished a piece of work."""
         chosen = outlets(config) if through is None else through
         self.wakers = {outlet.name: threading.Event() for outlet in chosen}
         self.self_alerts = SelfAlerts(store, config.trouble_receivers, clock, self.wake)
@@ -84,9 +87,9 @@ class Watcher:
             n: known.get(n, RepositoryHealth()) for n in config.repositories
         }
         self.pollers = [Poller(name, self.services) for name in config.repositories]
-        for name in config.repositories:
-            Ledger(store, name).start(began_at or clock(), since)
-        self._adopt_what_is_owed()
+        self.chores = chores_of(self.services)
+        follow_repositories(store, config.repositories, began_at or clock(), since)
+        self._follow_configuration()
 
     def wake(self) -> None:
         for waker in self.wakers.values():
@@ -96,26 +99,19 @@ class Watcher:
         """Read all that has changed and send all that is pending."""
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(lambda poller: poller.read(whole=True), self.pollers))
-        self.chores()
+        self.do_chores()
         # A delivery can give rise to trouble, or to work for a fallback.
         self.wake()
-        while woken := [c for c in self.dispatchers if self.wakers[c.outlet.name].is_set()]:
+        while woken := [d for d in self.dispatchers if self.wakers[d.outlet.name].is_set()]:
             for dispatcher in woken:
                 self.wakers[dispatcher.outlet.name].clear()
                 if dispatcher.outlet.name not in self.health.outlet_errors:
                     dispatcher.deliver(hurry=True)
         return self._outcome()
 
-    def chores(self) -> None:
-        now = self.clock()
-        if self.config.summary and make_summary(self.store, self.config, self.health, now):
-            self.wake()
-        with self.store.reading() as connection:
-            pruned_at = read_mark(connection, "", "pruned") or 0
-        if abs(now - pruned_at) > HOUR:
-            prune(self.store, now - self.config.state.keep)
-            with self.store.writing() as connection:
-                write_mark(connection, "", "pruned", now)
+    def do_chores(self) -> None:
+        for chore in self.chores:
+            chore.work()
 
     def retry_everything(self) -> None:
         with self.store.writing() as connection:
@@ -129,10 +125,11 @@ class Watcher:
 
     def _should_stop(self) -> bool:
         """Long work asks between its pieces, which also shows that it is not stuck."""
-        self.progress[threading.current_thread().name] = time.monotonic()
+        self.progress[threading.current_thread().name] = Interval.started(0)
         return self.stopping.is_set()
 
-    def _adopt_what_is_owed(self) -> None:
+    def _follow_configuration(self) -> None:
+        """Bring what waits in the state in line with a configuration that may have changed."""
         config = self.config
         composers = {
             name: c for dispatcher in self.dispatchers for name, c in dispatcher.composers.items()
@@ -187,9 +184,9 @@ def in_use(store: Store) -> LoadwatchError:
 @contextmanager
 def holding_lease(store: Store) -> Iterator[None]:
     """Hold the lease for one pass, waiting out that of a watcher that was killed."""
-    patience = time.monotonic() + (0 if store.settings.file else LEASE_SECONDS + 1)
+    patience = Interval.started(0 if store.settings.file else LEASE_SECONDS + 1)
     while not store.lease.acquire():
-        if time.monotonic() > patience:
+        if patience.is_due:
             raise in_use(store)
         time.sleep(0.25)
     done = threading.Event()

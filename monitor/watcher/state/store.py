@@ -1,8 +1,9 @@
 """Opens the state database, and hands out its transactions."""
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import cache
 from math import ceil
 from typing import Any, Self, TypeVar
@@ -41,6 +42,7 @@ class Store:
             self._readers = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self.lease: Lease = FileLease(settings.file) if settings.file else RowLease(self.engine)
         self._turn = threading.Lock()
+        self._guard: Callable[[], None] = lambda: None
         try:
             if prepare:
                 self.prepare()
@@ -79,6 +81,12 @@ class Store:
     def __exit__(self, *_details: object) -> None:
         self.engine.dispose()
 
+    def guarded_by(self, guard: Callable[[], None]) -> Self:
+        """The same store, but `guard` may refuse each `writing` transaction by raising."""
+        guarded = copy(self)
+        guarded._guard = guard
+        return guarded
+
     def reading(self) -> Connection:
         return self._readers.connect()
 
@@ -100,6 +108,7 @@ class Store:
     def writing(self) -> Iterator[Connection]:
         """A transaction that commits only for the holder of the lease."""
         with self.editing() as connection:
+            self._guard()
             self.lease.renew(connection)
             yield connection
 
