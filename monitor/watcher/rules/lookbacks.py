@@ -46,7 +46,7 @@ def lookbacks(hour: float, zone: tzinfo, holidays: Holidays) -> Lookbacks:
         return tuple(hour * HOUR - (now - timedelta(n)).timestamp() for n in days)
 
     def ordinary(days: Iterable[int]) -> Iterable[int]:
-        return (n for n in days if _load_day(now - timedelta(n), holidays) is LoadDay.ORDINARY)
+        return (n for n in days if load_day(now - timedelta(n), holidays) is LoadDay.ORDINARY)
 
     working = [n for n in range(1, 28) if n % 7 and _is_working(now - timedelta(n))]
     length = monthrange(now.year, now.month)[1]
@@ -63,7 +63,7 @@ def lookbacks(hour: float, zone: tzinfo, holidays: Holidays) -> Lookbacks:
             same_dates = max(now.day, last.day), last.day + max(now.day, second_last.day)
     shares = any(_shares_closing(now, now - timedelta(n)) for n in months)
     return Lookbacks(
-        day=_load_day(now, holidays),
+        day=load_day(now, holidays),
         weeks=back(ordinary(range(7, 91, 7))),
         days=back(ordinary(working if _is_working(now) else ())),
         months=back(months),
@@ -71,7 +71,7 @@ def lookbacks(hour: float, zone: tzinfo, holidays: Holidays) -> Lookbacks:
     )
 
 
-def _load_day(end: datetime, holidays: Holidays) -> LoadDay:
+def load_day(end: datetime, holidays: Holidays) -> LoadDay:
     """Before dawn a load holds yesterday's data. Later it may hold yesterday's or today's."""
 
     def is_holiday(days_ago: int) -> bool:

@@ -231,7 +231,7 @@ def test_a_session_still_has_its_page_without_the_repository(site, console, fate
     assert "T4CTTIoer11" in page
 
 
-def test_pages_try_a_rejected_login_only_once(request, tmp_path, smtp, serve, mariadb):
+def test_pages_keep_to_the_pause_after_a_rejected_login(request, tmp_path, smtp, serve, mariadb):
     url = mariadb.new_database()
     user = "'console'@'127.0.0.1'"
     mariadb.execute(
@@ -245,9 +245,10 @@ def test_pages_try_a_rejected_login_only_once(request, tmp_path, smtp, serve, ma
     mariadb.execute(f"alter user {user} identified by 'new-secret'")
     assert "cannot be read just now" in words(page_of(client, number))
     mariadb.execute(f"alter user {user} identified by 'old-secret'")
-    site.clock.now += 600
-    assert "cannot be read just now" in words(page_of(client, number))
+    site.clock.now += 60
     sign_in(client := serve(site))
+    assert "cannot be read just now" in words(page_of(client, number))
+    site.clock.now += 61
     assert "Truncate done" in words(page_of(client, number))
 
 

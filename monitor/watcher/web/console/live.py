@@ -4,18 +4,18 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from math import inf
 
 from monitor.common.clock import HOUR
 from monitor.common.codes import Status
 from monitor.common.interval import Interval
 from monitor.common.settings.databases import Repository
+from monitor.watcher.access.logins import Logins
 from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, Attempt
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.failures import Failures
 from monitor.watcher.sources.odi.plan_runs import read_plan_runs
-from monitor.watcher.sources.odi.reader import LoginRejected, Reader, Unreadable
+from monitor.watcher.sources.odi.reader import Reader, Unreadable
 from monitor.watcher.sources.odi.rows import attempt_from
 from monitor.watcher.sources.odi.session_outline import StepExecution, read_session_outline
 from monitor.watcher.sources.odi.statements import Layout
@@ -72,9 +72,8 @@ class LiveRepositories:
                 link.layout = link.reader.layout
             link.reader.adopt(link.layout)
             return self._read(link.reader, replace(attempt), with_plan_run)
-        except Unreadable as error:
-            # Each rejected login brings the account nearer to being locked, so wait for a reload.
-            link.pause.restart(inf if isinstance(error, LoginRejected) else _PAUSE_AFTER_FAULT)
+        except Unreadable:
+            link.pause.restart(_PAUSE_AFTER_FAULT)
             link.layout_expiry.expire()
             return unreadable
         finally:
@@ -89,7 +88,8 @@ class LiveRepositories:
             return None
         link = self._links.get(repository)
         if link is None or link.settings is not settings:
-            reader = Reader(settings.model_copy(update={"timeout": _TIMEOUT}))
+            impatient = settings.model_copy(update={"timeout": _TIMEOUT})
+            reader = Reader(impatient, logins=Logins(backend.store, backend.clock))
             timers = Interval(HOUR, backend.clock), Interval(0, backend.clock)
             link = self._links[repository] = _Link(settings, reader, *timers)
         return link
