@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
+from pathlib import Path
 from typing import Any, Literal
 
 from sqlalchemy import Connection, CursorResult, Engine, NullPool, event
@@ -17,6 +18,7 @@ from monitor.common.errors import LoadwatchError, suggest
 from monitor.common.settings.config import Config
 from monitor.common.settings.databases import Database, Repository
 from monitor.common.settings.runner import REPOSITORY, RunnerSettings
+from monitor.runner import files
 from monitor.runner.cancellation import CancelScope
 from monitor.runner.orphans import (
     can_end_connections,
@@ -81,13 +83,16 @@ def search_path(database: Database) -> dict[str, str]:
     return {"search_path": schema} if schema else {}
 
 
+def bindable(value: Any, dialect: str) -> Any:
+    """A variable's value in a form that the driver takes. SQLite has no dates."""
+    return str(value) if isinstance(value, date) and dialect == "sqlite" else value
+
+
 def execute(
     connection: Connection, statement: SqlStatement, value_of: Callable[[str], Any]
 ) -> CursorResult[Any]:
     def bound(name: str) -> Any:
-        value = value_of(name)
-        is_text = isinstance(value, date) and connection.dialect.name == "sqlite"
-        return str(value) if is_text else value
+        return bindable(value_of(name), connection.dialect.name)
 
     return connection.exec_driver_sql(*statement.for_driver(connection.dialect, bound))
 
@@ -140,6 +145,8 @@ def step_engine(name: str, database: Database, worker_id: str) -> Engine:
     engine = engine_for(database.login_url, poolclass=NullPool, connect_args=arguments)
     if name == REPOSITORY and database.file:
         event.listen(engine, "connect", lambda raw, _: raw.execute("pragma query_only = on"))
+    if engine.name == "duckdb":
+        files.prepare(engine, Path(str(database.url.query["file_search_path"])))
     label_connections(engine, worker_id)
     return engine
 
@@ -252,7 +259,7 @@ def _wait_for_sqlite(connection: Connection, mode: Mode, cancel_scope: CancelSco
 def _cancel(connection: Connection) -> None:
     raw: Any = connection.connection.driver_connection
     match connection.dialect.name:
-        case "sqlite":
+        case "sqlite" | "duckdb":
             raw.interrupt()
         case "mysql" | "mariadb":
             with connection.engine.connect() as other:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import dropwhile, pairwise
 from typing import Any, NamedTuple
 
 from sqlalchemy import Dialect, TextClause, bindparam, text
@@ -18,6 +19,7 @@ _QUOTED_BY_DIALECT = {
     "mssql": rf"{_QUOTED}|\[[^\]]*\]",
     "sqlite": rf"{_QUOTED}|\[[^\]]*\]|`[^`]*`",
 }
+_SPELLED_LIKE = {"mariadb": "mysql", "duckdb": "postgresql"}
 _BATCH_ENDS = {"oracle": "/", "mssql": "(?i:go)"}
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _ROUTINES = {"trigger", "procedure", "proc", "function", "package", "event"}
@@ -42,7 +44,10 @@ class SqlStatement:
     pieces: tuple[str, ...]
     binds: tuple[str, ...]
     verb: str
-    """The lower-case keyword that says what it does; for WITH, that of its main clause."""
+    """The lower-case keyword that says what it does; for WITH, that of its main clause.
+
+    COPY has its direction too: `copy from` or `copy to`.
+    """
 
     @property
     def text(self) -> str:
@@ -53,6 +58,9 @@ class SqlStatement:
         values = {f"p{number}": value_of(name) for number, name in enumerate(self.binds)}
         if dialect.paramstyle == "qmark":
             return self._joined(["?"] * len(values), self.pieces), tuple(values.values())
+        if dialect.paramstyle == "numeric_dollar":
+            marks = [f"${number}" for number in range(1, len(values) + 1)]
+            return self._joined(marks, self.pieces), tuple(values.values())
         if dialect.paramstyle == "named":
             return self._joined([f":{key}" for key in values], self.pieces), values
         pieces = self.pieces
@@ -81,9 +89,8 @@ def parse(
 
     `atomic` says whether they will run in one transaction.
     """
-    dialect = "mysql" if dialect == "mariadb" else dialect
-    tokens = list(_tokens(script, dialect))
-    groups = _split(tokens, dialect) if split else [tokens]
+    whole = tokens(script, dialect)
+    groups = _split(whole, dialect) if split else [whole]
     kept = [group for group in map(_trimmed, groups) if group]
     if not atomic and any(
         begin.fullmatch(_opening(group)) for group in kept for begin in (_BEGIN, _BEGIN_WITH_MODE)
@@ -113,6 +120,22 @@ def parse_one(sql: str, dialect: str) -> SqlStatement:
     if len(statements) > 1:
         raise ValueError(f"one SQL statement is expected here, not {len(statements)}")
     return statements[0]
+
+
+def tokens(script: str, dialect: str) -> list[Token]:
+    """Raises ValueError for a quote or a comment that is never closed."""
+    return list(_tokens(script, _SPELLED_LIKE.get(dialect, dialect)))
+
+
+def selects_all(sql: str, dialect: str) -> bool:
+    """Whether a query leaves its columns to the source, as `select *` and `table t` do."""
+    outer, depth = [], 0
+    for word in dropwhile("(".__eq__, _words(tokens(sql, dialect))):
+        depth = max(depth + (word == "(") - (word == ")"), 0)
+        if depth == 0:
+            outer.append(word)
+    stars = {("*", "from"), *((word, "*") for word in ("select", "distinct", "all", ",", "."))}
+    return "select" not in outer or not stars.isdisjoint(pairwise(outer))
 
 
 @cache
@@ -224,11 +247,18 @@ def _statement(group: list[Token]) -> SqlStatement:
 
 
 def _verb(words: list[str]) -> str:
+    if words[0] == "copy":
+        return f"copy {_outer_word(words, {'from', 'to'})}"
     if words[0] != "with":
         return next((word for word in words if word != "("), "")
+    return _outer_word(words, {*_WRITES, "select"}) or "with"
+
+
+def _outer_word(words: list[str], wanted: set[str]) -> str:
+    """The first of the wanted words that stands outside all brackets."""
     depth = 0
     for word in words:
         depth += (word == "(") - (word == ")")
-        if depth == 0 and (word in _WRITES or word == "select"):
+        if depth == 0 and word in wanted:
             return word
-    return "with"
+    return ""

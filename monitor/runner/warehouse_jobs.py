@@ -10,6 +10,7 @@ from monitor.common.errors import UsageError, suggest
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.warehouse_objects import listings
 from monitor.runner.definitions.writing import file_name, refuse_invalid, write_new
+from monitor.runner.warehouse import watermarks
 from monitor.runner.warehouse.definitions import (
     FAILURE_ACTIONS,
     JOB_PROCESS_TYPE,
@@ -27,6 +28,8 @@ class Choice:
     process: str
     on_failure: str | None
     """None for a fact."""
+    refresh: tuple[str, ...] = ()
+    """The variables of its query that come from queries of their own, such as a watermark."""
 
     @property
     def name(self) -> str:
@@ -93,6 +96,8 @@ class WarehouseJob:
 
 def _step(choice: Choice) -> dict[str, Any]:
     step: dict[str, Any] = {"run": choice.name}
+    if choice.refresh:
+        step["refresh"] = list(choice.refresh)
     if choice.process != choice.loaded.process:
         step["variables"] = {JOB_PROCESS_TYPE: choice.process}
     if choice.on_failure == "continue":
@@ -114,10 +119,23 @@ def suggest_job(catalog: Catalog, scope: str) -> WarehouseJob:
     if any(scopes[one] != scopes[other] for one, other in combinations(paths, 2)):
         raise UsageError(f"'{scope}' is ambiguous. Write {' or '.join(map('/'.join, paths))}.")
     choices = [
-        Choice(one, one.process, one.on_failure if isinstance(one, Dimension) else None)
+        Choice(
+            one,
+            one.process,
+            one.on_failure if isinstance(one, Dimension) else None,
+            _refreshed(one, catalog),
+        )
         for one in sorted(scopes[paths[0]], key=lambda one: isinstance(one, Fact))
     ]
     return WarehouseJob(f"{paths[0][-1]}_LOAD", paths[0], choices)
+
+
+def _refreshed(loaded: Dimension | Fact, catalog: Catalog) -> tuple[str, ...]:
+    names = watermarks.binds_of(loaded.source.query) if loaded.source else []
+    if isinstance(loaded, Fact) and loaded.slice:
+        names += loaded.slice.values()
+    variables = watermarks.with_dependencies(names, catalog.variable)
+    return tuple(variable.name for variable in variables if variable.refresh)
 
 
 def refuse_name(name: str, catalog: Catalog, folder: Path) -> None:

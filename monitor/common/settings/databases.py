@@ -24,11 +24,22 @@ def _schema(name: str) -> str:
 
 
 def _anchored(url: URL, info: ValidationInfo) -> URL:
+    if url.get_backend_name() == "duckdb":
+        return _anchored_duckdb(url, info)
     if url.get_backend_name() != "sqlite":
         return url
     if not url.database or url.database == ":memory:":
         raise ValueError("an SQLite address needs a file, as in sqlite:///file.db.")
     return url.set(database=str(beside_file(Path(url.database), info)))
+
+
+def _anchored_duckdb(url: URL, info: ValidationInfo) -> URL:
+    """Its files, too, start at the configuration's folder. It downloads no extension unasked."""
+    if url.database and ":" not in url.database:
+        url = url.set(database=str(beside_file(Path(url.database), info)))
+    folder = beside_file(Path(str(url.query.get("file_search_path", ""))), info)
+    query = {"autoinstall_known_extensions": "false", **url.query, "file_search_path": str(folder)}
+    return url.set(query=query)
 
 
 class Database(Model):

@@ -46,7 +46,9 @@ def add_warehouse(catalog: Catalog) -> None:
         if loaded in added:  # Models share a dimension by repeating it, as a YAML alias does.
             continue
         added.add(loaded)
-        step = LoadStep.model_construct(name="Load", load=loaded, dimensions=dimensions)
+        step = LoadStep.model_construct(
+            name="Load", max_errors=loaded.max_errors, load=loaded, dimensions=dimensions
+        )
         scenario = Scenario.model_construct(
             name=loaded.name,
             description=loaded.description,

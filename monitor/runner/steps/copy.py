@@ -1,17 +1,20 @@
 """Copies a query's rows into a table, on the same connection or another."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from sqlalchemy import Connection
 
+from monitor.common.errors import LoadwatchError
+from monitor.runner.connections import SOURCE, bindable, blaming_source
 from monitor.runner.steps.base import ScenarioStep, StepRun, Task, TaskStatement
 from monitor.runner.values import DialectOf, Use
-from monitor.runner.warehouse import transfer
-from monitor.runner.warehouse.definitions import SourceQuery, Table
+from monitor.runner.warehouse import transfer, watermarks
+from monitor.runner.warehouse.definitions import Slice, SourceQuery, Table, slice_uses
+from monitor.runner.warehouse.replacing import ALLOW_SHRINK, Replacement
 
-_TRANSACTIONAL_DDL = {"postgresql", "sqlite"}
+_ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class CopyStep(ScenarioStep):
@@ -24,10 +27,27 @@ class CopyStep(ScenarioStep):
     source: SourceQuery = Field(alias="copy", description="The connection and query to read.")
     into: Table = Field(description="The connection and table to write.")
     replace: bool = Field(False, description="The table's old rows go, in the same transaction.")
+    slice: Slice | None = Field(
+        None,
+        description="With `replace`: only the rows whose columns have these variables' values go, "
+        "as in `{day: DAY}`.",
+    )
+    allow_shrink: bool = Field(
+        True,
+        description="With `replace`: false refuses to empty the table, or to lose over half of "
+        "more than 100 rows.",
+    )
+
+    @model_validator(mode="after")
+    def _replaces_if_it_says_how(self) -> Self:
+        if not self.replace and (self.slice is not None or not self.allow_shrink):
+            raise ValueError("`slice` and `allow_shrink` go with `replace: true`. Add that.")
+        return self
 
     def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
         yield from self.source.uses(dialect_of, "copy")
         yield Use("connection", self.into.connection, ("into", "connection"))
+        yield from slice_uses(self.slice)
 
     def statement(self, task: Task) -> TaskStatement:
         target = f"{'replace' if self.replace else 'insert'} into {self.into.table}"
@@ -36,21 +56,51 @@ class CopyStep(ScenarioStep):
     def perform(self, run: StepRun) -> None:
         source, target = connect(run, self.source, self.into)
         query = self.source.bound(source.dialect.name, run.bind)
+        replacement = None
+        if self.replace:
+            if not self.allow_shrink:
+                refuse_unscoped(run, self.into, self.slice)
+            replacement = replacement_of(run, target, self.slice, self.allow_shrink)
 
         def count(rows: int) -> None:
             run.count(inserts=rows)
             run.check_stop()
 
-        with ExitStack() as stack:
-            if self.replace and source is target and target.dialect.name not in _TRANSACTIONAL_DDL:
-                # Here a temporary table for the rows would end the transaction, so they stream.
-                source = stack.enter_context(run.reader(self.source.connection))
-            deletes = transfer.copy(source, query, target, self.into.table, self.replace, count)
-        run.count(deletes=deletes)
+        run.count(deletes=transfer.copy(source, query, target, self.into.table, replacement, count))
 
 
 def connect(run: StepRun, source: SourceQuery, target: Table) -> tuple[Connection, Connection]:
     """Both ends. Two names for one database share a connection, so that the rows stay in it."""
     writing = run.connection(target.connection)
-    reading = run.connection(source.connection, "read")
+    with blaming_source():
+        reading = run.connection(source.connection, "read")
     return writing if reading.engine.url == writing.engine.url else reading, writing
+
+
+def replacement_of(
+    run: StepRun, target: Connection, columns: Mapping[str, str] | None, allow_shrink: bool
+) -> Replacement:
+    """A definition's `slice` and `allow_shrink`, with this run's values."""
+    values = {}
+    for column, name in (columns or {}).items():
+        if (value := run.bind(name)) is None:
+            raise LoadwatchError(f"The slice needs a value for {column}, but {name} is null.")
+        values[column] = bindable(value, target.dialect.name)
+    answer = str(run.variables.get(ALLOW_SHRINK) or "false")
+    if answer.lower() not in _ANSWERS:
+        raise LoadwatchError(f"{ALLOW_SHRINK} is '{answer}'. Give true or false.")
+    return Replacement(values, allow_shrink or _ANSWERS[answer.lower()])
+
+
+def refuse_unscoped(run: StepRun, target: Table, columns: Mapping[str, str] | None) -> None:
+    """A load that runs for each entity, and replaces the rows of all, keeps only the last's."""
+    entity = run.variables.get("ENTITY")
+    if not entity or columns == {} or target.connection == SOURCE:
+        return
+    variables = watermarks.with_dependencies((columns or {}).values(), run.declaration)
+    if not any(one.name in ("ENTITY", "SOURCE") or one.connection == SOURCE for one in variables):
+        raise LoadwatchError(
+            f"This load runs for the entity {entity}, but would replace the rows of every entity "
+            f"in {target.table}. Name the entity's column in the definition, as in "
+            "`slice: {entity: ENTITY}`. To replace the whole table, write `slice: {}`."
+        )

@@ -1,14 +1,16 @@
 """Loads a dimension or a fact. Nobody writes this step: the `warehouse` section generates it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
-from sqlalchemy import text
+from sqlalchemy import Connection, text
 
 from monitor.common.errors import LoadwatchError, suggest
 from monitor.runner.steps.base import ScenarioStep, StepRun, Task, TaskStatement
-from monitor.runner.steps.copy import connect
+from monitor.runner.steps.copy import connect, refuse_unscoped, replacement_of
 from monitor.runner.values import COUNTERS, DialectOf, Use
-from monitor.runner.warehouse import loading, tables
+from monitor.runner.warehouse import loading, tables, watermarks
 from monitor.runner.warehouse.definitions import (
     JOB_PROCESS_TYPE,
     PROCESS_TYPES,
@@ -17,7 +19,9 @@ from monitor.runner.warehouse.definitions import (
     Fact,
     Lookup,
     Procedure,
+    slice_uses,
 )
+from monitor.runner.warehouse.replacing import Replacement
 
 
 class LoadStep(ScenarioStep):
@@ -37,6 +41,8 @@ class LoadStep(ScenarioStep):
         source, target, procedure = self.load.source, self.load.target, self.load.procedure
         if source:
             yield from source.uses(dialect_of, "source")
+        if isinstance(self.load, Fact):
+            yield from slice_uses(self.load.slice)
         if procedure:
             yield Use("connection", procedure.connection, ("procedure", "connection"))
             if dialect_of(procedure.connection) == "sqlite":
@@ -80,14 +86,32 @@ class LoadStep(ScenarioStep):
         ]
         changes = loading.load(
             source,
-            self.load.source.bound(source.dialect.name, run.bind),
+            self.load.source.bound(source.dialect.name, partial(self._bind, run)),
             target,
             _target(self.load),
-            self._method(process),
+            self._method(process, run, target),
             lookups,
             lambda rows: run.check_stop(),
         )
-        run.count(changes.inserts, changes.updates, changes.deletes)
+        if changes.errors:
+            into = ", ".join(lookup.into for lookup in self.lookups)
+            run.note(f"{changes.errors} rows found no dimension row for a lookup into {into}.")
+        run.count(changes.inserts, changes.updates, changes.deletes, changes.errors)
+
+    def _bind(self, run: StepRun, name: str) -> object:
+        """The watermark of an empty table is null, with which no load would ever fill it."""
+        assert self.load.source
+        value = run.bind(name)
+        if value is not None or "." in name or not (variable := run.declaration(name)).refresh:
+            return value
+        if not watermarks.is_only_compared(name, self.load.source.query):
+            return None
+        if (first := variable.initial()) is None:
+            raise LoadwatchError(
+                f"The watermark {name} is null, so the query would give no rows. Give the variable "
+                "a `default` for the first load, such as 0 or 1900-01-01."
+            )
+        return first
 
     def _process_type(self, run: StepRun) -> str:
         given = run.variables.get(RUN_PROCESS_TYPE) or run.variables.get(JOB_PROCESS_TYPE)
@@ -96,12 +120,29 @@ class LoadStep(ScenarioStep):
             raise LoadwatchError(f"The process type is '{given}'. Give full or incremental.")
         return process
 
-    def _method(self, process: str) -> loading.Method:
+    def _method(self, process: str, run: StepRun, target: Connection) -> loading.Method:
         if process == "full":
-            return "rewrite" if isinstance(self.load, Dimension) else "replace"
+            return (
+                _replacement(self.load, run, target) if isinstance(self.load, Fact) else "rewrite"
+            )
         if not self.load.key:
             raise LoadwatchError(f"{self.load.name} has no `key`, so its load can only be full.")
         return "merge"
+
+
+def _replacement(fact: Fact, run: StepRun, target: Connection) -> Replacement:
+    assert fact.source and fact.target
+    refuse_unscoped(run, fact.target, fact.slice)
+    # Where the fact is always loaded in full, a refreshed variable may be a window that moves on.
+    found = (
+        variable.name
+        for variable in map(run.declaration, watermarks.binds_of(fact.source.query))
+        if variable.refresh
+        and variable.name not in (fact.slice or {}).values()
+        and (fact.process == "incremental" or watermarks.reads_table(variable, fact.target.table))
+    )
+    replacement = replacement_of(run, target, fact.slice, fact.allow_shrink)
+    return replace(replacement, watermark=next(found, None))
 
 
 def _target(loaded: Dimension | Fact) -> loading.Target:

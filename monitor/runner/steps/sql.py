@@ -19,6 +19,8 @@ _COUNTER_OF_VERB = {
     "insert": "inserts",
     "replace": "inserts",
     "merge": "inserts",
+    "copy from": "inserts",
+    "load": "inserts",  # MariaDB's LOAD DATA.
     "update": "updates",
     "delete": "deletes",
 }

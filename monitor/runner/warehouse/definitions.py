@@ -7,9 +7,11 @@ from pydantic import AfterValidator, Field, model_validator
 
 from monitor.common.settings.values import Model, Texts
 from monitor.runner import sqltext
+from monitor.runner.connections import bindable
 from monitor.runner.values import DialectOf, Name, Use
+from monitor.runner.variables import FACTS
+from monitor.runner.warehouse.sources import Query
 from monitor.runner.warehouse.tables import QUALIFIED_NAME
-from monitor.runner.warehouse.transfer import Query, sqlite_value
 
 ProcessType = Literal["incremental", "full"]
 FailureAction = Literal["discontinue", "continue"]
@@ -33,6 +35,15 @@ def _qualified(name: str) -> str:
 
 SqlName = Annotated[Name, AfterValidator(_qualified)]
 
+Slice = dict[Name, Annotated[Name, AfterValidator(lambda name: name.removeprefix(":"))]]
+"""For each column, the variable that holds its value."""
+
+
+def slice_uses(columns: Slice | None) -> Iterator[Use]:
+    for column, name in (columns or {}).items():
+        owner, dot, _ = name.partition(".")
+        yield Use("bind" if dot and owner in FACTS else "variable", name, ("slice", column))
+
 
 class SourceQuery(Model):
     """Where rows come from."""
@@ -50,11 +61,12 @@ class SourceQuery(Model):
             yield from (Use("bind", name, (*place, "query")) for name in statement.binds)
 
     def bound(self, dialect: str, value_of: Callable[[str], object]) -> Query:
-        def bind(name: str) -> object:
-            value = value_of(name)
-            return sqlite_value(value) if dialect == "sqlite" else value
-
-        return Query(sqltext.parse_one(self.query, dialect).clause(bind))
+        statement = sqltext.parse_one(self.query, dialect)
+        return Query(
+            statement.clause(lambda name: bindable(value_of(name), dialect)),
+            is_select=statement.verb == "select",
+            selects_all=sqltext.selects_all(self.query, dialect),
+        )
 
 
 class Table(Model):
@@ -82,6 +94,9 @@ class Loadable(Model):
     procedure: Procedure | None = Field(None, description="Instead of `source` and `target`.")
     process: ProcessType = Field(
         "incremental", description="Whether only new and changed rows are written, or all."
+    )
+    max_errors: int | None = Field(
+        None, ge=0, description="The load fails, and changes nothing, if it rejects more rows."
     )
 
     @property
@@ -124,6 +139,24 @@ class Fact(Loadable):
     """A table that is loaded after the dimensions. A full load replaces its rows."""
 
     lookups: tuple[Lookup, ...] = Field((), description="The surrogate keys that it needs.")
+    slice: Slice | None = Field(
+        None,
+        description="A full load replaces only the rows whose columns have these variables' "
+        "values, as in `{entity: ENTITY}`. `{}` is the whole table, even in a run for an entity.",
+    )
+    allow_shrink: bool = Field(
+        False,
+        description="Lets a full load empty the table, or lose over half of more than 100 rows.",
+    )
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # The default would hash `slice`, which is a dict.
+
+    @model_validator(mode="after")
+    def _has_no_slice_for_a_procedure(self) -> Self:
+        if self.procedure and self.slice is not None:
+            raise ValueError("a `procedure` does its own loading. Remove it, or `slice`.")
+        return self
 
     @property
     def needs_key(self) -> bool:

@@ -10,6 +10,7 @@ from sqlalchemy.sql.operators import custom_op
 from sqlalchemy.types import UserDefinedType
 
 from monitor.common.errors import LoadwatchError
+from monitor.runner.warehouse import tables
 
 Value = sa.ColumnElement[Any]
 Condition = sa.ColumnElement[bool]
@@ -97,6 +98,10 @@ class _TypeNamed(UserDefinedType[Any]):
         return self.name
 
 
+def cast_to(value: Value, type_name: str) -> Value:
+    return sa.cast(value, _TypeNamed(type_name))
+
+
 @dataclass(frozen=True)
 class _PostgreSQLColumn:
     type_name: str  # Without length or scale: a cast to varchar(10) would cut a value silently.
@@ -108,7 +113,7 @@ class _PostgreSQLColumn:
         return self.type_name in {"integer", "bigint"}
 
     def converted(self, value: Value) -> Value:
-        return sa.cast(value, _TypeNamed(self.type_name))
+        return cast_to(value, self.type_name)
 
     def matches(self, stored: Value, given: Value) -> Condition:
         return stored == given
@@ -137,13 +142,12 @@ class _PostgreSQL:
     connection: sa.Connection
 
     def columns(self, table: sa.TableClause) -> dict[str, TargetColumn]:
-        name = self.connection.dialect.identifier_preparer.format_table(table).replace("%%", "%")
+        name = tables.spelled(self.connection, table)
         rows = self.connection.execute(_POSTGRESQL_COLUMNS, {"name": name})
         return {column: _PostgreSQLColumn(*details) for column, *details in rows}
 
     def lock(self, table: sa.TableClause) -> None:
-        name = self.connection.dialect.identifier_preparer.format_table(table)
-        self.connection.exec_driver_sql(f"lock table {name} in share row exclusive mode")
+        tables.run_about(self.connection, "lock table {} in share row exclusive mode", table)
 
     def analyze(self, table: sa.TableClause, columns: Iterable[str]) -> None:
         preparer = self.connection.dialect.identifier_preparer

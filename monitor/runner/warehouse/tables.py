@@ -2,13 +2,16 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.engine.interfaces import ReflectedColumn
 from sqlalchemy.exc import NoSuchTableError, SAWarning
-from sqlalchemy.schema import CreateTableAs, DropTable
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.schema import DropTable
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from monitor.common.errors import LoadwatchError
 
@@ -23,24 +26,67 @@ def named(connection: sa.Connection, name: str, columns: Iterable[str] = ()) -> 
         raise LoadwatchError(f"{name!r} is not a name of the form table or schema.table.")
     folds_case = connection.dialect.name in {"postgresql", "oracle"}
 
-    def spelled(part: str) -> str:
+    def unquoted(part: str) -> str:
         if part.startswith('"'):
             return sa.quoted_name(part[1:-1], quote=True)
         return part.lower() if folds_case else part
 
-    schema = spelled(parts[1]) if parts[1] else None
-    return sa.table(spelled(parts[2]), *map(sa.column, columns), schema=schema)
+    schema = unquoted(parts[1]) if parts[1] else None
+    return sa.table(unquoted(parts[2]), *map(sa.column, columns), schema=schema)
 
 
 def existing(connection: sa.Connection, name: str) -> sa.TableClause:
     """The table with its columns. They carry no types, so values reach the driver untouched."""
     table = named(connection, name)
     try:
-        with warnings.catch_warnings(action="ignore", category=SAWarning):  # About unknown types.
-            columns = sa.inspect(connection).get_columns(table.name, table.schema)
+        columns = _reflected(connection, table)
     except NoSuchTableError:
         raise LoadwatchError(f"The table {name} does not exist. Create it first.") from None
     return named(connection, name, (column["name"] for column in columns))
+
+
+def spelled(connection: sa.Connection, table: sa.TableClause) -> str:
+    """The table's name as SQL writes it. The preparer doubles percent signs for binds; not here."""
+    return connection.dialect.identifier_preparer.format_table(table).replace("%%", "%")
+
+
+def run_about(connection: sa.Connection, sql: str, table: sa.TableClause) -> sa.CursorResult[Any]:
+    """Runs a statement in which `{}` stands for the table."""
+    name = connection.dialect.identifier_preparer.format_table(table)
+    return connection.exec_driver_sql(sql.format(name))
+
+
+def changed(connection: sa.Connection, statement: sa.Executable) -> int:
+    """Runs an INSERT, UPDATE or DELETE and returns its row count."""
+    return connection.execute(statement, execution_options={"preserve_rowcount": True}).rowcount
+
+
+def driver_of(connection: sa.Connection) -> Any:
+    return connection.connection.driver_connection
+
+
+def refuse_dropped_columns(
+    connection: sa.Connection, table: sa.TableClause, filled: Collection[str]
+) -> None:
+    """For `select *`: a column that holds values, but is not filled now, has left the source."""
+    if set(table.c.keys()) <= set(filled):
+        return
+    for column in _reflected(connection, table):
+        name = column["name"]
+        fills_itself = any(map(column.get, ("default", "computed", "identity", "primary_key")))
+        if name in filled or fills_itself or not column["nullable"]:
+            continue
+        if connection.scalar(sa.select(1).where(table.c[name].is_not(None)).limit(1)):
+            raise LoadwatchError(
+                f"The column {name} of {table.fullname} holds values, but `select *` does not give "
+                "it, so new rows would have null there. Restore it in the source, or list the "
+                "query's columns if that is meant. Nothing was loaded."
+            )
+
+
+def _reflected(connection: sa.Connection, table: sa.TableClause) -> list[ReflectedColumn]:
+    with warnings.catch_warnings(action="ignore", category=SAWarning):  # About unknown types.
+        return sa.inspect(connection).get_columns(table.name, table.schema)
 
 
 def is_unique(connection: sa.Connection, table: sa.TableClause, key: Sequence[str]) -> bool:
@@ -59,12 +105,26 @@ def is_unique(connection: sa.Connection, table: sa.TableClause, key: Sequence[st
     )
 
 
+class _CreateTemporary(sa.Executable, sa.ClauseElement):
+    """CREATE TABLE AS with binds. SQLAlchemy's own would write their values into the text."""
+
+    inherit_cache = False
+
+    def __init__(self, name: str, content: sa.Select[Any]) -> None:
+        self.name, self.content = name, content
+
+
+@compiles(_CreateTemporary)
+def _compile(create: _CreateTemporary, compiler: SQLCompiler, **options: Any) -> str:
+    return f"create temporary table {create.name} as {compiler.process(create.content, **options)}"
+
+
 @contextmanager
 def temporary(
     connection: sa.Connection, name: str, content: sa.Select[Any]
 ) -> Iterator[sa.TableClause]:
     """A table that holds the result. After an error it is the rollback that removes it."""
-    connection.execute(CreateTableAs(content, name, temporary=True))
+    connection.execute(_CreateTemporary(name, content))
     yield sa.table(name, *map(sa.column, content.selected_columns.keys()))
     connection.execute(DropTable(sa.Table(name, sa.MetaData())))
 
@@ -80,6 +140,11 @@ def column_of(table: sa.TableClause, name: str) -> str:
     """The table's spelling of a column that it must have."""
     known = table.c.keys()
     found = find(name, known)
+    if found is None and re.search(r"[,;|\t]", name):
+        raise LoadwatchError(
+            f"The table {table.fullname} has no column {name!r}. If that is the first line of a "
+            "file, then some line has more or fewer fields than it, or a quote that is not closed."
+        )
     if found is None:
         raise LoadwatchError(
             f"The table {table.fullname} has no column {name!r}; it has {', '.join(known)}. "

@@ -1,49 +1,26 @@
-"""Rows from a query on one connection into a table on another, a batch at a time."""
+"""Rows from a query into a table, on the same connection or another, with no value changed."""
 
-import json
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
-from decimal import Decimal
-from functools import partial
-from itertools import chain, islice
-from typing import Any
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from tempfile import TemporaryFile
 
 import sqlalchemy as sa
 
-from monitor.runner.warehouse import tables
+from monitor.runner.warehouse import column_types, sources, tables, writers
+from monitor.runner.warehouse.column_types import ColumnType
+from monitor.runner.warehouse.conversions import Conversion
+from monitor.runner.warehouse.dialects import cast_to
+from monitor.runner.warehouse.replacing import Replacement
+from monitor.runner.warehouse.sources import Batch, Query, Stream
+from monitor.runner.warehouse.staying import can_stay
+from monitor.runner.warehouse.writers import Progress
 
-BATCH_ROWS = 2000
+Destination = Callable[[str], tuple[str, ColumnType]]
+"""For a column of the query, the name that errors give its target column, and that one's type."""
 
-Batch = Sequence[Sequence[Any]]
-# Told the number of rows in each batch once it is written. It ends the transfer by raising.
-Progress = Callable[[int], None]
-
-
-@dataclass(frozen=True)
-class Query:
-    """One SELECT, with its values bound."""
-
-    statement: sa.TextClause
-
-    def subquery(self, columns: Iterable[str] = ()) -> sa.Subquery:
-        return self.statement.columns(*map(sa.column, columns)).subquery("source")
-
-    def columns(self, connection: sa.Connection) -> list[str]:
-        """The names of the result's columns, found without running the query."""
-        empty = sa.select(sa.text("*")).select_from(self.subquery()).where(sa.false())
-        with connection.execute(empty) as result:
-            names = list(result.keys())
-        tables.refuse_repeated(names)
-        return names
-
-
-@dataclass(frozen=True)
-class Stream:
-    """A result that is being read."""
-
-    columns: list[str]
-    batches: Iterator[Batch]
+_TRANSACTIONAL_DDL = {"postgresql", "sqlite"}
 
 
 def copy(
@@ -51,161 +28,98 @@ def copy(
     query: Query,
     target: sa.Connection,
     name: str,
-    replace: bool,
+    replacement: Replacement | None,
     progress: Progress,
 ) -> int:
     """Adds the query's rows to a table, matching columns by name. Returns the rows replaced."""
     table = tables.existing(target, name)
-    if source is not target:
-        deletes = changed(target, table.delete()) if replace else 0
-        with reading(source, query, target) as stream:
-            filled = [tables.column_of(table, column) for column in stream.columns]
-            write(target, table, filled, stream.batches, progress)
-        return deletes
-    columns = query.columns(source)
-    filled = [tables.column_of(table, column) for column in columns]
-    rows: sa.FromClause = query.subquery(columns)
+    writers.refuse_without_rollback(target, table, replaces=replacement is not None)
+    types = column_types.of_table(target, table)
+    inserts = 0
+
+    def destination(column: str) -> tuple[str, ColumnType]:
+        found = tables.column_of(table, column)
+        return f"{found} of {table.fullname}", types[found]
+
+    def count(rows: int) -> None:
+        nonlocal inserts
+        inserts += rows
+        progress(rows)
+
+    def make_room(columns: Iterable[str]) -> tuple[list[str], int]:
+        filled = [tables.column_of(table, column) for column in columns]
+        if query.selects_all:
+            tables.refuse_dropped_columns(target, table, filled)
+        return filled, replacement.delete(target, table) if replacement else 0
+
+    # The query may read the very table that is about to be emptied, so its rows are kept first.
+    # In some databases, making a table for them would end the transaction.
+    can_keep = not replacement or target.dialect.name in _TRANSACTIONAL_DDL
+    rows: sa.FromClause | None = None
+    if source is target and can_keep:
+        rows = rows_in_place(target, query, destination)
     with ExitStack() as stack:
-        if replace:
-            # The query may read the very table that is about to be emptied.
-            rows = stack.enter_context(tables.temporary(target, "loadwatch_kept", rows.select()))
-        deletes = changed(target, table.delete()) if replace else 0
-        progress(changed(target, table.insert().from_select(filled, rows.select())))
+        if rows is None:
+            stream = stack.enter_context(converted(source, query, target, destination))
+            stack.enter_context(writers.strictly(target))
+            filled, deletes = make_room(stream.columns)
+            columns = {column: types[column] for column in filled}
+            writers.write(target, table, columns, stream.batches, count)
+        else:
+            stack.enter_context(writers.strictly(target))
+            if replacement:
+                rows = stack.enter_context(
+                    tables.temporary(target, "loadwatch_kept", rows.select())
+                )
+            filled, deletes = make_room(rows.c.keys())
+            values: Iterable[sa.ColumnElement[object]] = rows.c
+            if target.dialect.name == "postgresql":  # An insert does not convert text by itself.
+                values = map(cast_to, rows.c, (types[column].name for column in filled))
+            count(tables.changed(target, table.insert().from_select(filled, sa.select(*values))))
+    if replacement:
+        replacement.verify(target, table, deletes, inserts)
     return deletes
 
 
-def changed(connection: sa.Connection, statement: sa.Executable) -> int:
-    """Runs an INSERT, UPDATE or DELETE and returns its row count."""
-    return connection.execute(statement, execution_options={"preserve_rowcount": True}).rowcount
+def rows_in_place(
+    connection: sa.Connection, query: Query, destination: Destination
+) -> sa.Subquery | None:
+    """The query as a subquery, if its rows need not leave the database to arrive unchanged."""
+    given = query.columns(connection)
+    wanted = {name: destination(name)[1] for name in given}
+    return query.subquery(given) if can_stay(connection, query, given, wanted) else None
 
 
 @contextmanager
-def reading(source: sa.Connection, query: Query, target: sa.Connection) -> Iterator[Stream]:
-    """Runs the query without holding its result, giving values in a form that suits the target."""
-    parsed = _PARSED_FOR.get(target.dialect.name)
-    if source.dialect.driver == "psycopg" and parsed is not None:
-        columns = query.columns(source)
-        with closing(_postgresql_batches(source, query, parsed)) as batches:
-            yield Stream(columns, batches)
-        return
-    with source.execute(query.statement, execution_options={"yield_per": BATCH_ROWS}) as result:
-        columns = list(result.keys())
-        tables.refuse_repeated(columns)
-        if source.dialect.driver == "pysqlite":
-            # Its cursor streams by itself, and plain tuples are a quarter faster than rows.
-            yield Stream(columns, iter(partial(result.cursor.fetchmany, BATCH_ROWS), []))
-        else:
-            yield Stream(columns, result.partitions(BATCH_ROWS))
+def converted(
+    source: sa.Connection, query: Query, target: sa.Connection, destination: Destination
+) -> Iterator[Stream]:
+    """The query's rows, with the types and in the form of their target columns."""
+    with ExitStack() as stack:
+        reading = stack.enter_context(ExitStack())
+        stream = reading.enter_context(sources.reading(source, query, target.dialect.name))
+        conversions = {}
+        for name, source_type in stream.columns.items():
+            column, target_type = destination(name)
+            conversions[name] = Conversion(column, source_type, target_type, stream.notation)
+        batches: Iterator[Batch] = (
+            [convert(values) for convert, values in zip(conversions.values(), batch, strict=True)]
+            for batch in stream.batches
+        )
+        if source is target:  # One connection cannot read and write at once.
+            batches = stack.enter_context(_spooled(batches))
+            reading.close()
+        columns = {name: conversion.target for name, conversion in conversions.items()}
+        yield replace(stream, columns=columns, batches=batches)
 
 
-# Every other PostgreSQL type travels as its own text. That is faster, and keeps what Python's
-# types would lose: infinite dates, the months of an interval, the exact text of JSON.
-_PARSED_FOR = {
-    "postgresql": frozenset[str](),
-    "sqlite": frozenset({"bool", "bytea", "int2", "int4", "int8", "float4", "float8", "numeric"}),
-}
-
-
-def _postgresql_batches(
-    source: sa.Connection, query: Query, parsed: frozenset[str]
-) -> Generator[Batch]:
-    from psycopg.types.string import TextLoader
-
-    source.exec_driver_sql("set local datestyle = 'ISO'")
-    compiled = query.statement.compile(source)
-    with _driver(source).cursor() as cursor:
-        for known in cursor.adapters.types:
-            cursor.adapters.register_loader(known.array_oid, TextLoader)
-            if known.name not in parsed:
-                cursor.adapters.register_loader(known.oid, TextLoader)
-        with closing(cursor.stream(str(compiled), compiled.params, size=BATCH_ROWS)) as rows:
-            while batch := list(islice(rows, BATCH_ROWS)):
-                yield batch
-
-
-def write(
-    target: sa.Connection,
-    table: sa.TableClause,
-    columns: Sequence[str],
-    batches: Iterable[Batch],
-    progress: Progress,
-) -> None:
-    """Inserts the batches in the target's open transaction."""
-    writer = _WRITERS.get(target.dialect.driver, _portable_writer)
-    with writer(target, table, columns) as insert:
+@contextmanager
+def _spooled(batches: Iterable[Batch]) -> Iterator[Iterator[Batch]]:
+    """Reads all batches into a private temporary file, and gives them from there."""
+    with TemporaryFile() as file:
+        count = 0
         for batch in batches:
-            insert(batch)
-            progress(len(batch))
-
-
-@contextmanager
-def _postgresql_writer(
-    target: sa.Connection, table: sa.TableClause, columns: Sequence[str]
-) -> Iterator[Callable[[Batch], object]]:
-    # The preparer doubles percent signs for binds, which COPY does not have.
-    statement = f"copy {_column_list(target, table, columns)} from stdin".replace("%%", "%")
-    with _driver(target).cursor() as cursor, cursor.copy(statement) as stream:
-
-        def insert(batch: Batch) -> None:
-            for row in batch:
-                stream.write_row(row)
-
-        yield insert
-
-
-@contextmanager
-def _sqlite_writer(
-    target: sa.Connection, table: sa.TableClause, columns: Sequence[str]
-) -> Iterator[Callable[[Batch], object]]:
-    # Many rows to a statement take a third less time than one statement for each.
-    head = f"insert into {_column_list(target, table, columns)} values "
-    marks = f"({', '.join('?' * len(columns))})"
-    most_rows = _SQLITE_BINDS // len(columns)
-
-    def insert(batch: Batch) -> None:
-        rows = zip(*map(_for_sqlite, zip(*batch, strict=True)), strict=True)
-        while some := list(islice(rows, most_rows)):
-            statement = head + ", ".join([marks] * len(some))
-            target.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
-
-    yield insert
-
-
-@contextmanager
-def _portable_writer(
-    target: sa.Connection, table: sa.TableClause, columns: Sequence[str]
-) -> Iterator[Callable[[Batch], object]]:
-    yield lambda batch: target.execute(
-        table.insert(), [dict(zip(columns, row, strict=True)) for row in batch]
-    )
-
-
-_WRITERS = {"psycopg": _postgresql_writer, "pysqlite": _sqlite_writer}
-_SQLITE_BINDS = 2000  # A table has at most this many columns.
-_SQLITE_TYPES = frozenset({type(None), bool, int, float, str, bytes})
-
-
-def _for_sqlite(column: Sequence[Any]) -> Iterable[Any]:
-    """One column of a batch. Most need no conversion, and finding that out is cheap."""
-    return column if _SQLITE_TYPES.issuperset(map(type, column)) else map(sqlite_value, column)
-
-
-def sqlite_value(value: object) -> object:
-    if type(value) in _SQLITE_TYPES:
-        return value
-    if isinstance(value, Decimal):
-        # One spelling for 1.0 and 1.00, should the column keep it as text.
-        digits = format(value, "f")
-        return digits.rstrip("0").removesuffix(".") if "." in digits else digits
-    if isinstance(value, dict | list):
-        return json.dumps(value)
-    return str(value)
-
-
-def _column_list(target: sa.Connection, table: sa.TableClause, columns: Sequence[str]) -> str:
-    preparer = target.dialect.identifier_preparer
-    return f"{preparer.format_table(table)} ({', '.join(map(preparer.quote, columns))})"
-
-
-def _driver(connection: sa.Connection) -> Any:
-    return connection.connection.driver_connection
+            pickle.dump(batch, file)
+            count += 1
+        file.seek(0)
+        yield (pickle.load(file) for _ in range(count))

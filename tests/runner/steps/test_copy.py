@@ -100,3 +100,33 @@ def test_the_result_is_never_held_whole(request, cli, source):
     finally:
         tracemalloc.stop()
     assert peak < 40_000 * 2000 / 2
+
+
+@pytest.mark.parametrize("source", KINDS)
+def test_an_error_is_blamed_on_the_connection_that_it_came_from(request, cli, source):
+    site = site_for(request, cli, source, "postgres")
+    site.sql("dw", "create table t (id integer check (id < 9000), v text)")
+    late = {
+        "sqlite": "abs(-9223372036854775807 - id / 8000)",
+        "postgres": "1 / (8000 - id)",
+        "mariadb": "exp(id div 8000 * 9999)",
+    }
+    for query, blamed in [
+        ("select id from absent", "source connection src"),
+        (f"select id, {late[source]} as v from ({NUMBERS.format('')}) n", "source connection src"),
+        (NUMBERS.format(""), "target connection dw"),
+    ]:
+        define(site, query)
+        assert f"fails on the {blamed}." in cli("run", "COPY").err
+    site.urls["src"] = "sqlite:///absent/src.db"
+    site.configure()
+    assert "ODI-1227" in cli("run", "COPY").err
+
+
+def test_postgresqls_own_copy_counts_the_rows_that_it_reads_in(cli, postgres):
+    site = Site(cli, dw=postgres.new_database())
+    site.sql("dw", "create table t (id integer)", "insert into t values (1), (2)")
+    file = postgres.folder / "rows.txt"
+    sql = f"copy (select id from t) to '{file}'; copy t (id) from '{file}'"
+    site.define({"scenarios": [{"name": "S", "steps": [{"connection": "dw", "sql": sql}]}]})
+    assert site.counts("S") == (2, 0, 0)

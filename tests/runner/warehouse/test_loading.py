@@ -184,23 +184,25 @@ def test_a_variable_binds_as_it_does_in_a_sql_step(site, kind):
 
 
 @only("postgres", "postgres-postgres")
-def test_what_a_column_rounds_or_pads_is_no_change_and_what_it_would_cut_is_an_error(site):
+def test_what_a_column_pads_is_no_change_and_what_it_would_round_or_cut_is_an_error(site):
     site.sql(
         "dw",
         "create schema mart",
         """create table mart.v (id bigint, price numeric(6, 2), code char(4), short varchar(3),
            doc json, list integer[], at timestamp(0), ratio real)""",
     )
-    query = """select 1 as id, 1.005 as price, 'ab' as code, :SHORT as short,
+    query = """select 1 as id, cast(:PRICE as numeric) as price, 'ab' as code, :SHORT as short,
                '{"a": 1}'::json as doc,
-               array[1, null] as list, timestamp '2027-01-01 10:00:00.4' as at, 0.1 as ratio"""
+               array[1, null] as list, timestamp '2027-01-01 10:00:00.0' as at, 0.1 as ratio"""
     site.define_model(
-        [loaded("DIM", query, "MART.V")], variables=[{"name": "SHORT", "default": "abc"}]
+        [loaded("DIM", query, "MART.V")],
+        variables=[{"name": "SHORT", "default": "abc"}, {"name": "PRICE", "default": "1.5"}],
     )
     assert site.counts("DIM") == (1, 0, 0)
     assert site.counts("DIM") == (0, 0, 0)
-    assert site.sql("dw", "select price, list from mart.v") == [(Decimal("1.01"), [1, None])]
-    assert "too long" in site.failure("DIM", "--var", "SHORT=abcd")
+    assert site.sql("dw", "select price, list from mart.v") == [(Decimal("1.50"), [1, None])]
+    assert "column short of mart.v" in site.failure("DIM", "--var", "SHORT=abcd")
+    assert "column price of mart.v" in site.failure("DIM", "--var", "PRICE=1.005")
 
 
 @only("sqlite")
@@ -286,3 +288,23 @@ def test_an_incremental_load_is_the_update_of_one_dictionary_by_another(site, be
     updates = sum(before.get(key, row) != row for key, row in source.items())
     assert site.counts("DIM") == (len(source.keys() - before.keys()), updates, 0)
     assert stored(site) == sorted((key, *row) for key, row in (before | source).items())
+
+
+@pytest.mark.parametrize("options", [(), FULL])
+@only("sqlite", "sqlite-postgres")
+def test_a_lookup_that_finds_no_row_is_rejected_each_time_and_a_limit_sees_it(site, options):
+    site.sql("dw", "create table d (sk integer, a text)", "insert into d values (5, 'known')")
+    dimension = loaded("DIM", table="d", key="a", surrogate_key="sk")
+    lookups = [{"dimension": "DIM", "by": "a", "into": "b", "unknown": -1}]
+    site.define_model([dimension], [loaded("FACT", "select id, a from src", lookups=lookups)])
+    fill(site, "(1, 'known', null), (2, 'unknown', null), (3, null, null)")
+    for _ in range(2):
+        site.counts("FACT", *options)
+        assert site.sessions("sess_status, nb_err")[-1] == ("M", 1)
+    assert site.counts("FACT") == (0, 0, 0)
+    assert [row[2] for row in stored(site)] == ["5", "-1", "-1"]
+    limited = loaded("FACT", "select id, a from src", lookups=lookups, max_errors=1)
+    site.define_model([dimension], [limited])
+    fill(site, "(4, 'x', null), (5, 'y', null)")
+    assert "2 rows were rejected, and 1 are allowed" in site.failure("FACT", *options)
+    assert len(stored(site)) == 3
