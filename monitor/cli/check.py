@@ -63,7 +63,9 @@ def _check(path: Path, connect: bool, greeted: list[str] | None, as_json: bool) 
         tell(f"note: {note}")
     if connect:
         receivers = () if greeted is None else greeted or list(config.receivers)
-        for result in chain(try_databases(config), try_channels(config, receivers)):
+        for result in chain(
+            try_databases(config, checked.catalog), try_channels(config, receivers)
+        ):
             tried.append(result)
             tell(f"{result.level:8}{result.subject}: {result.text}")
             for grant in result.grants:

@@ -17,6 +17,8 @@ from monitor.onboarding.files import databases, dotted, is_example, is_runners
 from monitor.onboarding.repositories import try_repository
 from monitor.onboarding.results import Result
 from monitor.onboarding.samples import greeting
+from monitor.runner.definitions.catalog import Catalog
+from monitor.runner.warehouse_checks import try_tables
 from monitor.watcher.access.logins import Logins, command_logins
 from monitor.watcher.backtest.replay import history_readers
 from monitor.watcher.backtest.unmatched import unmatched_rules
@@ -28,7 +30,7 @@ from monitor.watcher.sources.odi.reader import Reader, Unreadable
 _NOT_TRIED = "is an example, and was not tried. Put in your own."
 
 
-def try_databases(config: WatcherConfig) -> Iterator[Result]:
+def try_databases(config: WatcherConfig, catalog: Catalog | None = None) -> Iterator[Result]:
     """A person has asked, so a login is tried even where the watcher has stopped trying."""
     with command_logins(config, insisting=True) as logins:
 
@@ -47,6 +49,9 @@ def try_databases(config: WatcherConfig) -> Iterator[Result]:
                 if result.level == "failed":
                     failed.add(result.subject)
                 yield result
+    if catalog:
+        reached = [database for place, database in databases(config) if dotted(place) not in failed]
+        yield from (Result(*verdict) for verdict in try_tables(config, catalog, reached))
     # A rule may be meant for the jobs of the repository that cannot be read.
     if not any(dotted(("repositories", name)) in failed for name in config.repositories):
         yield from _try_rules(config)

@@ -13,7 +13,9 @@ from monitor.common.settings.databases import Database
 from monitor.common.settings.document import MOST_PROBLEMS, Document, Location
 from monitor.common.settings.values import path_from
 from monitor.onboarding.samples import sample_reports
+from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.loader import load_catalog, read_files, yaml_below
+from monitor.runner.warehouse_checks import unloaded_objects
 from monitor.watcher.config import NO_RULES, WatcherConfig, conflicts
 from monitor.watcher.notify.rendering import Templates
 
@@ -27,6 +29,7 @@ class Checked:
     """What the files hold, in a line."""
     notes: list[Problem]
     """What is valid, but has to be seen to before the night."""
+    catalog: Catalog | None = None
 
 
 def check_files(path: Path) -> Checked:
@@ -57,7 +60,9 @@ def check_files(path: Path) -> Checked:
     if catalog:
         sizes |= {"plans": len(catalog.plans), "scenarios": len(catalog.scenarios)}
     contents = ", ".join(f"{name} {size}" for name, size in sizes.items())
-    return Checked(config, contents, sorted(_notes(config), key=lambda note: note.line or 0))
+    notes = sorted(_notes(config), key=lambda note: note.line or 0)
+    notes += unloaded_objects(catalog) if catalog else []
+    return Checked(config, contents, notes, catalog)
 
 
 def databases(config: Config) -> Iterator[tuple[Location, Database]]:

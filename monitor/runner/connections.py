@@ -158,7 +158,6 @@ class SessionConnections:
         self._databases = databases
         self._context = context
         self._open: dict[str, Connection] = {}
-        self._readers: list[Connection] = []
         self._modes: dict[str, Mode] = {}
         """How the connections that are in use since the last commit are used."""
 
@@ -181,15 +180,6 @@ class SessionConnections:
             elif not connection.in_transaction():
                 connection.begin()
         return connection
-
-    @contextmanager
-    def reader(self, name: str, cancel_scope: CancelScope) -> Iterator[Connection]:
-        with self._connect(name, cancel_scope) as connection:
-            self._readers.append(connection)
-            try:
-                yield connection
-            finally:
-                self._readers.remove(connection)
 
     def _connect(self, name: str, cancel_scope: CancelScope) -> Connection:
         """A login can hang, and no driver can cancel one."""
@@ -223,7 +213,7 @@ class SessionConnections:
 
     def cancel(self) -> None:
         """Interrupts the statements in hand. Called from another thread."""
-        for connection in [*self._open.values(), *self._readers]:
+        for connection in list(self._open.values()):
             if not connection.closed and not connection.invalidated:
                 _cancel(connection)
 

@@ -77,7 +77,9 @@ def prepare(engine: Engine, folder: Path) -> None:
     whole = f"case when regexp_matches(path, '{_ABSOLUTE}') then path else {start} || path end"
 
     @event.listens_for(engine, "connect")
-    def define_macro(raw: Any, _record: object) -> None:
+    def set_up(raw: Any, _record: object) -> None:
+        # With it, a date that is cast to text comes as the file spells it, not as it was read.
+        raw.execute("set disabled_optimizers = 'type_pushdown'")
         raw.execute(
             f"create temporary macro loadwatch_path(path varchar) as {whole}, "
             f"(paths varchar[]) as list_transform(paths, lambda path: {whole})"
@@ -128,13 +130,8 @@ def _missing_options(given: dict[str, str]) -> Iterator[tuple[str, str]]:
     if not given.keys() & {"all_varchar", "auto_type_candidates"}:
         dated = [f"'{kind}', " for kind in ("timestamp", "date") if f"{kind}format" in given]
         defaults["auto_type_candidates"] = f"[{''.join(dated)}'varchar']"
-    # Without these, a column that is declared as a date has its day and month guessed.
+    # Without this, a column that is declared as a date has its day and month guessed.
     defaults["dateformat"] = "'%Y-%m-%d'"
-    if (
-        "timestamp"
-        in "".join(given.get(key, "") for key in ("types", "dtypes", "column_types")).lower()
-    ):
-        defaults["timestampformat"] = "'%Y-%m-%d %H:%M:%S'"
     return ((name, value) for name, value in defaults.items() if name not in given)
 
 

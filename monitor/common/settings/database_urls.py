@@ -62,6 +62,8 @@ def _from_sqlalchemy(text: str) -> URL:
         url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
         url.get_dialect()
     except (ArgumentError, ValueError):
+        if text.startswith("duckdb:///"):
+            raise ValueError('DuckDB is missing. Install Loadwatch\'s "files" extra.') from None
         raise ValueError(f"not a database address. Write, for example, {_EXAMPLES}.") from None
     if "@" in (url.host or ""):
         raise ValueError("the password in this address holds an @. Give it as `password` instead.")

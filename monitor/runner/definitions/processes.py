@@ -49,6 +49,10 @@ class Processes:
         records.sort(key=lambda expanded: expanded.record.sorting)
         return ExecutionPlan(name, self._trees["entities"], work, records)
 
+    def routines(self) -> set[str]:
+        """The scenarios that some process can run."""
+        return {name for process, _ in self._processes for name in self._work(process)["routines"]}
+
     def _work(self, process: Process) -> dict[Kind, list[str]]:
         """All jobs and routines: those in the hierarchies, and those that a record names."""
         jobs, domains, routines = (self._trees[name] for name in ("jobs", "domains", "routines"))

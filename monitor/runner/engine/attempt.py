@@ -1,7 +1,6 @@
 """One try at a step: its tasks, its transaction, and the journal's entries around the commit."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -193,13 +192,6 @@ class StepAttempt:
             self._log.change(task, def_conn_name=name)
             self._flush()  # Should this process die, its statement is looked for there.
         return self._connections.use(name, mode, self.cancel_scope)
-
-    @contextmanager
-    def reader(self, name: str) -> Iterator[Connection]:
-        with self._connections.reader(
-            self._scope.connection_name(name), self.cancel_scope
-        ) as connection:
-            yield connection
 
     def count(self, inserts: int = 0, updates: int = 0, deletes: int = 0, errors: int = 0) -> None:
         if inserts or updates or deletes or errors:

@@ -1,7 +1,6 @@
 """What every step has, and what a running step can ask of its session."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol
 
@@ -61,9 +60,6 @@ class StepRun(Protocol):
 
     def connection(self, name: str, mode: Mode = "write") -> Connection:
         """The session's connection, in the step's transaction. Neither commit nor close it."""
-
-    def reader(self, name: str) -> AbstractContextManager[Connection]:
-        """A connection of its own, for reading while another writes."""
 
     def count(self, inserts: int = 0, updates: int = 0, deletes: int = 0, errors: int = 0) -> None:
         """Adds to the task's counts, which the journal shows while it runs."""

@@ -6,6 +6,7 @@ one more run of the query looks for a doubtful value, and if there is one, the r
 """
 
 from collections.abc import Mapping
+from itertools import combinations
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,7 +19,12 @@ from monitor.runner.warehouse.dialects import Condition, Value, cast_to
 from monitor.runner.warehouse.sources import Query
 
 _EXACT_IN_A_DOUBLE = 2**53
-_INTEGER_WIDTHS = ["smallint", "integer", "bigint", "numeric"]
+_WIDENINGS = set(combinations(["smallint", "integer", "bigint", "numeric"], 2))
+_FAMILIES = [
+    {Kind.INTEGER, Kind.DECIMAL, Kind.SINGLE, Kind.DOUBLE},
+    {Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT},
+]
+"""Within each, a value that comes back the same from a cast was not changed by it."""
 
 
 def can_stay(
@@ -79,20 +85,21 @@ def _sqlite_doubt(value: Value, source: ColumnType, target: ColumnType) -> Condi
 
 
 def _postgresql_doubt(value: Value, source: ColumnType, target: ColumnType) -> Condition | None:
-    widths = [
-        _INTEGER_WIDTHS.index(one.name) for one in (source, target) if one.name in _INTEGER_WIDTHS
-    ]
-    cannot_overflow = source.kind not in (Kind.INTEGER, Kind.DECIMAL) or source.name == target.name
-    if target.holds_all_of(source) and (
-        cannot_overflow or (len(widths) == 2 and widths[0] < widths[1])
-    ):
+    is_exact_number = source.kind in (Kind.INTEGER, Kind.DECIMAL)
+    # PostgreSQL refuses an overflow, but does not name the column.
+    cannot_overflow = source.name == target.name or (source.name, target.name) in _WIDENINGS
+    if target.holds_all_of(source) and (cannot_overflow or not is_exact_number):
         return None
-    if Kind.BINARY in (source.kind, target.kind):  # Its casts go through the spelling \x41.
+    text = sa.cast(value, sa.Text)
+    if target.kind is Kind.TEXT and source.kind is not Kind.BINARY:
+        return None if target.length is None else sa.func.length(text) > target.length
+    is_parsed = source.kind is Kind.TEXT and target.kind is not Kind.BINARY
+    if not (is_parsed or any({source.kind, target.kind} <= family for family in _FAMILIES)):
         return value.is_not(None)
-    returned: sa.ColumnElement[Any] = cast_to(cast_to(value, target.name), source.name)
-    if source.kind in (Kind.INTEGER, Kind.DECIMAL):
+    returned = cast_to(cast_to(value, target.name), source.name)
+    if is_exact_number:
         return returned != value
-    return sa.cast(returned, sa.Text).collate("C") != sa.cast(value, sa.Text).collate("C")
+    return sa.cast(returned, sa.Text).collate("C") != text.collate("C")
 
 
 def _mariadb_doubt(value: Value, source: ColumnType, target: ColumnType) -> Condition | None:

@@ -11,7 +11,7 @@ from sqlalchemy.engine.interfaces import ReflectedColumn
 from sqlalchemy.exc import NoSuchTableError, SAWarning
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.schema import DropTable
-from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.compiler import NO_LINTING, SQLCompiler
 
 from monitor.common.errors import LoadwatchError
 
@@ -116,6 +116,7 @@ class _CreateTemporary(sa.Executable, sa.ClauseElement):
 
 @compiles(_CreateTemporary)
 def _compile(create: _CreateTemporary, compiler: SQLCompiler, **options: Any) -> str:
+    compiler.linting = NO_LINTING  # An empty table may take its columns from unjoined tables.
     return f"create temporary table {create.name} as {compiler.process(create.content, **options)}"
 
 

@@ -104,7 +104,7 @@ SAMPLES = {
         *texts("date", "infinity", "0044-03-15 BC"),
         *texts("interval", "1 mon 2 days 00:00:01.5"),
         *texts("timetz", "09:05:00+02"),
-        *texts("inet", "192.0.2.1"),
+        *texts("inet", "192.0.2.0/24"),
         *texts("int4range", "[1,5)"),
         *texts("integer[]", "{7}"),
         *texts("numeric[]", "{1.005,NULL}"),
@@ -267,9 +267,9 @@ def is_same(sample, found, type_, hours):
     number = Decimal(int(found, 2) if type_ == "bit(4)" else str(number))
     value = Decimal(value)
     is_single = "float4" in (type_, sample.type) or type_ == "float"
-    if is_single and value.is_finite() and len(value.normalize().as_tuple().digits) < 9:
-        if float(number) == struct.unpack("<f", struct.pack("<f", value))[0]:
-            return True
+    is_short = value.is_finite() and len(value.normalize().as_tuple().digits) < 9
+    if is_single and is_short and float(number) == struct.unpack("<f", struct.pack("<f", value))[0]:
+        return True
     return number == value or (number.is_nan() and value.is_nan())
 
 
