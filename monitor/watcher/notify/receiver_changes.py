@@ -41,6 +41,10 @@ def follow_edits(
             heir = next(twins, settings.trouble_receivers[0])
             log.info("Receiver %s was removed. Its open alerts go to %s", name, heir)
             receivers.remove(connection, name, heir)
+    for name, before in earlier.items():
+        new_name = renamed.get(name, name)
+        if new_name in current and current[new_name].addresses != before.addresses:
+            outbox.save_failure(connection, new_name, None)  # It was about the old addresses.
     receivers.save_known(connection, current)
     outbox.revive_refused(connection, {name: its.destination for name, its in composers.items()})
 

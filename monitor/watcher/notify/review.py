@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from monitor.watcher.alerts.records import PendingNotification, Thread
+from monitor.watcher.alerts.records import PendingNotification, Role, Thread
 from monitor.watcher.alerts.silences import Silences
 from monitor.watcher.notify import fallback
 from monitor.watcher.notify.due import DueContext, Hold, Pending, Schedule, Suppression, decide
@@ -51,6 +51,9 @@ def review(services: DeliveryServices, name: str, hurry: bool) -> Review | None:
             held_of=held_of,
         )
         schedule = decide(due, context)
+        joined = notifications.threads_to_join(
+            [p.finding for p in due if p.notification.role == Role.ESCALATION]
+        )
     threads = {id_: its.thread for id_, its in context.statuses.items() if its.thread}
     follow_ups = [p.notification for p in due if p.notification.alert_id in threads]
     backup = receiver.fallback if follow_ups else None
@@ -65,7 +68,7 @@ def review(services: DeliveryServices, name: str, hurry: bool) -> Review | None:
             has_copies = backup and fallback.follow_up(notifications, backup, follow_ups)
         if has_copies:
             services.wake()
-    return Review(schedule, threads) if schedule.messages else None
+    return Review(schedule, joined | threads) if schedule.messages else None
 
 
 def _store(notifications: Notifications, verdicts: Mapping[Hold | Suppression, Pending]) -> None:

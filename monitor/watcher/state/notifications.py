@@ -70,6 +70,12 @@ _COUNT_UNCOMPOSED = select(func.count()).where(_n.id.in_(_IDS), UNCOMPOSED)
 _THREADS = select(*_THREAD.columns, threads.c.alert_id).where(
     threads.c.receiver == bindparam("name"), threads.c.alert_id.in_(_IDS)
 )
+_FIRST_THREADS = (
+    select(threads)
+    .join(notices, (_n.alert_id == threads.c.alert_id) & (_n.receiver == threads.c.receiver))
+    .where(_n.finding_id.in_(_IDS))
+    .order_by(_n.id.desc())
+)
 _ALERTS = select(alerts.c.id, alerts.c.opened_at).where(alerts.c.id.in_(_IDS))
 _MAILED = (
     _WITH_FINDINGS.add_columns(_n.alert_id)
@@ -141,6 +147,11 @@ class Notifications:
     def threads(self, alert_ids: Collection[int]) -> dict[int, Thread]:
         rows = self._rows_for(_THREADS, alert_ids)
         return {row.alert_id: _THREAD.load(row[: len(_THREAD.columns)]) for row in rows}
+
+    def threads_to_join(self, escalated: Collection[Finding]) -> dict[int, Thread]:
+        """By alert, the thread of the receiver that was first told of its finding."""
+        rows = self._rows_for(_FIRST_THREADS, [finding.id for finding in escalated])
+        return {row.alert_id: Thread(row.message_id, row.mailed_at) for row in rows}
 
     def statuses(
         self, due: Sequence[PendingNotification], *, with_severity: bool

@@ -176,23 +176,23 @@ def withdraw_recoveries(connection: Connection, receiver: str, alert_ids: Collec
 
 def revive_refused(connection: Connection, destinations: Mapping[str, str]) -> None:
     """Queue again what was given up for an address that has since been corrected."""
-    given_up = select(_m.id, _m.receiver, _m.destination, _m.message_id).where(
+    given_up = select(_m.id, _m.receiver, _m.destination).where(
         _m.content.is_not(None), IS_UNRECEIVED, ~_IS_UNSETTLED
     )
     for row in connection.execute(given_up).all():
         if destinations.get(row.receiver, row.destination) != row.destination:
-            _requeue(connection, row.id, row.message_id, "its receiver was changed")
+            _requeue(connection, row.id, "its receiver was changed")
 
 
 def abandon(connection: Connection, receiver: str) -> None:
     """End a removed receiver's deliveries, and queue again what nobody has received."""
     reason = "its receiver was removed"
-    unfinished = select(_m.id, _m.message_id, IS_UNRECEIVED.label("is_unreceived")).where(
+    unfinished = select(_m.id, IS_UNRECEIVED.label("is_unreceived")).where(
         _m.receiver == receiver, _m.content.is_not(None)
     )
     for row in connection.execute(unfinished).all():
         if row.is_unreceived:
-            _requeue(connection, row.id, row.message_id, reason)
+            _requeue(connection, row.id, reason)
         else:
             _withdraw(connection, row.id, reason)
 
@@ -280,10 +280,12 @@ def _withdraw(connection: Connection, message_id: int, reason: str) -> None:
     connection.execute(_DROP_CONTENT, {"message": message_id})
 
 
-def _requeue(connection: Connection, message_id: int, thread_id: str, reason: str) -> None:
+def _requeue(connection: Connection, message_id: int, reason: str) -> None:
     """Undo a message that nobody has, so that its notifications are due again."""
     role = case((_n.role == Role.REPEAT.value, Role.NEWS.value), else_=_n.role)
     its = update(notices).where(_n.mail_id == message_id)
     connection.execute(its.values(mail_id=None, role=role))
-    connection.execute(delete(threads).where(threads.c.message_id == thread_id))
+    message, _ = load(connection, message_id)
+    begun = delete(threads).filter_by(receiver=message.receiver, message_id=message.message_id)
+    connection.execute(begun)
     _withdraw(connection, message_id, reason)

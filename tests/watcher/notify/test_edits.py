@@ -1,10 +1,16 @@
 """Receivers that are edited, renamed or removed while alerts are open and mail is under way."""
 
+import asyncio
+import threading
+
 import pytest
 from sqlalchemy import delete
 
 from monitor.common.clock import HOUR, MINUTE
+from monitor.watcher.daemon.daemon import Daemon, in_background
+from monitor.watcher.state.outbox import failing_receivers
 from monitor.watcher.state.tables import marks
+from tests.support.servers import wait_for
 from tests.support.site import named_numbers
 from tests.watcher.notify.test_refusals import ANN, BOB, ETL, EVE, LATER, about, started
 
@@ -141,3 +147,56 @@ def test_an_acknowledgement_or_silence_outlasts_a_receivers_rename(site, cli, co
     site.configure(receivers={"team": {"to": ETL}})
     site.rules({"kind": "error", "notify": "team", "remind_every": "1h"})
     assert site.start() + site.run(3 * HOUR, step=HOUR) == []
+
+
+@pytest.mark.parametrize(
+    ("stage", "admins"), [("MAIL", {"to": ANN}), ("DATA", {"to": ETL, "cc": BOB})]
+)
+def test_an_edit_in_mid_send_gives_exactly_one_message_id(site, smtp, stage, admins):
+    reached, released = threading.Event(), threading.Event()
+    handle = getattr(smtp, f"handle_{stage}")
+
+    async def stall(*arguments):
+        reached.set()
+        await asyncio.to_thread(released.wait, 30)
+        return await handle(*arguments)
+
+    site.once()
+    setattr(smtp, f"handle_{stage}", stall)
+    daemon = Daemon(site.path)
+    with in_background(daemon):
+        number = site.odi.session("LOAD_SALES", "E")
+        assert reached.wait(30)
+        site.configure(receivers={"admins": admins})
+        wait_for(lambda: daemon.health.reloads["success"])
+        released.set()
+        wait_for(lambda: smtp.mails)
+    site.once()
+    assert [named_numbers(mail) for mail in smtp.mails] == [{number}]
+    assert site.outcome.problems == []
+
+
+def test_edits_fallbacks_and_quiet_hours_on_postgresql(site, smtp, hook, postgres):
+    def configure(name, to):
+        own = {"to": to, "fallback": "chat", "quiet_hours": "22:00-07:00"}
+        site.configure(receivers={name: own, "chat": {"webhook": hook.url}})
+        site.configure(alerts={"trouble": name})
+        site.rules({"kind": "error", "notify": name}, {"kind": "no_rows", "notify": name})
+
+    site.clock.set("2027-03-01T23:00+01:00")
+    site.configure(state=postgres.new_database())
+    configure("admins", ETL)
+    smtp.recipient_replies[ETL] = [LATER] * 99
+    failed = started(site)
+    empty = site.odi.sessions([f"EMPTY_{n}" for n in range(6)], "D", rows=0)
+    assert site.run(10, step=5) == []
+    configure("team", ANN)
+    [alert] = site.start()
+    site.odi.sessions(["LOAD_SALES", "EMPTY_0"], "D")
+    [recovery] = site.run(MINUTE)
+    [morning] = site.run(8 * HOUR)
+    assert (named_numbers(alert), "Recovered" in recovery.subject) == ({failed}, True)
+    assert set(empty) <= named_numbers(morning)
+    assert [request.json["event"] for request in hook.accepted] == ["alert", "recovery"]
+    with site.watcher.store.reading() as connection:
+        assert failing_receivers(connection, site.clock.now) == set()
