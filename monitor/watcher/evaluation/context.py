@@ -72,7 +72,7 @@ class RuleContext:
 
     cache: ContextCache
     rule: Rule
-    attempts: Collection[Attempt]
+    open_attempts: Collection[Attempt]
     """The unfinished ones that the rule applies to."""
     heartbeats: Heartbeats | None
     started: float
@@ -104,7 +104,7 @@ class RuleContext:
     def unfinished(self) -> Iterable[Attempt]:
         name = self.rule.name
         self.cache.rules_on_unfinished.add(name)
-        return [a for a in self.attempts if not (a.flagged and a.is_flagged_by(name))]
+        return [a for a in self.open_attempts if not (a.flagged and a.is_flagged_by(name))]
 
     def jobs(self, name: str) -> Sequence[Job]:
         subjects = self.rule.subjects
@@ -117,7 +117,7 @@ class RuleContext:
     def last_success(self, job: Job) -> float | None:
         return self._standing(job).last_success
 
-    def successes(self, job: Job | JobKey, start: float, end: float) -> Sequence[float]:
+    def attempts(self, job: Job | JobKey, start: float, end: float) -> Sequence[Attempt]:
         history = self.cache.history
         if isinstance(job, Job):
             attempts = self._attempts(job, start, end)
@@ -125,7 +125,10 @@ class RuleContext:
             with history.reading() as connection:
                 renamed = history.ledger.renamed(connection, start, end)
             attempts = [attempt for attempt in renamed if matches((job.name,), attempt.name)]
-        return sorted(a.at for a in attempts if a.succeeded and self._applies(a))
+        return list(filter(self._applies, attempts))
+
+    def successes(self, job: Job | JobKey, start: float, end: float) -> Sequence[float]:
+        return sorted(attempt.at for attempt in self.attempts(job, start, end) if attempt.succeeded)
 
     def is_expected_here(self, name: str) -> bool:
         # A job runs in one repository or another, and if in none the first is the one to say so.

@@ -80,18 +80,7 @@ class PeriodicEvaluator:
         self._cache.refresh()
         with self._history.ledger.store.reading() as connection, self._history.using(connection):
             for rule in self._rule_set.about_time:
-                times = [min(at, until) for at in self._judged[rule.name]]
-                unfinished: Collection[Attempt] = self._unfinished_by_rule[rule.name].values()
-                context = RuleContext(
-                    self._cache,
-                    rule,
-                    [a for a in unfinished if a.id not in ended] if ended else unfinished,
-                    heartbeats,
-                    started=times[0],
-                    since=times[-1],
-                    until=until,
-                    is_first_look=len(times) == 1,
-                )
+                context = self.context(rule, until, heartbeats, ended)
                 try:
                     look.overdue += [(rule, overdue) for overdue in rule.watch(context)]
                 except SQLAlchemyError:
@@ -100,6 +89,26 @@ class PeriodicEvaluator:
                     log.debug("Rule %s is broken", rule.name, exc_info=True)
                     look.broken_rules[rule.name] = str(error)
         return look
+
+    def context(
+        self,
+        rule: Rule,
+        until: float,
+        heartbeats: Heartbeats | None = None,
+        ended: Collection[int] = (),
+    ) -> RuleContext:
+        times = [min(at, until) for at in self._judged[rule.name]]
+        unfinished: Collection[Attempt] = self._unfinished_by_rule[rule.name].values()
+        return RuleContext(
+            self._cache,
+            rule,
+            [a for a in unfinished if a.id not in ended] if ended else unfinished,
+            heartbeats,
+            started=times[0],
+            since=times[-1],
+            until=until,
+            is_first_look=len(times) == 1,
+        )
 
     def advance(self, until: float) -> None:
         """All that was overdue up to `until` has been reported."""

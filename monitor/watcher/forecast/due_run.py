@@ -62,6 +62,13 @@ class DueWindow(NamedTuple):
         is_tonights = self.earliest_start == -inf and run.began_at >= self.usual_start - _EARLY
         return is_tonights or (self.admits(run) and run.attempt.at >= self.opens - DAY)
 
+    def too_early(self, runs: Iterable[Run]) -> Run | None:
+        """The latest success that would have counted, but for the time at which it began."""
+        in_time = (
+            r for r in runs if r.attempt.succeeded and self.opens <= r.attempt.at <= self.due_at
+        )
+        return next((run for run in reversed([*in_time]) if not self.admits(run)), None)
+
     def met_by(self, runs: Iterable[Run]) -> Attempt | None:
         successes = (run.attempt for run in runs if run.attempt.succeeded and self.admits(run))
         return next((attempt for attempt in successes if attempt.at <= self.due_at), None)

@@ -113,7 +113,7 @@ class Forecaster:
     def _plan_around(self, job: Job, window: DueWindow) -> tuple[PlanRun, TreeStep] | None:
         """The open plan run in which a scenario still has to run, and its step there."""
         for run in self._records.open_plan_runs() if job.kind != RUN else ():
-            step = _scenario_steps(run.tree).get(job.name)
+            step = scenario_steps(run.tree).get(job.name)
             if (
                 step
                 and (run.context, run.entity) == (job.context, job.entity)
@@ -184,7 +184,7 @@ class Forecaster:
 
 
 @lru_cache(maxsize=256)
-def _scenario_steps(tree: PlanTree) -> dict[str, TreeStep]:
+def scenario_steps(tree: PlanTree) -> dict[str, TreeStep]:
     """The first step at which each scenario runs: its first success meets a deadline."""
     return {step.scenario: step for step in reversed(tree.main) if step.scenario and step.enabled}
 
@@ -197,7 +197,8 @@ def _phase(attempt: Attempt) -> Phase:
 
 def _with_steps(outlook: RunOutlook, run: PlanRun) -> RunOutlook:
     done, total = progress(run)
-    outlook = replace(outlook, done=done, total=total)
+    began_at = min(filter(None, (outlook.began_at, run.first_began_at)), default=None)
+    outlook = replace(outlook, began_at=began_at, done=done, total=total)
     if outlook.phase is Phase.DONE:
         return outlook
     # A plan stays running while the siblings of a failed step end.

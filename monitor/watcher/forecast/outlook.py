@@ -75,9 +75,8 @@ class DeadlineOutlook:
     reason: str = ""
     """Why it stands so, in sentences without error text."""
     warnings: int = 0
-    warned: Sequence[str] | None = None
-    """Who has had the warning that is in force. None if there is no such warning."""
     warned_at: float | None = None
+    """When the warning that is in force was given. None if there is no such warning."""
     warned_restarts: int = 0
     alert_id: int | None = None
     """The alert of its warnings, whose thread the miss follows."""

@@ -69,11 +69,12 @@ def needs_warning(outlook: DeadlineOutlook) -> bool:
         return False
     run = outlook.run
     is_restarted = run.phase is Phase.RUNNING and run.restarts > outlook.warned_restarts
-    return outlook.warned is None or is_restarted
+    return outlook.warned_at is None or is_restarted
 
 
 def danger_has_passed(outlook: DeadlineOutlook) -> bool:
-    return outlook.warned is not None and outlook.standing in (Standing.ON_COURSE, Standing.MET)
+    is_safe = outlook.standing in (Standing.ON_COURSE, Standing.MET)
+    return is_safe and outlook.warned_at is not None
 
 
 def _prospect(

@@ -3,6 +3,7 @@
 from datetime import datetime, tzinfo
 
 from monitor.common.clock import HOUR, format_duration
+from monitor.watcher.forecast.due_run import Run
 from monitor.watcher.forecast.outlook import Phase, RunOutlook
 
 # A pace within this of the usual one is not worth a word.
@@ -45,10 +46,17 @@ class Wording:
             return _join(self._not_started(run), self._range(run))
         return _join(*self._going(run), self._range(run))
 
-    def missed(self, run: RunOutlook, due_at: float, alert: int | None) -> str:
-        """Why a deadline was missed."""
+    def missed(self, run: RunOutlook, due_at: float, too_early: Run | None) -> str:
+        """Why a deadline was missed, and why a success before it does not count."""
+        if too_early is None:
+            return self._missed(run, due_at)
+        began = f"{datetime.fromtimestamp(too_early.began_at, self._zone):%a %H:%M}"
+        note = f"The run that began on {began} was too early to count for this deadline."
+        return _join(self._missed(run, due_at), note)
+
+    def _missed(self, run: RunOutlook, due_at: float) -> str:
         if run.phase is Phase.FAILED:
-            return _join(self._failed(run), f"See alert {alert}." if alert else "")
+            return self._failed(run)
         if run.phase is Phase.NOT_STARTED:
             waiting = f"Its plan is still at step {run.step}." if run.step else ""
             return _join("It never started.", waiting or self._usual_start(run))

@@ -100,6 +100,9 @@ class EvaluationContext(History, Protocol):
 
     def last_success(self, job: Job) -> float | None: ...
 
+    def attempts(self, job: Job | JobKey, start: float, end: float) -> Sequence[Attempt]:
+        """The latest that the rule applies to and that ended, or if unfinished began, then."""
+
     def successes(self, job: Job | JobKey, start: float, end: float) -> Sequence[float]:
         """Their times, in order. A name that no job has may still be that of some sessions."""
 

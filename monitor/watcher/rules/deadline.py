@@ -1,15 +1,16 @@
 """A job has not succeeded in time, perhaps because it never started."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, time
 from itertools import pairwise
+from math import inf
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from monitor.common.clock import DAY, HOUR, MINUTE, format_duration
-from monitor.common.cron import Cron
-from monitor.common.settings.values import CronTime, Duration
+from monitor.common.clock import DAY, MINUTE, format_duration
+from monitor.common.settings.values import CronTime, Duration, Model
+from monitor.watcher.forecast.due_run import Deadlines, DueWindow, Run, runs_of
 from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey
 from monitor.watcher.rules.base import (
     PASSED,
@@ -20,11 +21,24 @@ from monitor.watcher.rules.base import (
     Verdict,
     Violation,
 )
+from monitor.watcher.settings.receivers import ReceiverNames
 
 # A job that a glob happens to fit, and that has been idle this long, is no longer expected.
 _RETIRED_AFTER = 35 * DAY
 # After a long stop, only so many deadlines are judged: the latest.
 _MOST_DEADLINES = 100
+_LONGEST_HOLIDAYS = 4 * 366 * DAY
+
+
+class ReadyNotice(Model):
+    """Tells people who wait for the data that it is there, once for each deadline."""
+
+    to: ReceiverNames = Field(min_length=1, description="One receiver or a list.")
+    name: str | None = Field(
+        None,
+        pattern=r"^[^\n]+$",
+        description='What is ready, such as "The warehouse". By default the last job to end.',
+    )
 
 
 class DeadlineRule(Rule):
@@ -39,18 +53,29 @@ class DeadlineRule(Rule):
     window: Duration | None = Field(
         None,
         gt=0,
-        description="How long before a deadline a success counts for it. By default 18 hours "
-        "for a daily deadline, and 12 after a miss.",
+        description="How long before a deadline a success counts for it. By default the run "
+        "must have begun at most 4 hours before the job's usual start.",
     )
     holidays: tuple[date, ...] = Field((), description="Dates with no deadline, as 2027-12-25.")
+    skip_holidays: bool = Field(
+        False, description="The days of the top-level `holidays` have no deadline either."
+    )
     within: Duration | None = Field(None, ge=1, description="The longest time without a success.")
+    warn: bool = Field(True, description="Send an early warning when a miss becomes likely.")
+    warn_to: ReceiverNames = Field(
+        (), description="Who gets early warnings. By default the receivers in `notify`."
+    )
+    ready: ReadyNotice | None = Field(None, description="Say when all its jobs have succeeded.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if (self.by is None) == (self.within is None):
             raise ValueError("needs either `by` or `within`.")
-        if self.within and self.window:
-            raise ValueError("`window` goes with `by`, not with `within`.")
+        for key in ("window", "warn_to", "ready"):
+            if self.within and getattr(self, key):
+                raise ValueError(f"`{key}` goes with `by`, not with `within`.")
+        if self.warn_to and not self.warn:
+            raise ValueError("has `warn_to`, but `warn` is false. Remove one of them.")
         return self
 
     @property
@@ -70,51 +95,68 @@ class DeadlineRule(Rule):
 
     def watch(self, context: EvaluationContext) -> Iterator[Overdue]:
         if self.by:
-            for deadline in self._deadlines(self.by, context):
-                yield from self._missed(self.by, deadline, context)
+            for due_at in self.deadlines_passed(context):
+                yield from self._missed(due_at, context)
         elif self.within and not self._is_holiday(context.until, context):
             yield from self._lapsed(self.within, context)
 
-    def _deadlines(self, by: Cron, context: EvaluationContext) -> list[float]:
-        if by.after(context.since, context.zone) > context.until:
+    # The public methods below are for a rule with `by`.
+
+    def deadlines_passed(self, context: EvaluationContext) -> list[float]:
+        """Those that have come since the rule last looked."""
+        schedule = self._schedule(context)
+        if schedule.by.after(context.since, context.zone) > context.until:
             return []
         deadlines: list[float] = []
-        deadline = by.before(context.until + 0.001, context.zone)
+        deadline = schedule.by.before(context.until + 0.001, context.zone)
         while deadline > context.since and len(deadlines) < _MOST_DEADLINES:
             deadlines.insert(0, deadline)
-            deadline = by.before(deadline, context.zone)
+            deadline = schedule.before(deadline)
         return [deadline for deadline in deadlines if not self._is_holiday(deadline, context)]
 
-    def _missed(self, by: Cron, deadline: float, context: EvaluationContext) -> Iterator[Overdue]:
-        previous = by.before(deadline, context.zone)
-        for job in self._expected(context, previous):
-            opens = self._opens(by, deadline, context)
-            if self.window is None and self._was_missed(previous, by, job, context):
-                opens = max(opens, _after_grace(previous, deadline, share=0.5))
-            if not context.successes(job, opens, deadline):
-                start, end = (
-                    f"{_local(t, context):%a %Y-%m-%d %H:%M %Z}" for t in (opens, deadline)
-                )
+    def deadline_after(self, at: float, context: EvaluationContext) -> float:
+        by = self._schedule(context).by
+        deadline = by.after(at, context.zone)
+        while self._is_holiday(deadline, context) and deadline < at + _LONGEST_HOLIDAYS:
+            midnight = datetime.combine(_local(deadline, context), time.max, context.zone)
+            deadline = by.after(midnight.timestamp(), context.zone)
+        return deadline
+
+    def deadline_before(self, at: float, context: EvaluationContext) -> float:
+        return self._schedule(context).before(at)
+
+    def is_deadline(self, at: float, context: EvaluationContext) -> bool:
+        return self.deadline_after(at - 1, context) == at
+
+    def expected_by(self, due_at: float, context: EvaluationContext) -> Sequence[Job | JobKey]:
+        return self._expected(context, self.deadline_before(due_at, context))
+
+    def window_and_runs(
+        self, job: Job | JobKey, due_at: float, context: EvaluationContext
+    ) -> tuple[DueWindow, list[Run]]:
+        """What counts for one of the job's deadlines, and its runs around that time."""
+        schedule = self._schedule(context)
+        plain, earlier = schedule.plain_window(due_at), schedule.earlier_windows(due_at)
+        # Asked apart, so that the many runs since an old deadline cannot crowd out its own.
+        attempts = [*context.attempts(job, earlier[-1].opens - DAY, due_at)]
+        if context.until > due_at:
+            attempts += (a for a in context.attempts(job, due_at, inf) if a.at > due_at)
+        runs, previous = runs_of(attempts), earlier[0].due_at
+        counts_miss = previous >= context.started and not self._is_holiday(previous, context)
+        return schedule.window_for(plain, earlier, runs, counts_miss), runs
+
+    def _schedule(self, context: EvaluationContext) -> Deadlines:
+        assert self.by is not None
+        return Deadlines(self.by, context.zone, self.window)
+
+    def _missed(self, due_at: float, context: EvaluationContext) -> Iterator[Overdue]:
+        for job in self.expected_by(due_at, context):
+            window, runs = self.window_and_runs(job, due_at, context)
+            if not window.met_by(runs):
+                opens = max(window.opens, window.earliest_start)
+                start, end = (f"{_local(t, context):%a %Y-%m-%d %H:%M %Z}" for t in (opens, due_at))
                 reason = f"It was due by {end}, and had no success in its window, from {start}."
-                yield _overdue(job, deadline, reason)
-
-    def _opens(self, by: Cron, deadline: float, context: EvaluationContext) -> float:
-        if self.window:
-            return deadline - self.window
-        previous = by.before(deadline, context.zone)
-        # Friday's load must not pass for Monday's, but a weekly load may come on any day.
-        if DAY + HOUR < deadline - previous < 6 * DAY:
-            return deadline - DAY
-        return _after_grace(previous, deadline, share=0.25)
-
-    def _was_missed(
-        self, deadline: float, by: Cron, job: Job | JobKey, context: EvaluationContext
-    ) -> bool:
-        return (
-            deadline >= context.started
-            and not self._is_holiday(deadline, context)
-            and not context.successes(job, self._opens(by, deadline, context), deadline)
-        )
+                yield _overdue(job, due_at, reason)
 
     def _lapsed(self, period: float, context: EvaluationContext) -> Iterator[Overdue]:
         since, until = context.since, context.until
@@ -151,13 +193,10 @@ class DeadlineRule(Rule):
             yield from filter(None, map(str.strip, glob.split(","))) if is_list else [glob]
 
     def _is_holiday(self, at: float, context: EvaluationContext) -> bool:
-        return bool(self.holidays) and _local(at, context).date() in self.holidays
-
-
-def _after_grace(previous: float, deadline: float, share: float) -> float:
-    """A success soon after a deadline is late for that one, and must not count for the next."""
-    period = deadline - previous
-    return previous + (min(period, DAY) * share if period > HOUR else 0)
+        if not (self.holidays or self.skip_holidays):
+            return False
+        day = _local(at, context).date()
+        return day in self.holidays or (self.skip_holidays and day in context.holidays)
 
 
 def _lapse(job: Job | JobKey, at: float, idle: float, period: float) -> Overdue:

@@ -10,13 +10,14 @@ from sqlalchemy import ColumnElement, Connection, delete, select, tuple_
 from monitor.common.rows import insert, insert_for, upsert
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Forecast, Phase, RunOutlook, Standing
 from monitor.watcher.records import JobKey
-from monitor.watcher.state.store import chunks
+from monitor.watcher.state.store import chunks, read_mark, write_mark
 from monitor.watcher.state.tables import deadline_totals, deadlines, jobs, plan_outlooks
 
 _d, _j = deadlines.c, jobs.c
 _JOB = [_j[name].label(f"job_{name}") for name in JobKey._fields]
 _COLUMNS = ("job_id", "rule", "due_at", "standing")
 _DETAILS = [field.name for field in fields(DeadlineOutlook) if field.name not in _COLUMNS]
+_FOLLOWED = "forecast"
 _SETTLED = (Standing.MET, Standing.MISSED)
 
 
@@ -78,8 +79,9 @@ def drop_deadlines(connection: Connection, outlooks: Iterable[DeadlineOutlook]) 
         )
 
 
-def unsettled_deadlines(connection: Connection, repository: str) -> list[DeadlineOutlook]:
-    its = (_j.repository == repository) & _d.standing.not_in(_SETTLED)
+def open_deadlines(connection: Connection, repository: str, now: float) -> list[DeadlineOutlook]:
+    """Those that are ahead, or were when the watcher last looked."""
+    its = (_j.repository == repository) & (_d.standing.not_in(_SETTLED) | (_d.due_at > now))
     return [found.outlook for found in load_deadlines(connection, its)]
 
 
@@ -109,6 +111,15 @@ def replace_running_plans(
         for plan in plans
     ]
     insert(connection, plan_outlooks, rows)
+
+
+def note_followed(connection: Connection, repository: str, now: float) -> None:
+    write_mark(connection, repository, _FOLLOWED, now)
+
+
+def is_followed(connection: Connection, repository: str, now: float) -> bool:
+    """Whether a watcher is running, and keeps this repository's outlooks up to date."""
+    return bool(abs(now - (read_mark(connection, repository, _FOLLOWED) or 0)) < 90)
 
 
 def _add_to_totals(connection: Connection, counts: Mapping[tuple[int, Standing], int]) -> None:

@@ -13,7 +13,7 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Select, select
 
 from monitor.common.plan_tree import PlanTree, TreeStep
 from monitor.common.rows import insert, upsert
@@ -60,9 +60,7 @@ def load_run_times(connection: Connection, job: JobKey, before: float, most: int
     """The plan's latest instances that had ended well by then, the oldest first."""
     query = (
         select(_p.began_at, _p.at, _p.run, _p.times, _p.tree_digest)
-        .where(_p.repository == job.repository, _p.plan == job.name)
-        .where(_p.context == job.context, _p.entity == job.entity)
-        .where(_p.times.is_not(None), _p.at <= before)
+        .where(*_of_plan(job), _p.times.is_not(None), _p.at <= before)
         .order_by(_p.at.desc())
         .limit(most)
     )
@@ -76,6 +74,21 @@ def load_run_times(connection: Connection, job: JobKey, before: float, most: int
             RunTimes(row.began_at, row.at, row.run > 1, tree, values[:size], values[size:])
         )
     return found
+
+
+def copy_plan_history(source: Connection, target: Connection, job: JobKey, most: int) -> None:
+    """Gives another state the plan's latest instances."""
+    latest = select(plan_instances).where(*_of_plan(job)).order_by(_p.at.desc()).limit(most)
+    rows = [dict(row) for row in source.execute(latest).mappings()]
+    used = plan_trees.c.digest.in_({row["tree_digest"] for row in rows})
+    trees = [dict(row) for row in source.execute(select(plan_trees).where(used)).mappings()]
+    upsert(target, plan_trees, trees)
+    upsert(target, plan_instances, rows)
+
+
+def _of_plan(job: JobKey) -> list[ColumnElement[bool]]:
+    names = _p.repository == job.repository, _p.plan == job.name
+    return [*names, _p.context == job.context, _p.entity == job.entity]
 
 
 def _row(repository: str, run: PlanRun) -> dict[str, Any]:

@@ -1,0 +1,161 @@
+"""Follows one rule's deadlines until they are met, or missed and made up for."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from math import inf
+from typing import NamedTuple
+
+from monitor.watcher.forecast.forecaster import Forecaster
+from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, Standing
+from monitor.watcher.forecast.risk import assess, danger_has_passed, needs_warning
+from monitor.watcher.forecast.wording import Wording
+from monitor.watcher.records import Attempt, Job
+from monitor.watcher.rules.base import EvaluationContext
+from monitor.watcher.rules.deadline import DeadlineRule
+
+DeadlineKey = tuple[int, float]
+"""A job's id and the time at which it is due."""
+
+
+@dataclass(slots=True)
+class TrackedDeadline:
+    job: Job
+    outlook: DeadlineOutlook | None = None
+    attempt: Attempt | None = None
+    """The run that is due, once it has begun."""
+    next_at: float = -inf
+
+
+class NoticeKind(Enum):
+    WARNING = auto()
+    DANGER_PASSED = auto()
+    READY = auto()
+
+
+class DeadlineNotice(NamedTuple):
+    """Something to tell about a deadline, other than its miss."""
+
+    kind: NoticeKind
+    job: Job
+    attempt: Attempt | None
+    outlook: DeadlineOutlook
+
+
+class DeadlineTracker:
+    """Holds the outlooks of one rule's next deadline and its last. It writes nothing itself."""
+
+    def __init__(
+        self, rule: DeadlineRule, forecaster: Forecaster, stored: Iterable[DeadlineOutlook]
+    ) -> None:
+        self.rule = rule
+        self.next_at = -inf
+        """When to update it again, if nothing happens."""
+        self._forecaster = forecaster
+        self._stored = {(its.job_id, its.due_at): its for its in stored}
+        self._tracked: dict[DeadlineKey, TrackedDeadline] = {}
+        self._ahead = -inf
+        self._has_new_jobs = False
+        self._awaits_unknown_job: set[float] = set()
+        self._ready_from = inf
+
+    def __getitem__(self, key: DeadlineKey) -> TrackedDeadline | None:
+        return self._tracked.get(key)
+
+    def note_jobs(self, job_ids: Collection[int]) -> None:
+        """An attempt of each has begun or ended."""
+        self.next_at = -inf
+        self._has_new_jobs |= any((job_id, self._ahead) not in self._tracked for job_id in job_ids)
+        for tracked in self._tracked.values():
+            if tracked.job.id in job_ids:
+                tracked.next_at = -inf
+
+    def note_plan(self, instance: int | None, scenarios: Collection[str] = ()) -> None:
+        """A plan run has moved on. With None, the history of plans has changed."""
+        for tracked in self._tracked.values():
+            is_its_own = tracked.outlook and tracked.outlook.run.instance == instance
+            if instance is None or is_its_own or tracked.job.name in scenarios:
+                tracked.next_at = self.next_at = -inf
+
+    def update(self, context: EvaluationContext, now: float) -> list[DeadlineOutlook]:
+        """Assess what is due for it, and give the outlooks that have changed."""
+        self._ready_from = context.started
+        passed, ahead = self.rule.deadlines_passed(context), self.rule.deadline_after(now, context)
+        if ahead != self._ahead or self._has_new_jobs or passed:
+            self._track(context, passed, ahead)
+        changed = []
+        for (_, due_at), tracked in self._tracked.items():
+            before = tracked.outlook
+            is_over = before is not None and before.run.phase is Phase.DONE
+            if is_over and (tracked.attempt or tracked.next_at == inf):
+                tracked.next_at = inf
+            elif tracked.next_at <= now:
+                self._assess(tracked, due_at, context, now)
+                changed += (
+                    [tracked.outlook] if tracked.outlook and tracked.outlook != before else []
+                )
+        self.next_at = min([ahead, *(tracked.next_at for tracked in self._tracked.values())])
+        return changed
+
+    def notices(self) -> Iterator[DeadlineNotice]:
+        """What is still to be told. `replace` the outlook of each that has been."""
+        by_deadline: dict[float, list[DeadlineNotice]] = {}
+        for (_, due_at), tracked in self._tracked.items():
+            if (outlook := tracked.outlook) is None:
+                continue
+            notice = DeadlineNotice(NoticeKind.READY, tracked.job, tracked.attempt, outlook)
+            by_deadline.setdefault(due_at, []).append(notice)
+            if self.rule.warn and needs_warning(outlook):
+                yield notice._replace(kind=NoticeKind.WARNING)
+            elif danger_has_passed(outlook):
+                yield notice._replace(kind=NoticeKind.DANGER_PASSED)
+        for due_at in sorted(by_deadline)[-2:] if self.rule.ready else ():
+            jobs = by_deadline[due_at]
+            last = max(jobs, key=lambda notice: notice.outlook.run.ended_at or 0)
+            if (
+                due_at not in self._awaits_unknown_job
+                and all(its.outlook.run.phase is Phase.DONE for its in jobs)
+                and not any(its.outlook.said_ready for its in jobs)
+                and (last.outlook.run.ended_at or 0) >= self._ready_from
+            ):
+                yield last
+
+    def replace(self, outlook: DeadlineOutlook) -> None:
+        self._tracked[outlook.job_id, outlook.due_at].outlook = outlook
+
+    def _track(self, context: EvaluationContext, passed: Sequence[float], ahead: float) -> None:
+        # The last deadline is followed on, as a missed one's job may still end.
+        earlier = (due_at for _, due_at in (*self._stored, *self._tracked) if due_at < ahead)
+        last = max((d for d in earlier if self.rule.is_deadline(d, context)), default=None)
+        known, self._tracked, self._awaits_unknown_job = self._tracked, {}, set()
+        for due_at in sorted({*passed, ahead, *filter(None, [last])}):
+            for job in self.rule.expected_by(due_at, context):
+                if not isinstance(job, Job):
+                    self._awaits_unknown_job.add(due_at)
+                    continue
+                key = job.id, due_at
+                tracked = known.get(key) or TrackedDeadline(job, self._stored.get(key))
+                if tracked.outlook or due_at == ahead or due_at in passed:
+                    self._tracked[key] = tracked
+                    tracked.next_at = -inf if due_at in passed else tracked.next_at
+        self._ahead, self._has_new_jobs, self._stored = ahead, False, {}
+
+    def _assess(
+        self, tracked: TrackedDeadline, due_at: float, context: EvaluationContext, now: float
+    ) -> None:
+        job, before = tracked.job, tracked.outlook
+        window, runs = self.rule.window_and_runs(job, due_at, context)
+        if now >= due_at and not window.met_by(runs):
+            following, _ = self.rule.window_and_runs(
+                job, self.rule.deadline_after(due_at, context), context
+            )
+            runs = [run for run in runs if run.began_at <= due_at or not following.admits(run)]
+        standing, run, tracked.next_at = assess(self._forecaster, job, window, runs, before, now)
+        tracked.attempt = next((r.attempt for r in runs if r.attempt.id == run.attempt_id), None)
+        wording = Wording(context.zone, min(now, due_at))
+        if standing is Standing.MISSED:
+            reason = wording.missed(run, due_at, window.too_early(runs))
+        else:
+            reason = wording.before_deadline(run, due_at)
+        outlook = before or DeadlineOutlook(job.id, self.rule.name, due_at, standing, run)
+        tracked.outlook = replace(outlook, standing=standing, run=run, reason=reason)
