@@ -1,1 +1,1 @@
-"""From what is owed to what is sent: triage, rendering and channels."""
+"""From notifications to messages: what is due, rendering, channels and retries."""

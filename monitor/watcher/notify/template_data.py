@@ -231,12 +231,12 @@ def _has_relapse(pending: Sequence[PendingNotification]) -> bool:
     return Role.RECOVERY in roles[:-1]
 
 
-def _counts(lead: Finding, findings: Iterable[Finding]) -> tuple[int, int]:
+def _counts(lead: Finding, findings: Sequence[Finding]) -> tuple[int, int]:
     """How many other jobs are among the findings, and how many attempts of the lead's job."""
-    attempts = defaultdict(set)
-    for finding in (lead, *findings):
-        attempts[_job_of(finding)].add(finding.attempt_id or -finding.id)
-    return len(attempts) - 1, len(attempts[_job_of(lead)])
+    job = _job_of(lead)
+    own = (f for f in findings if _job_of(f) == job and not is_early_warning(f))
+    attempts = {finding.attempt_id or -finding.id for finding in (lead, *own)}
+    return len(set(map(_job_of, findings)) - {job}), len(attempts)
 
 
 def _job_of(finding: Finding) -> int | str:

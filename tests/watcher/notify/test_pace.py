@@ -143,3 +143,16 @@ def test_a_silence_that_ends_while_its_hold_is_decided_holds_nothing(site, cli, 
     monkeypatch.setattr("monitor.watcher.notify.review.decide", decide_and_end_the_silence)
     number = site.odi.session("LOAD", "E")
     assert [named_numbers(mail) for mail in site.run(10 * MINUTE)] == [{number}]
+
+
+def test_a_mail_that_has_waited_says_how_things_stand_when_it_is_sent(site):
+    site.clock.set("2027-03-01T23:00+01:00")
+    site.configure(receivers={"admins": {"to": "etl@example.com", "quiet_hours": "22:00-07:00"}})
+    site.rules({"kind": "duration", "longer_than": "10m"})
+    site.start()
+    ended, _ = site.odi.sessions(["ENDED", "HUNG"], "R")
+    site.run(20 * MINUTE)
+    site.odi.change(ended, "D")
+    [mail] = site.run(7 * HOUR) + site.run(40 * MINUTE)
+    assert "It took 20 min" in mail.text
+    assert mail.text.count("It has been running") == mail.text.count("running for 8 h;") == 1
