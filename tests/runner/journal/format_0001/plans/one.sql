@@ -1,0 +1,1 @@
+insert into trace values ('file', null)
