@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.common import DEFAULT_CONFIG, ConfigFile
-from monitor.cli.running import open_runner
+from monitor.cli.following import open_runner
 from monitor.cli.signals import on_signals
 
 commands = typer.Typer()

@@ -1,19 +1,22 @@
-"""deploy and run-process, and what `run --process` does."""
+"""deploy and run-process."""
 
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json, say_table
-from monitor.cli.running import Source, Variables, conclude, follow, open_runner, parse_variables
+from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json
+from monitor.cli.following import (
+    Source,
+    Variables,
+    follow_assignments,
+    open_runner,
+    parse_variables,
+    report_several,
+)
 
 if TYPE_CHECKING:
-    from monitor.runner.definitions.plans import Plan
-    from monitor.runner.definitions.scenarios import Scenario
     from monitor.runner.execution_plans.resolution import Decision
-    from monitor.runner.process_runs import Assignment
-    from monitor.runner.runner import Runner, RunRequest, RunResult
 
 commands = typer.Typer()
 
@@ -104,71 +107,12 @@ def run_process(
 ) -> None:
     """Run everything that a process allows an entity or a node."""
     from monitor.runner.execution_plans.resolution import KINDS
-    from monitor.runner.process_runs import assign_all, execution_plan, start_for
+    from monitor.runner.process_runs import assign_all, execution_plan, request_for
     from monitor.runner.runner import RunRequest
 
     kinds = [kind for kind in reversed(KINDS) if only in (None, kind)]
     with open_runner(config) as runner:
-        start = start_for(runner, RunRequest(parse_variables(var), context), SOURCE=source)
+        request = request_for(runner, RunRequest(parse_variables(var), context), SOURCE=source)
         assignments = assign_all(runner, execution_plan(runner, process), entity, kinds)
-        _report(_run_all(runner, assignments, start, as_json), as_json)
-
-
-def run_through(
-    runner: "Runner",
-    process: str,
-    entity: str | None,
-    runnable: "Plan | Scenario",
-    start: "RunRequest",
-    as_json: bool,
-) -> None:
-    from monitor.runner.process_runs import assign_one, execution_plan
-
-    if entity is None:
-        raise typer.BadParameter("a process runs for an entity or a node.", param_hint="--entity")
-    plan = execution_plan(runner, process)
-    assignments, refusals = assign_one(plan, entity, runnable)
-    for refusal in refusals:
-        say(refusal, err=True)
-    outcomes = _run_all(runner, assignments, start, as_json)
-    if entity in plan.entities.leaves and (result := outcomes[0][1]):
-        conclude(result, as_json)
-        return
-    _report(outcomes, as_json)
-
-
-def _run_all(
-    runner: "Runner", assignments: "list[Assignment]", start: "RunRequest", as_json: bool
-) -> "list[tuple[Assignment, RunResult | None]]":
-    from monitor.runner.process_runs import run_assignments
-
-    def run(runnable: "Plan | Scenario", start: "RunRequest") -> "RunResult":
-        return follow(runner, lambda on_start: runner.run(runnable, start, on_start), as_json)
-
-    return list(run_assignments(runner, assignments, start, run))
-
-
-def _report(outcomes: "list[tuple[Assignment, RunResult | None]]", as_json: bool) -> None:
-    from monitor.common.codes import Status, status_word
-
-    runs = [
-        {
-            "entity": one.decision.entity,
-            "name": one.decision.name,
-            "id": result.id if result else None,
-            "status": result.status if result else None,
-        }
-        for one, result in outcomes
-    ]
-    failed = any(run["status"] in (None, Status.ERROR) for run in runs)
-    if as_json:
-        say_json({"status": Status.ERROR if failed else Status.DONE, "runs": runs})
-    else:
-        words = (status_word(result.status) if result else "not run" for _, result in outcomes)
-        rows = ((r["entity"], r["name"], r["id"], w) for r, w in zip(runs, words, strict=True))
-        say_table(("Entity", "Name", "Id", "Status"), rows)
-    for one, result in outcomes:
-        if result and result.status == Status.ERROR:
-            say(f"\n{one.decision.entity}: {result.message}", err=True)
-    if failed:
-        raise typer.Exit(1)
+        runs = follow_assignments(runner, assignments, request, as_json)
+    report_several(runs, as_json)

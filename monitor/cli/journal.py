@@ -14,7 +14,7 @@ from monitor.cli.common import (
     say_json,
     say_table,
 )
-from monitor.cli.running import Id, open_runner
+from monitor.cli.following import Id, open_runner
 
 commands = typer.Typer()
 
@@ -49,7 +49,7 @@ def sessions(
 
     limit = limit or (None if as_json else 50)
     wanted = ListingFilter(status or (), name, keyword, folder, since, until, limit)
-    with open_runner(config) as runner:
+    with open_runner(config, upgrade=False) as runner:
         rows = (list_runs if plans else list_sessions)(runner.journal, runner.settings, wanted)
     if as_json:
         say_json(rows)
@@ -88,7 +88,7 @@ def show(
     from monitor.cli.drawing import tree
     from monitor.runner.journal.outline import outline
 
-    with open_runner(config) as runner:
+    with open_runner(config, upgrade=False) as runner:
         item = outline(runner.journal, number, run)
     if as_json:
         say_json(asdict(item))
@@ -106,7 +106,7 @@ def purge(
     """Delete old runs from the journal. An instance that can be restarted stays."""
     from monitor.runner.journal import purge as retention
 
-    with open_runner(config) as runner:
+    with open_runner(config, upgrade=not dry_run) as runner:
         purged = retention.purge(runner.journal, runner.settings.keep, older_than, dry_run)
     if as_json:
         say_json(asdict(purged))

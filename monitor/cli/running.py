@@ -1,36 +1,40 @@
 """run, restart and stop."""
 
 from collections.abc import Callable
-from dataclasses import asdict
-from datetime import datetime
+from dataclasses import asdict, replace
+from datetime import datetime, timedelta
 from enum import StrEnum
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json, say_table
-from monitor.cli.signals import on_signals
+from monitor.cli.following import (
+    Id,
+    ReportedRun,
+    Source,
+    Variables,
+    follow,
+    follow_assignments,
+    open_runner,
+    parse_variables,
+    report_one,
+    report_several,
+)
+from monitor.common.codes import FINISHED, Status
 
 if TYPE_CHECKING:
-    from monitor.runner.runner import OnStart, Runner, RunResult
+    from monitor.runner.definitions.plans import Plan
+    from monitor.runner.definitions.scenarios import Scenario
+    from monitor.runner.engine.restarts import RestartAction
+    from monitor.runner.process_runs import Assignment
+    from monitor.runner.runner import Runner, RunRequest
 
 commands = typer.Typer()
 
-Id = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**63 - 1, help="As `run` gave it.")]
-Variables = Annotated[
-    list[str] | None, typer.Option("--var", metavar="K=V", help="A variable's value; repeatable.")
-]
-Source = Annotated[
-    str | None, typer.Option(metavar="CONNECTION", help="The data source, instead of the record's.")
-]
-_DUE_FORMATS = [
-    "%Y-%m-%d",
-    "%Y-%m-%d %H:%M",
-    "%Y-%m-%d %H:%M:%S",
-    "%Y-%m-%dT%H:%M",
-    "%Y-%m-%dT%H:%M:%S",
-]
+_RANGE = ".."
+_MOST_DAYS = 3660
 
 
 class Doubt(StrEnum):
@@ -38,44 +42,22 @@ class Doubt(StrEnum):
     repeat = "repeat"
 
 
-def open_runner(config: Path) -> "Runner":
-    from monitor.common.settings.config import Config, load_config
-    from monitor.runner.runner import Runner
-
-    return Runner(load_config(config, Config))
-
-
-def parse_variables(pairs: list[str] | None) -> dict[str, str]:
-    if any("=" not in pair for pair in pairs or ()):
-        raise typer.BadParameter("write NAME=VALUE.", param_hint="--var")
-    return {name.strip(): value for name, _, value in (p.partition("=") for p in pairs or ())}
-
-
-def follow(
-    runner: "Runner", work: Callable[["OnStart"], "RunResult"], as_json: bool
-) -> "RunResult":
-    """Does the work with its progress on show, and with Ctrl-C as an immediate stop."""
-    from monitor.cli.drawing import progress
-    from monitor.runner.cancellation import Stop
-
-    def stop(name: str) -> None:
-        runner.cancel_scope.stop(Stop.because(f"by the signal {name}"))
-
-    with on_signals(stop), progress(runner.journal, quiet=as_json) as on_start:
-        return work(on_start)
-
-
-def conclude(result: "RunResult", as_json: bool) -> None:
-    from monitor.common.codes import Status, status_word
-
-    if as_json:
-        say_json({"id": result.id, "status": result.status})
-    else:
-        say(f"{result.id} ended: {status_word(result.status)}.")
-    if result.status == Status.ERROR:
-        say(result.message, err=True)
-        say(f"See `loadwatch show {result.id}`, then `loadwatch restart {result.id}`.", err=True)
-        raise typer.Exit(1)
+def _due_times(text: str) -> list[datetime]:
+    """One time, or the same time on each day of FIRST..LAST."""
+    try:
+        first, *rest = (datetime.fromisoformat(part.strip()) for part in text.split(_RANGE, 1))
+    except ValueError:
+        examples = "2027-01-31, '2027-01-31 02:00' or 2027-01-01..2027-01-31"
+        raise typer.BadParameter(f"write {examples}.", param_hint="--due") from None
+    if first.tzinfo:
+        raise typer.BadParameter("give the repository's time, with no offset.", param_hint="--due")
+    days = (rest[0].date() - first.date()).days + 1 if rest else 1
+    if not 0 < days <= _MOST_DAYS:
+        problem = (
+            f"a range goes from an earlier day to a later one, over {_MOST_DAYS} days at most."
+        )
+        raise typer.BadParameter(problem, param_hint="--due")
+    return [first + timedelta(days=day) for day in range(days)]
 
 
 @commands.command()
@@ -87,8 +69,10 @@ def run(
         str | None, typer.Option(help="A scenario's; by default the latest.")
     ] = None,
     due: Annotated[
-        datetime | None,
-        typer.Option(formats=_DUE_FORMATS, metavar="DATE [TIME]", help="Run as if due then."),
+        str | None,
+        typer.Option(
+            metavar="DATE [TIME]", help="Run as if due then. FIRST..LAST runs each day in turn."
+        ),
     ] = None,
     agent: Annotated[str | None, typer.Option(help="The logical agent, in a cluster.")] = None,
     process: Annotated[str | None, typer.Option(help="Run only if this process allows it.")] = None,
@@ -98,19 +82,67 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a plan or scenario to its end."""
-    from monitor.cli.execution_plans import run_through
-    from monitor.runner.process_runs import start_for
+    from monitor.runner.process_runs import assign_one, execution_plan, request_for
     from monitor.runner.runner import RunRequest
 
-    start = RunRequest(parse_variables(var), context, agent, due)
+    if process is not None and entity is None:
+        raise typer.BadParameter("a process runs for an entity or a node.", param_hint="--entity")
+    times = _due_times(due) if due else []
+    request = RunRequest(parse_variables(var), context, agent, times[0] if times else None)
     with open_runner(config) as runner:
         target = runner.catalog.runnable(name, version)
-        start = start_for(runner, start, ENTITY=None if process else entity, SOURCE=source)
-        if process is not None:
-            run_through(runner, process, entity, target, start, as_json)
-            return
-        result = follow(runner, lambda on_start: runner.run(target, start, on_start), as_json)
-    conclude(result, as_json)
+        request = request_for(runner, request, ENTITY=None if process else entity, SOURCE=source)
+        assignments, is_one = None, True
+        if process is not None and entity is not None:
+            plan = execution_plan(runner, process)
+            assignments, refusals = assign_one(plan, entity, target)
+            for refusal in refusals:
+                say(refusal, err=True)
+            is_one = entity in plan.entities.leaves
+        run_once = partial(_run_once, runner, target, assignments, as_json)
+        if due and _RANGE in due:
+            runs, is_one = _run_days(runner, run_once, request, times), False
+        else:
+            runs = run_once(request)
+    if is_one and runs[0].result:
+        report_one(runs[0].result, as_json)
+    else:
+        report_several(runs, as_json)
+
+
+def _run_once(
+    runner: "Runner",
+    target: "Plan | Scenario",
+    assignments: "list[Assignment] | None",
+    as_json: bool,
+    request: "RunRequest",
+) -> list[ReportedRun]:
+    if assignments:
+        return follow_assignments(runner, assignments, request, as_json)
+    result = follow(runner, lambda on_start: runner.run(target, request, on_start), as_json)
+    return [ReportedRun({"name": target.name}, result)]
+
+
+def _run_days(
+    runner: "Runner",
+    run_once: "Callable[[RunRequest], list[ReportedRun]]",
+    request: "RunRequest",
+    times: list[datetime],
+) -> list[ReportedRun]:
+    """Stops at a day that fails, as a later day would overtake it and keep it from a restart."""
+    runs: list[ReportedRun] = []
+    of_day: list[ReportedRun] = []
+    first_left: datetime | None = None
+    for time in times:
+        if runs and (runner.cancel_scope.stopped or not all(run.has_succeeded for run in of_day)):
+            first_left, of_day = first_left or time, [replace(run, result=None) for run in of_day]
+        else:
+            of_day = run_once(replace(request, due=time))
+        runs += [replace(run, labels={"due": time.isoformat(), **run.labels}) for run in of_day]
+    if first_left:
+        left = f"{first_left.isoformat()}{_RANGE}{times[-1].date()}"
+        say(f"Not every day was run. After a restart, run the rest with --due {left}.", err=True)
+    return runs
 
 
 @commands.command()
@@ -130,28 +162,56 @@ def restart(
         bool, typer.Option("--new-sessions", help="Run failed scenarios from the top.")
     ] = False,
     var: Annotated[
-        list[str] | None, typer.Option(metavar="K=V", help="Give a secret variable again.")
+        list[str] | None,
+        typer.Option(metavar="K=V", help="Correct a value, or give a secret again."),
     ] = None,
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Restart although later work has overtaken or replaced it."),
+    ] = False,
     config: ConfigFile = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
     """Restart a plan instance or session that ended in error."""
+    from monitor.runner.engine.restarts import RestartAction
+    from monitor.runner.process_runs import continuation
     from monitor.runner.runner import RestartOptions
 
-    choices = RestartOptions(complete or (), in_doubt, new_sessions, parse_variables(var))
-    with open_runner(config) as runner:
-        if not preview:
-            result = follow(
-                runner, lambda on_start: runner.restart(number, choices, on_start), as_json
-            )
-            conclude(result, as_json)
+    options = RestartOptions(complete or (), in_doubt, new_sessions, parse_variables(var), force)
+    with open_runner(config, upgrade=not preview) as runner:
+        planned = runner.plan_restart(number, options)
+        rest = continuation(runner, planned)
+        if preview:
+            actions = planned.preview()
+            for one in rest.assignments:
+                detail = f"afterwards, as the remaining work of {one.decision.entity}"
+                actions.append(RestartAction(None, one.decision.name, "run", detail))
+            actions += [RestartAction(None, planned.name, "note", note) for note in rest.notes]
+            _show_preview(actions, as_json)
             return
-        actions = runner.preview(number, choices)
+        for note in [*planned.warnings, *rest.notes]:
+            say(note, err=True)
+        result = follow(runner, lambda on_start: runner.restart(planned, on_start), as_json)
+        if result.status == Status.ERROR or not rest.assignments:
+            report_one(result, as_json)
+            return
+        labels = {"entity": rest.assignments[0].decision.entity, "name": planned.name}
+        later = follow_assignments(runner, rest.assignments, rest.request, as_json)
+    report_several([ReportedRun(labels, result), *later], as_json, id=result.id)
+
+
+def _show_preview(actions: "list[RestartAction]", as_json: bool) -> None:
     if as_json:
         say_json([asdict(action) for action in actions])
         return
-    rows = ((a.step, a.name, a.action, a.detail + ", IN DOUBT" * a.in_doubt) for a in actions)
+    steps = [action for action in actions if action.action not in ("refuse", "note")]
+    rows = ((a.step, a.name, a.action, a.detail + ", IN DOUBT" * a.in_doubt) for a in steps)
     say_table(["Step", "Name", "Action", "Detail"], rows)
+    for action in actions:
+        if action.action == "refuse":
+            say(f"\nThis restart would be refused. {action.detail}")
+        elif action.action == "note":
+            say(f"\n{action.detail}")
 
 
 @commands.command()
@@ -164,9 +224,7 @@ def stop(
     as_json: AsJson = False,
 ) -> None:
     """Stop a plan instance or session. It ends in error, and can be restarted."""
-    from monitor.common.codes import FINISHED
-
-    with open_runner(config) as runner:
+    with open_runner(config, upgrade=False) as runner:
         status = runner.stop(number, immediate=now)
     if as_json:
         say_json({"id": number, "status": status})

@@ -8,12 +8,14 @@ from random import Random
 from sqlalchemy import Connection, Table
 
 from monitor.common.clock import DAY, HOUR, MINUTE
+from monitor.common.plan_tree import StepType
+from monitor.common.rows import upsert
 from monitor.runner.definitions.plans import RunStep
 from monitor.runner.definitions.tree import Node
 from monitor.runner.journal import tables
 from monitor.runner.journal.records import DEFAULT_AGENT, RunFacts, chain
 from monitor.runner.journal.runs import RunParameters, add_instance
-from monitor.runner.journal.store import Row, draw_number, put
+from monitor.runner.journal.store import Row, draw_number
 from monitor.runner.runner import Runner
 
 DAYS = 30
@@ -64,7 +66,7 @@ def write_history(runner: Runner, now: float) -> None:
         for began, plan, nights_ago in sorted(nights + hours):
             writer.add_run(plan, int(began), nights_ago)
         for table, rows in writer.rows.items():
-            put(connection, table, rows)
+            upsert(connection, table, rows)
 
 
 class _Writer:
@@ -89,7 +91,7 @@ class _Writer:
     def _add_step(self, node: Node, began: float) -> _Outcome:
         if isinstance(node.step, RunStep):
             outcome = self._add_session(node.step.run, began)
-        elif node.type == "PA":
+        elif node.type == StepType.PARALLEL:
             each = [self._add_step(child, began) for child in node.children]
             message = next((its.message for its in each if its.message), None)
             outcome = _Outcome(max(its.ended for its in each), message)

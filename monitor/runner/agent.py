@@ -2,13 +2,21 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from apscheduler.schedulers.background import BackgroundScheduler
 
 from monitor.common.clock import HOUR
 from monitor.common.codes import status_word
 from monitor.common.database import explain
 from monitor.common.errors import InvalidFiles
+from monitor.common.interval import Interval
+from monitor.common.reloading import FileReloader, Reload
+from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.loader import definition_files, load_catalog
 from monitor.runner.engine.runtime import Runtime
 from monitor.runner.journal.purge import purge
@@ -19,14 +27,18 @@ from monitor.runner.schedules import DueRun, Timetable
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.2
-# What a rejected edit lacks may be a file that it names, such as SQL, which is not watched.
-_RETRY_SECONDS = 10
+_LOOK_SECONDS = 1
+_CLEAR_SECONDS = 5
+_CATALOGS_KEPT = 8
+"""In a cluster, runs that began before an edit still send sessions for the older definitions."""
 
 _NOT_LOADED = "The edited definitions were not loaded"
 _NOT_STARTED = "Scheduled plans cannot be started"
 
 
 class Agent:
+    """Starts scheduled plans and takes queued sessions, with definitions that it keeps current."""
+
     def __init__(self, runner: Runner, queues: Sequence[str] = ()) -> None:
         """`queues` are the logical agents that it stands for in a cluster; by default all."""
         self._runner, self._queues = runner, queues
@@ -35,20 +47,25 @@ class Agent:
         self._timetable = Timetable(runner.journal, runner.settings.context)
         self._reloading = threading.Lock()
         self._runs: list[threading.Thread] = []
-        self._last_done: dict[Callable[[], object], float] = {}
-        self._files, self._tried_at = self._look_at_files(), 0.0
-        self._timetabled = runner.catalog = load_catalog(runner.config)
+        self._looking = Interval(_LOOK_SECONDS, runner.journal.clock)
+        self._clearing = Interval(_CLEAR_SECONDS, runner.journal.clock)
+        self._definitions = FileReloader[Catalog](
+            lambda _: load_catalog(runner.config), lambda _: self._files(), runner.journal.clock
+        )
+        self._timetabled = runner.catalog = self._definitions.value
         self._timetable.use(runner.catalog)
+        self._runtimes = deque([runner.runtime], maxlen=_CATALOGS_KEPT)
 
     def serve(self, leaving: threading.Event) -> None:
         """Works until `leaving` is set, and then until the loads in hand have finished."""
         with ExitStack() as stack:
+            stack.enter_context(self._chores())
             if self._runner.settings.cluster:
                 from monitor.runner.cluster import taking_sessions
 
                 stack.enter_context(
                     taking_sessions(
-                        self._fresh_runtime,
+                        self._recent_runtimes,
                         self._queues,
                         self._runner.settings.max_sessions,
                         self._runner.cancel_scope,
@@ -62,17 +79,29 @@ class Agent:
             self.wait()
 
     def tick(self) -> None:
-        chores: list[tuple[Callable[[], object], float]] = [
-            (self._reload, 1),
-            (self._runner.clear_dead, 5),
-            (self._start_due, 0),
-            (self._purge, HOUR),
-        ]
-        for chore, interval in chores:
-            now = self._runner.journal.clock()
-            if abs(now - self._last_done.get(chore, 0)) >= interval:
-                self._last_done[chore] = now
-                _logging_errors(chore)
+        if self._looking.restart_if_due():
+            _logging_errors(self._reload)
+        if self._clearing.restart_if_due():
+            _logging_errors(self._runner.clear_dead)
+        _logging_errors(self._start_due)
+
+    @contextmanager
+    def _chores(self) -> Iterator[None]:
+        """Purges the journal at the start and then hourly, in a thread, so that no plan waits."""
+        scheduler = BackgroundScheduler(timezone=UTC)
+        scheduler.add_job(
+            _logging_errors,
+            "interval",
+            args=[self._purge],
+            seconds=HOUR,
+            next_run_time=datetime.now(UTC),
+            misfire_grace_time=None,
+        )
+        scheduler.start()
+        try:
+            yield
+        finally:
+            scheduler.shutdown()
 
     def wait(self) -> None:
         """Until the runs that it has started have ended."""
@@ -81,30 +110,32 @@ class Agent:
 
     def _start_due(self) -> None:
         self._runs = [thread for thread in self._runs if thread.is_alive()]
-        faults = []
         try:
             if self._timetabled is not (catalog := self._runner.catalog):
                 self._timetable.use(catalog)
                 self._timetabled = catalog
-            dues = list(self._timetable.due())
+            dues, replaced = self._timetable.due()
+            faults = [f"{plan}: another agent has other schedules for it." for plan in replaced]
         except Exception as error:
+            log.debug("Reading the schedules failed.", exc_info=True)
             dues, faults = [], [explain(error)]
         for due in dues:
             try:
                 self._start(due)
             except Exception as error:
+                log.debug("Starting a plan failed.", exc_info=True)
                 faults.append(f"{due.plan.name}: {explain(error)}")
         self._note(_NOT_STARTED, "\n".join(faults))
 
     def _start(self, due: DueRun) -> None:
         name = due.plan.name
-        if not (launched := self._runner.launch(due.plan, due.start, due.claim)):
+        if not (launched := self._runner.launch(due.plan, due.request, due.claim)):
             return
 
         def run() -> None:
             _report(
                 name,
-                launched(lambda n: log.info("%s (%d) started, due %s.", name, n, due.start.due)),
+                launched(lambda n: log.info("%s (%d) started, due %s.", name, n, due.request.due)),
             )
 
         self._runs.append(threading.Thread(target=_logging_errors, args=[run], name=name))
@@ -113,25 +144,22 @@ class Agent:
     def _purge(self) -> None:
         purge(self._runner.journal, self._runner.settings.keep)
 
-    def _fresh_runtime(self) -> Runtime:
-        """A scenario that was mended a moment ago must take effect in the restart that follows."""
+    def _recent_runtimes(self) -> list[Runtime]:
+        """Looks for edits first: a scenario that was just fixed must reach the restart after it."""
         _logging_errors(self._reload)
-        return self._runner.runtime
+        with self._reloading:
+            return list(self._runtimes)
 
     def _reload(self) -> None:
         with self._reloading:
-            now = self._runner.journal.clock()
-            retries = _NOT_LOADED in self.troubles and abs(now - self._tried_at) >= _RETRY_SECONDS
-            try:
-                if (files := self._look_at_files()) == self._files and not retries:
-                    return
-                self._files, self._tried_at = files, now
-                self._runner.catalog = load_catalog(self._runner.config)
-            except (InvalidFiles, OSError) as error:
-                self._note(_NOT_LOADED, f"The last good ones stay in use.\n{error}")
-            else:
-                self._note(_NOT_LOADED, "")
+            if self._definitions.check() is Reload.LOADED:
+                self._runner.catalog = self._definitions.value
+                self._runtimes.appendleft(self._runner.runtime)
                 log.info("The definitions have been reloaded.")
+            rejection = self._definitions.rejection
+            self._note(
+                _NOT_LOADED, f"The last good ones stay in use.\n{rejection}" if rejection else ""
+            )
 
     def _note(self, title: str, text: str) -> None:
         """An empty text ends the trouble."""
@@ -141,11 +169,11 @@ class Agent:
             self.troubles[title] = text
             log.error("%s. %s", title, text)
 
-    def _look_at_files(self) -> list[tuple[object, ...]]:
-        files = (
-            (path, path.stat()) for path in definition_files(self._runner.config) if path.exists()
-        )
-        return [(path, stat.st_mtime_ns, stat.st_size) for path, stat in files]
+    def _files(self) -> list[Path]:
+        try:
+            return definition_files(self._runner.config)
+        except (InvalidFiles, OSError):
+            return []  # That counts as a change, and the load then reports the error.
 
 
 def _report(name: str, result: RunResult) -> None:
@@ -160,3 +188,4 @@ def _logging_errors(work: Callable[..., object], *arguments: object) -> None:
         work(*arguments)
     except Exception as error:
         log.error("%s", explain(error))
+        log.debug("The agent goes on after this error.", exc_info=True)

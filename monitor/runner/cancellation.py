@@ -106,8 +106,8 @@ class CancelScope:
                         return
                     try:
                         cancel()
-                    except Exception as error:
-                        log.debug("Cancelling failed: %s", type(error).__name__)
+                    except Exception:
+                        log.debug("Cancelling failed.", exc_info=True)
                 time.sleep(_REPEAT_SECONDS)
 
         def on_stop(stop: Stop) -> None:

@@ -11,22 +11,28 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import inspect, select
-
-from monitor.common.codes import Status
 from monitor.common.database import explain
 from monitor.common.errors import LoadwatchError, UsageError
+from monitor.common.interval import Interval
 from monitor.runner.cancellation import CancelScope, Stop
 from monitor.runner.engine.executors import SessionJob
 from monitor.runner.engine.recovery import SILENT_SECONDS
+from monitor.runner.engine.resuming import fingerprint_for
 from monitor.runner.engine.runtime import Runtime
 from monitor.runner.engine.session import Session
-from monitor.runner.journal import tables
-from monitor.runner.journal.records import RunResult
+from monitor.runner.journal.queue import prepare_queue
+from monitor.runner.journal.records import RunResult, SessionRequest
 from monitor.runner.journal.session_log import Disowned, JournalFailed
-from monitor.runner.journal.sessions import SessionHandle, claim_session
+from monitor.runner.journal.sessions import (
+    SessionHandle,
+    claim_session,
+    session_result,
+    unfinished_sessions,
+)
 from monitor.runner.journal.stops import stop_session
 from monitor.runner.journal.store import Journal, login_options
 
@@ -69,7 +75,7 @@ class QueueExecutor:
 
         with cancel_scope.listening(pass_on):
             await ended.wait()
-        return self._result(job, handle.number)
+        return session_result(self._journal, handle.number, job.link)
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -81,7 +87,11 @@ class QueueExecutor:
                 f"The secret {withheld[0]} cannot be sent to an agent. Let the variable's `env` "
                 "supply it there."
             )
-        handle = job.open(self._runtime, None)
+        request = replace(request, definitions=fingerprint_for(self._runtime, request))
+        work = (
+            replace(job.work, request=request) if isinstance(job.work, SessionHandle) else request
+        )
+        handle = replace(job, work=work).open(self._runtime, None)
         try:
             with self._journal.writing() as connection:
                 self._app.configure_task(
@@ -91,21 +101,17 @@ class QueueExecutor:
                     connection=connection.connection.driver_connection,
                 ).defer(number=handle.number)
         except Exception as error:
+            log.debug("Queueing failed.", exc_info=True)
             stop_session(self._journal, handle.number, Stop(f"Cannot queue it: {explain(error)}"))
         return handle
 
     async def _follow(self, root: int | None) -> None:
-        session = tables.session.c
-        query = select(session.sess_no).where(tables.UNFINISHED_SESSION, session.lw_root == root)
-        cleared_at = time.monotonic()
+        clearing = Interval.started(_CLEAR_SECONDS)
 
         def unfinished() -> set[int]:
-            nonlocal cleared_at
-            if time.monotonic() - cleared_at > _CLEAR_SECONDS:
-                cleared_at = time.monotonic()
+            if clearing.restart_if_due():
                 self._runtime.clear_dead()
-            with self._journal.reading() as connection:
-                return set(connection.scalars(query))
+            return unfinished_sessions(self._journal, root)
 
         quiet_since = time.monotonic()
         while awaited := set(self._awaited):
@@ -115,30 +121,23 @@ class QueueExecutor:
                     quiet_since = time.monotonic()
             except Exception as error:
                 log.warning("Cannot see the queued sessions: %s", explain(error))
+                log.debug("Following the sessions failed.", exc_info=True)
             # Short sessions are followed closely, and a long one at most a second late.
             await asyncio.sleep(min(1, _LOOK_SECONDS + (time.monotonic() - quiet_since) / 100))
-
-    def _result(self, job: SessionJob, number: int) -> RunResult:
-        """From the plan step's row, as log settings may have deleted the session's."""
-        if job.link:
-            row = job.link.table.c
-            query = select(row.status, row.return_code, row.error_message).filter_by(**job.link.key)
-        else:
-            row = tables.session.c
-            query = select(row.sess_status, row.sess_rc, row.error_message).filter_by(
-                sess_no=number
-            )
-        with self._journal.reading() as connection:
-            status, code, message = connection.execute(query).one()
-        return RunResult(number, Status(status), code, message)
 
 
 @contextmanager
 def taking_sessions(
-    runtime: Callable[[], Runtime], queues: Sequence[str], limit: int, cancel_scope: CancelScope
+    runtimes: Callable[[], Sequence[Runtime]],
+    queues: Sequence[str],
+    limit: int,
+    cancel_scope: CancelScope,
 ) -> Iterator[None]:
-    """Runs queued sessions in the background. Leaving waits for those in hand."""
-    journal = runtime().journal
+    """Runs queued sessions in the background. Leaving waits for those in hand.
+
+    `runtimes` gives the definitions that this agent has had lately, the newest first.
+    """
+    journal = runtimes()[0].journal
     _prepare(journal)
     logging.getLogger("procrastinate").setLevel(logging.WARNING)
     url = journal.repository.login_url.set(drivername="postgresql")
@@ -155,10 +154,12 @@ def taking_sessions(
     only: Any = {"queues": list(queues)} if queues else {}
 
     def run_session(number: int) -> None:
-        current = runtime()
-        if handle := claim_session(journal, number, current.worker.id):
+        known = runtimes()
+        if handle := claim_session(journal, number, known[0].worker.id):
+            # A run keeps the definitions that it began with. Without them, the session fails.
+            runtime = next((one for one in known if _fits(one, handle.request)), known[0])
             try:
-                Session(current, handle, {}, is_waiting=True).run(cancel_scope)
+                Session(runtime, handle, {}, is_waiting=True).run(cancel_scope)
             except (Disowned, JournalFailed) as error:
                 log.error("Session %d: %s", number, explain(error.__cause__ or error))
 
@@ -196,6 +197,7 @@ def taking_sessions(
                 asyncio.run(work())
             except Exception as error:
                 log.error("Cannot take queued sessions: %s", explain(error))
+                log.debug("The queue's worker failed.", exc_info=True)
                 leaving.wait(1)
 
     thread = threading.Thread(target=keep_working, name="queues")
@@ -208,12 +210,15 @@ def taking_sessions(
         pool.shutdown()
 
 
+def _fits(runtime: Runtime, request: SessionRequest) -> bool:
+    try:
+        return fingerprint_for(runtime, request) == request.definitions
+    except UsageError:
+        return False
+
+
 def _prepare(journal: Journal) -> None:
-    """Creates Procrastinate's tables on first use."""
     if journal.engine.name != "postgresql":
         raise UsageError("`runner.cluster` needs a repository on PostgreSQL.")
-    with journal.writing() as connection:
-        connection.execute(select(tables.counter).with_for_update())
-        if not inspect(connection).has_table("procrastinate_jobs"):
-            schema = procrastinate.schema.SchemaManager.get_schema()
-            connection.exec_driver_sql(schema, execution_options={"no_parameters": True})
+    manager = procrastinate.schema.SchemaManager
+    prepare_queue(journal, manager.get_schema(), Path(manager.get_migrations_path()))

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
-from monitor.common.codes import Status
-from monitor.common.errors import InvalidFiles, UsageError, require_known
+from monitor.common.codes import SUCCEEDED, Status
+from monitor.common.errors import InvalidFiles, LoadwatchError, UsageError, require_known
 from monitor.runner.definitions.checks import Checker
 from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.processes import Processes
 from monitor.runner.definitions.scenarios import Scenario
+from monitor.runner.engine.restarts import Restart
 from monitor.runner.execution_plans.resolution import Decision, ExecutionPlan, Kind
+from monitor.runner.journal.later_runs import run_since
+from monitor.runner.journal.records import RemainingWork
 from monitor.runner.runner import Runner, RunRequest, RunResult
 
 _REFUSALS_SHOWN = 10
@@ -44,12 +48,8 @@ def assign_all(
     runner: Runner, plan: ExecutionPlan, node: str, kinds: Sequence[Kind]
 ) -> list[Assignment]:
     """All that the process allows, entity by entity, in the order written."""
-    catalog = runner.catalog
     assignments = [
-        Assignment(
-            plan.decide(entity, kind, name),
-            catalog.plans[name] if kind == "jobs" else catalog.scenario(name),
-        )
+        _assignment(runner, plan.decide(entity, kind, name))
         for entity, allowed in plan.resolve(plan.entities_below(node)).items()
         for kind in kinds
         for name in allowed[kind]
@@ -59,38 +59,102 @@ def assign_all(
     return assignments
 
 
-def start_for(runner: Runner, start: RunRequest, **given: str | None) -> RunRequest:
-    """`start` with PROCESS, ENTITY or SOURCE. A `--var` must not say otherwise."""
-    variables = dict(start.variables)
+def request_for(runner: Runner, request: RunRequest, **given: str | None) -> RunRequest:
+    """`request` with PROCESS, ENTITY or SOURCE. A `--var` must not say otherwise."""
+    variables = dict(request.variables)
     for name, value in given.items():
         if value is not None and variables.setdefault(name, value) != value:
             raise UsageError(f"--var {name} contradicts --{name.lower()}. Leave it out.")
     if source := given.get("SOURCE"):
         require_known("connection", source, runner.settings.connections)
-    return replace(start, variables=variables)
+    return replace(request, variables=variables)
 
 
 def run_assignments(
     runner: Runner,
     assignments: Sequence[Assignment],
-    start: RunRequest,
+    request: RunRequest,
     run: Callable[[Plan | Scenario, RunRequest], RunResult],
 ) -> Iterator[tuple[Assignment, RunResult | None]]:
     """One after another. A failure skips the rest of that entity's, whose result is then None."""
     runnables = {id(one.runnable): one.runnable for one in assignments}
     if problems := Checker(runner.catalog, runner.config).check(runnables.values()):
         raise InvalidFiles(problems)
-    starts = [_start(runner, start, one.decision) for one in assignments]
+    requests = list(_requests(runner, assignments, request))
     failed: set[str] = set()
-    for assignment, own_start in zip(assignments, starts, strict=True):
+    for assignment, own_request in zip(assignments, requests, strict=True):
         result = None
         if assignment.decision.entity not in failed and not runner.cancel_scope.stopped:
-            result = run(assignment.runnable, own_start)
+            result = run(assignment.runnable, own_request)
             if result.status == Status.ERROR:
                 failed.add(assignment.decision.entity)
         yield assignment, result
 
 
-def _start(runner: Runner, start: RunRequest, decision: Decision) -> RunRequest:
-    source = start.variables.get("SOURCE") or decision.source
-    return start_for(runner, start, PROCESS=decision.process, ENTITY=decision.entity, SOURCE=source)
+def _requests(
+    runner: Runner, assignments: Sequence[Assignment], request: RunRequest
+) -> Iterator[RunRequest]:
+    """Each carries the rest of its entity's work, so that its restart can go on with that."""
+    runtime = runner.runtime
+    given = runtime.stored(runtime.converted_input(request.variables))
+    for _, of_entity in groupby(assignments, key=lambda one: one.decision.entity):
+        decisions = [one.decision for one in of_entity]
+        work = tuple((decision.kind, decision.name) for decision in decisions)
+        for done, decision in enumerate(decisions, 1):
+            own = request_for(
+                runner,
+                request,
+                PROCESS=decision.process,
+                ENTITY=decision.entity,
+                SOURCE=request.variables.get("SOURCE") or decision.source,
+            )
+            yield replace(own, remaining=RemainingWork(work[done:], given) if work[done:] else None)
+
+
+@dataclass(frozen=True)
+class Continuation:
+    """The work of an entity that follows once its restarted job or routine has succeeded."""
+
+    assignments: list[Assignment]
+    request: RunRequest
+    notes: list[str]
+    """What is left out, and why."""
+
+
+def continuation(runner: Runner, restart: Restart) -> Continuation:
+    parameters, remaining = restart.parameters, restart.parameters.remaining
+    if remaining is None:
+        return Continuation([], RunRequest(), [])
+    facts, values = parameters.facts, parameters.variables.values
+    process, entity = str(values["PROCESS"]), str(values["ENTITY"])
+    try:
+        plan = execution_plan(runner, process)
+    except LoadwatchError as error:
+        return Continuation([], RunRequest(), [f"The rest of {entity}'s work is not run: {error}"])
+    assignments, notes = [], []
+    for kind, name in remaining.work:
+        decision = plan.decide(entity, kind, name)
+        since = run_since(
+            runner.journal, restart.number, name, kind == "jobs", facts.context, entity
+        )
+        if not decision.allowed:
+            notes.append(str(decision))
+        elif since is None:
+            assignments.append(_assignment(runner, decision))
+        elif since.status in SUCCEEDED:
+            notes.append(f"{name} is left out, as it has since run for {entity} as {since.id}.")
+        else:
+            notes.append(
+                f"{name} and the work after it are left out, as it has since been started for "
+                f"{entity} as {since.id} and has not ended well. See `loadwatch show {since.id}`."
+            )
+            break
+    variables = restart.runtime.restored(remaining.variables, restart.given)
+    request = RunRequest(variables, facts.context, parameters.agent, facts.due)
+    return Continuation(assignments, request, notes)
+
+
+def _assignment(runner: Runner, decision: Decision) -> Assignment:
+    catalog, name = runner.catalog, decision.name
+    runnable = catalog.plans[name] if decision.kind == "jobs" else catalog.scenario(name)
+    return Assignment(decision, runnable)

@@ -4,32 +4,42 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from monitor.common.clock import Clock
 from monitor.common.codes import status_word
 from monitor.common.database import explain
 from monitor.common.errors import InvalidFiles, LoadwatchError, UsageError
+from monitor.common.interval import Interval
 from monitor.common.settings.config import Config
 from monitor.runner.cancellation import CancelScope, Stop
-from monitor.runner.connections import Databases
+from monitor.runner.connections import Databases, dialect_lookup
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.checks import Checker
 from monitor.runner.definitions.loader import read_catalog, runner_settings
 from monitor.runner.definitions.plans import Plan
 from monitor.runner.definitions.scenarios import Scenario
+from monitor.runner.definitions.usage import due_facts
 from monitor.runner.engine import recovery
 from monitor.runner.engine.executors import Executor, SessionJob, ThreadExecutor
 from monitor.runner.engine.history import InstanceHistory
 from monitor.runner.engine.plan import PlanExecution
-from monitor.runner.engine.restarts import Restart, RestartAction, RestartOptions, require_failed
-from monitor.runner.engine.resuming import resumed
+from monitor.runner.engine.restarts import (
+    Restart,
+    RestartOptions,
+    plan_instance_restart,
+    plan_session_restart,
+    require_failed,
+    settle_doubts,
+)
+from monitor.runner.engine.resuming import corrected, resumed
 from monitor.runner.engine.runtime import Runtime, Values
 from monitor.runner.engine.worker import Worker
-from monitor.runner.journal import runs, stops, tables
+from monitor.runner.journal import runs, stops
 from monitor.runner.journal.records import (
     DEFAULT_AGENT,
     RunFacts,
@@ -37,9 +47,9 @@ from monitor.runner.journal.records import (
     RunResult,
     SessionRequest,
 )
-from monitor.runner.journal.runs import PlanInstance, RunLog, RunParameters
+from monitor.runner.journal.runs import RunLog, RunParameters
 from monitor.runner.journal.session_log import Disowned, JournalFailed
-from monitor.runner.journal.sessions import read_session, user_name
+from monitor.runner.journal.sessions import read_session, unfinished_sessions, user_name
 from monitor.runner.journal.store import open_journal
 
 __all__ = ["RestartOptions", "RunRequest", "RunResult", "Runner"]
@@ -50,15 +60,20 @@ _STOP_WAIT_SECONDS = 10
 
 
 class Runner:
-    """A context manager. Entering it opens the journal and clears up after dead processes."""
+    """One process's way to run, restart and stop work.
 
-    def __init__(self, config: Config, clock: Clock = time.time) -> None:
+    It is a context manager. Entering it opens the journal and clears up after dead processes.
+    """
+
+    def __init__(self, config: Config, clock: Clock = time.time, upgrade: bool = True) -> None:
+        """Without `upgrade` the journal keeps its format, and nothing must be started."""
+        self._upgrade = upgrade
         self.config, self.settings, self._clock = config, runner_settings(config), clock
         self.cancel_scope = CancelScope()
         """Stops everything that this runner has in hand."""
 
     def __enter__(self) -> Self:
-        self.journal = open_journal(self.config, self._clock)
+        self.journal = open_journal(self.config, self._clock, self._upgrade)
         self.worker = Worker(self.journal)
         self.databases = Databases(self.config, self.worker.id)
         self.worker.start()
@@ -84,7 +99,7 @@ class Runner:
     def run(
         self,
         target: str | Plan | Scenario,
-        start: RunRequest | None = None,
+        request: RunRequest | None = None,
         on_start: OnStart | None = None,
     ) -> RunResult:
         """Runs a plan or scenario to its end. `on_start` is told the id as soon as there is one."""
@@ -92,27 +107,28 @@ class Runner:
         runnable = runtime.catalog.runnable(target) if isinstance(target, str) else target
         self._check(runtime, [runnable])
         if isinstance(runnable, Plan):
-            launch = self.launch(runnable, start or RunRequest())
+            launch = self.launch(runnable, request or RunRequest())
             assert launch
             return launch(on_start)
-        parameters, given = self._parameters(runtime, start or RunRequest(), None)
+        parameters, given = self._parameters(runtime, request or RunRequest(), None)
         facts = parameters.facts
-        request = SessionRequest(
+        session = SessionRequest(
             runnable.name,
             runnable.version,
             facts.context,
             parameters.agent,
             facts,
             parameters.variables,
+            remaining=parameters.remaining,
         )
-        return self._run_session(runtime, SessionJob(runnable, request, given, on_open=on_start))
+        return self._run_session(runtime, SessionJob(runnable, session, given, on_open=on_start))
 
     def launch(
-        self, plan: Plan, start: RunRequest, claim: Callable[[Connection], bool] | None = None
+        self, plan: Plan, request: RunRequest, claim: Callable[[Connection], bool] | None = None
     ) -> Callable[[OnStart | None], RunResult] | None:
         """Journals a new instance, in one transaction with `claim`, and gives what runs it."""
         runtime = self.runtime
-        parameters, given = self._parameters(runtime, start, plan)
+        parameters, given = self._parameters(runtime, request, plan)
         executor = self._executor(runtime, plan)
         with self.journal.writing() as connection:
             if claim and not claim(connection):
@@ -124,26 +140,49 @@ class Runner:
             runtime, log, InstanceHistory(), given, executor, on_start
         )
 
-    def preview(self, number: int, options: RestartOptions) -> list[RestartAction]:
-        """What `restart` would do."""
-        return self._consider(self.runtime, number, options)[0].actions
+    def plan_restart(self, number: int, options: RestartOptions) -> Restart:
+        """What a restart would do. It writes nothing."""
+        runtime = self.runtime
+        status, _, is_plan = self._state(number)
+        require_failed(f"{'Instance' if is_plan else 'Session'} {number}", status)
+        if instance := runs.read_instance(self.journal, number):
+            if not _wait_until(lambda: not unfinished_sessions(self.journal, number)):
+                raise UsageError(
+                    f"Instance {number} still has a session running. Wait, or stop it."
+                )
+            latest = runs.latest_run(self.journal, number)
+            require_failed(f"Instance {number}", latest.status)
+            restart = plan_instance_restart(runtime, instance, latest.nb_run + 1, options)
+        else:
+            row = read_session(self.journal, number)
+            if row.lw_root != number and self._is_live(row.lw_root):
+                raise UsageError(
+                    f"Session {number} is part of {row.lw_root}, which is still running."
+                )
+            restart = plan_session_restart(runtime, row, options)
+        self._check(runtime, restart.scenarios)
+        return restart
 
-    def restart(
-        self, number: int, options: RestartOptions | None = None, on_start: OnStart | None = None
-    ) -> RunResult:
-        runtime, options = self.runtime, options or RestartOptions()
-        restart, instance, run_number = self._consider(runtime, number, options)
-        restart.settle_doubts()
-        secrets = runtime.converted(options.secrets)
-        if instance is None:
-            handle = resumed(runtime, read_session(self.journal, number), "failed_task")
-            job = SessionJob(restart.scenarios[0], handle, secrets, on_open=on_start)
+    def restart(self, restart: Restart, on_start: OnStart | None = None) -> RunResult:
+        if restart.refusal:
+            raise UsageError(restart.refusal)
+        runtime, history = restart.runtime, settle_doubts(restart)
+        if restart.instance is None:
+            handle = resumed(runtime, read_session(self.journal, restart.number), "failed_task")
+            handle = corrected(handle, runtime.stored(restart.given))
+            request = replace(handle.request, remaining=restart.parameters.remaining)
+            job = SessionJob(
+                restart.scenarios[0],
+                replace(handle, request=request),
+                restart.given,
+                on_open=on_start,
+            )
             return self._run_session(runtime, job)
-        executor = self._executor(runtime, instance.plan)
-        log = RunLog(self.journal, instance, run_number)
+        executor = self._executor(runtime, restart.instance.plan)
+        log = RunLog(self.journal, restart.instance, restart.run_number)
         with self.journal.writing() as connection:
             log.open(connection, self.worker.id, restart.complete)
-        return self._run_plan(runtime, log, restart.history, secrets, executor, on_start)
+        return self._run_plan(runtime, log, history, restart.given, executor, on_start)
 
     def stop(self, number: int, immediate: bool) -> str:
         """Gives its status once its process has taken note or, if `immediate`, has ended it."""
@@ -157,8 +196,7 @@ class Runner:
             ticket = stops.stop_session(self.journal, number, stop) or ticket
 
         def is_obeyed() -> bool:
-            with self.journal.reading() as connection:
-                is_noted = not stops.is_pending(connection, ticket)
+            is_noted = ticket not in dict(stops.pending_stops(self.journal))
             return (is_noted and not immediate) or self._state(number)[1] != ticket
 
         with suppress(UsageError):  # Its log settings can delete a session as it ends.
@@ -168,9 +206,7 @@ class Runner:
 
     def _state(self, number: int) -> tuple[str, int | None, bool]:
         """Its status, its ticket while it is unfinished, and whether it is a plan's instance."""
-        with self.journal.reading() as connection:
-            run = runs.latest_run(connection, number)
-        if run:
+        if run := runs.latest_run(self.journal, number):
             return run.status, None if run.end_date else run.lw_ticket, True
         if row := read_session(self.journal, number):
             return row.sess_status, None if row.sess_end else row.lw_ticket, False
@@ -178,50 +214,10 @@ class Runner:
             f"There is no plan instance or session {number}. See `loadwatch sessions`."
         )
 
-    def _consider(
-        self, runtime: Runtime, number: int, options: RestartOptions
-    ) -> tuple[Restart, PlanInstance | None, int]:
-        for name in options.secrets:
-            if not runtime.catalog.variable(name).secret:
-                raise UsageError(
-                    f"A restart keeps its variables. Only a secret is given again, not {name}."
-                )
-        restart = Restart(runtime, options, runtime.converted(options.secrets))
-        status, _, is_plan = self._state(number)
-        require_failed(f"{'Instance' if is_plan else 'Session'} {number}", status)
-        instance, run_number = runs.read_instance(self.journal, number), 0
-        if instance:
-            if not _wait_until(lambda: not self._has_live_sessions(number)):
-                raise UsageError(
-                    f"Instance {number} still has a session running. Wait, or stop it."
-                )
-            with self.journal.reading() as connection:
-                latest = runs.latest_run(connection, number)
-            require_failed(f"Instance {number}", latest.status)
-            run_number = latest.nb_run + 1
-            restart.consider_instance(instance)
-        else:
-            row = read_session(self.journal, number)
-            if row.lw_root != number and self._is_live(row.lw_root):
-                raise UsageError(
-                    f"Session {number} is part of {row.lw_root}, which is still running."
-                )
-            restart.consider_session(row)
-        self._check(runtime, restart.scenarios)
-        return restart, instance, run_number
-
     def _is_live(self, number: int) -> bool:
         with suppress(UsageError):
             return self._state(number)[1] is not None
         return False
-
-    def _has_live_sessions(self, instance: int) -> bool:
-        session = tables.session.c
-        query = select(session.sess_no).where(
-            tables.UNFINISHED_SESSION, session.lw_root == instance
-        )
-        with self.journal.reading() as connection:
-            return connection.scalar(query.limit(1)) is not None
 
     def _check(self, runtime: Runtime, runnables: Iterable[Plan | Scenario]) -> None:
         """A mistake in a definition that is not used must not hold up the night's loads."""
@@ -229,21 +225,30 @@ class Runner:
             raise InvalidFiles(problems)
 
     def _parameters(
-        self, runtime: Runtime, start: RunRequest, plan: Plan | None
+        self, runtime: Runtime, request: RunRequest, plan: Plan | None
     ) -> tuple[RunParameters, Values]:
-        context = start.context or self.settings.context
+        context = request.context or self.settings.context
         if problem := self.settings.context_problem(context):
             raise UsageError(problem)
+        given = runtime.converted_input(request.variables)
         try:
-            given = runtime.converted(start.variables)
             # Defaults are journalled too, so that a restart is not affected by an edit of them.
             initial = {n: v.initial() for n, v in runtime.catalog.variables.items() if not v.secret}
         except LoadwatchError as error:
             raise UsageError(str(error)) from None
         values = {name: value for name, value in initial.items() if value is not None} | given
-        due = start.due or self.journal.date().replace(microsecond=0)
+        due = request.due or self.journal.date().replace(microsecond=0)
         facts = RunFacts(context, due, plan=plan.name if plan else None)
-        return RunParameters(facts, start.agent or DEFAULT_AGENT, runtime.stored(values)), given
+        dialect_of = dialect_lookup(self.config, context)
+        parameters = RunParameters(
+            facts=facts,
+            agent=request.agent or DEFAULT_AGENT,
+            variables=runtime.stored(values),
+            given=tuple(given),
+            due_facts=due_facts(runtime.catalog, plan, dialect_of) if plan else (),
+            remaining=request.remaining,
+        )
+        return parameters, given
 
     def _executor(self, runtime: Runtime, plan: Plan | None) -> Executor:
         limit = plan.max_sessions if plan else None
@@ -258,16 +263,16 @@ class Runner:
         runtime: Runtime,
         log: RunLog,
         history: InstanceHistory,
-        secrets: Values,
+        given: Values,
         executor: Executor,
         on_start: OnStart | None,
     ) -> RunResult:
         if on_start:
             on_start(log.instance.id)
-        variables = runtime.restored(log.instance.parameters.variables, secrets)
+        variables = runtime.restored(log.instance.parameters.variables, given)
         with _explained(), closing(executor):
             return PlanExecution(runtime, log, history, executor).run(
-                variables, secrets, self.cancel_scope
+                variables, given, self.cancel_scope
             )
 
     def _run_session(self, runtime: Runtime, job: SessionJob) -> RunResult:
@@ -288,7 +293,7 @@ def _explained() -> Iterator[None]:
 
 
 def _wait_until(condition: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + _STOP_WAIT_SECONDS
-    while not (is_met := condition()) and time.monotonic() < deadline:
+    patience = Interval.started(_STOP_WAIT_SECONDS)
+    while not (is_met := condition()) and not patience.is_due:
         time.sleep(0.05)
     return is_met

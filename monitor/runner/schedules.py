@@ -2,47 +2,45 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection
 
 from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.plans import Plan, Schedule
-from monitor.runner.journal import tables
 from monitor.runner.journal.records import RunRequest
-from monitor.runner.journal.store import Journal, insert_for
-
-_table = tables.schedule
+from monitor.runner.journal.schedules import (
+    ScheduleKey,
+    claim_time,
+    register_schedules,
+    settled_times,
+)
+from monitor.runner.journal.store import Journal
 
 
 @dataclass(frozen=True)
 class DueRun:
+    """A time of a schedule that has come, and that no agent had served when it was read."""
+
     plan: Plan
-    start: RunRequest
-    key: str
+    request: RunRequest
+    key: ScheduleKey
     instant: float
     may_overlap: bool
 
     def claim(self, connection: Connection) -> bool:
-        """Takes the time for this agent, unless another has, or the plan is in its own way."""
-        connection.execute(select(tables.counter).with_for_update())
-        run = tables.run.c
-        same = (run.load_plan_name == self.plan.name) & (run.context_code == self.start.context)
-        running = select(run.i_lp_inst).where(tables.UNFINISHED_RUN, same)
-        if not self.may_overlap and connection.scalar(running.limit(1)):
-            return False
-        open_still = (_table.c.schedule_key == self.key) & (_table.c.settled_until < self.instant)
-        settle = update(_table).where(open_still).values(settled_until=self.instant)
-        return bool(connection.execute(settle).rowcount)
+        context = None if self.may_overlap else self.request.context
+        return claim_time(connection, self.key, self.instant, unless_running_in=context)
 
 
 class Timetable:
+    """One agent's enabled schedules. It reads the journal only when one of them may be due."""
+
     def __init__(self, journal: Journal, default_context: str) -> None:
         self._journal, self._context = journal, default_context
         self._up_since = journal.clock()
-        self._entries: dict[str, tuple[Plan, Schedule]] = {}
-        self._quiet_until: dict[str, float] = {}
+        self._entries: dict[ScheduleKey, tuple[Plan, Schedule]] = {}
+        self._quiet_until: dict[ScheduleKey, float] = {}
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -50,30 +48,21 @@ class Timetable:
     def use(self, catalog: Catalog) -> None:
         """A schedule that is new, or enabled again, has missed nothing."""
         written = {_key(p, s): (p, s) for p in catalog.plans.values() for s in p.schedule}
-        entries = {key: entry for key, entry in written.items() if entry[1].enabled}
-        with self._journal.writing() as connection:
-            for key in (self._entries.keys() | written.keys()) - entries.keys():
-                connection.execute(delete(_table).where(_table.c.schedule_key == key))
-            if entries:
-                now = self._journal.clock()
-                add = insert_for(connection.dialect.name, _table).on_conflict_do_nothing()
-                connection.execute(
-                    add, [{"schedule_key": k, "settled_until": now} for k in entries]
-                )
-        self._entries, self._quiet_until = entries, {}
+        enabled = {key: schedule.enabled for key, (_, schedule) in written.items()}
+        plans = catalog.plans.keys() | {key.plan for key in self._entries}
+        register_schedules(self._journal, plans, enabled)
+        self._entries = {key: entry for key, entry in written.items() if enabled[key]}
+        self._quiet_until = {}
 
-    def due(self) -> Iterator[DueRun]:
+    def due(self) -> tuple[list[DueRun], list[str]]:
+        """The runs to start, and the plans whose schedule another agent has since replaced."""
         now = self._journal.clock()
         keys = [key for key in self._entries if self._quiet_until.get(key, 0) <= now]
-        if not keys:
-            return
-        with self._journal.reading() as connection:
-            settled = {r.schedule_key: r.settled_until for r in connection.execute(select(_table))}
-        for key in filter(settled.__contains__, keys):
-            if due := self._next(key, settled[key], now):
-                yield due
+        settled = settled_times(self._journal) if keys else {}
+        runs = (self._next(key, settled[key], now) for key in keys if key in settled)
+        return [run for run in runs if run], [key.plan for key in keys if key not in settled]
 
-    def _next(self, key: str, settled: float, now: float) -> DueRun | None:
+    def _next(self, key: ScheduleKey, settled: float, now: float) -> DueRun | None:
         plan, schedule = self._entries[key]
         cron, zone = schedule.cron, self._journal.repository.timezone
         if schedule.missed == "skip":
@@ -88,11 +77,13 @@ class Timetable:
         is_catching_up = is_behind and schedule.missed == "all"
         may_overlap = (schedule.overlap or plan.concurrency is not None) and not is_catching_up
         context = schedule.context or self._context
-        start = RunRequest(schedule.variables, context, schedule.agent, self._journal.date(instant))
-        return DueRun(plan, start, key, instant, may_overlap)
+        request = RunRequest(
+            schedule.variables, context, schedule.agent, self._journal.date(instant)
+        )
+        return DueRun(plan, request, key, instant, may_overlap)
 
 
-def _key(plan: Plan, schedule: Schedule) -> str:
+def _key(plan: Plan, schedule: Schedule) -> ScheduleKey:
     details = json.dumps([schedule.context, schedule.variables], sort_keys=True)
     digest = hashlib.sha256(details.encode()).hexdigest()[:8]
-    return f"{plan.name} | {schedule.cron.expression} | {digest}"
+    return ScheduleKey(plan.name, schedule.cron.expression, digest)

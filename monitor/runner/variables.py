@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from monitor.common.errors import LoadwatchError
 from monitor.common.masking import MASK, remember_secret
+from monitor.common.settings.document import is_written_as_null
 from monitor.common.settings.values import Model
 from monitor.runner import sqltext
 from monitor.runner.values import COUNTERS, DialectOf, Use
@@ -47,7 +48,10 @@ class Variable(Model):
         "text", description="A date is `2027-01-31`, with or without a time."
     )
     default: str | None = Field(
-        None, coerce_numbers_to_str=True, description="Its value unless one is given."
+        None,
+        coerce_numbers_to_str=True,
+        description="Its value unless one is given. Without one, binding it is an error "
+        "until it is set. `null` makes it null instead.",
     )
     env: str | None = Field(
         None, description="An environment variable that, where it is set, replaces `default`."
@@ -57,6 +61,11 @@ class Variable(Model):
     refresh: str | None = Field(
         None, description="A query. The first column of its first row becomes the value."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_null_default(cls, data: Any) -> Any:
+        return {**data, "default": None} if is_written_as_null(data, "default") else data
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -78,6 +87,10 @@ class Variable(Model):
                 yield from (Use("bind", name, "refresh") for name in query.binds)
             except ValueError as error:
                 yield Use("mistake", f"{error}.", "refresh")
+
+    @property
+    def has_initial(self) -> bool:
+        return "default" in self.model_fields_set or (self.env or "") in os.environ
 
     def initial(self) -> Value:
         return self.convert(os.environ.get(self.env, self.default) if self.env else self.default)

@@ -1,5 +1,6 @@
 """Schedules, on a clock that the tests move."""
 
+import shutil
 import signal
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -189,3 +190,33 @@ def test_an_agent_with_its_watcher_mails_a_bad_edit_and_closes_the_alert_once_me
     watched.plan("{run: A}")
     wait_for(lambda: not watched.cli("alerts", "--json").json, interval=0.2)
     assert len(smtp.mails) == 1
+
+
+def test_editing_a_schedules_variable_keeps_its_missed_times(calendar):
+    schedule = "{{cron: '0 2 * * *', missed: all, variables: {{V: {}}}}}".format
+    calendar.schedule(schedule("old"))
+    calendar.agent("01-01 12:00")
+    calendar.schedule(f"[{schedule('new')}, {{cron: '0 3 * * *', missed: all}}]")
+    calendar.tick("01-03 12:00", calendar.agent("01-03 12:00"))
+    assert calendar.project.trace == [f"2027-01-0{day} 02:00:00=new" for day in (2, 3)]
+
+
+def test_an_agent_with_a_stale_schedule_does_not_fire_it_too_and_says_so(calendar):
+    calendar.schedule("{cron: '0 2 * * *', variables: {V: old}}")
+    stale = calendar.agent("01-01 12:00")
+    shutil.copytree(calendar.project.plans, calendar.project.folder / "edited")
+    plan = calendar.project.folder / "edited" / "plan.yaml"
+    plan.write_text(plan.read_text().replace("old", "new"))
+    calendar.project.configure(definitions="edited")
+    calendar.tick("01-02 01:00", stale, calendar.agent("01-01 13:00"))
+    assert calendar.project.trace == ["2027-01-02 02:00:00=new"]
+    assert (
+        "another agent has other schedules" in stale.troubles["Scheduled plans cannot be started"]
+    )
+
+
+def test_an_agent_purges_the_journal(project):
+    project.plan("{run: A}", keep="1ms")
+    project.run()
+    project.spawn("agent")
+    wait_for(lambda: not project.sessions)

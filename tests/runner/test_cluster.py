@@ -1,8 +1,10 @@
 """The same definitions, with sessions queued for agents."""
 
+import shutil
 import threading
 
 import pytest
+from procrastinate.schema import SchemaManager
 
 from monitor.common.codes import WORKER_DIED
 from monitor.runner.agent import Agent
@@ -130,3 +132,40 @@ def test_a_run_and_its_agent_sit_out_a_restart_of_the_repository(cluster, postgr
     wait_for(lambda: is_gone(pid))
     postgres.start()
     assert (run.result().status, cluster.trace) == ("D", ["HOLD", "A"])
+
+
+def test_an_agent_with_stale_definitions_runs_nothing_of_a_newer_run(cluster):
+    cluster.scenario("call: A")
+    cluster.plan("{run: S}")
+    cluster.agent()
+    shutil.copytree(cluster.plans, cluster.folder / "edited")
+    stock = cluster.folder / "edited" / "stock.yaml"
+    stock.write_text(stock.read_text().replace("'A'", "'new A'"))
+    cluster.configure(definitions="edited")
+    assert ("has other definitions of S" in cluster.run().err, cluster.trace) == (True, [])
+    assert cluster.run("B").letter == "D"
+
+
+def test_a_run_keeps_its_definitions_when_they_are_edited_meanwhile(cluster):
+    cluster.scenario("call: A")
+    cluster.plan("{run: HOLD}, {run: S}")
+    cluster.agent()
+    run = cluster.start()
+    cluster.held()
+    cluster.scenario("call: B")
+    cluster.release()
+    assert (run.result().status, cluster.run("S").letter) == ("D", "D")
+    assert cluster.trace == ["HOLD", "A", "B"]
+
+
+def test_the_queues_tables_follow_an_upgrade_of_procrastinate(cluster, monkeypatch, tmp_path):
+    cluster.agent()
+    cluster.run("A")
+    cluster.journal("delete from lw_queue_version")  # As in format 0001.
+    newer = shutil.copytree(SchemaManager.get_migrations_path(), tmp_path / "migrations")
+    (newer / "99.00.00_01_add.sql").write_text("alter table procrastinate_jobs add later int;")
+    with monkeypatch.context() as upgraded:
+        upgraded.setattr(SchemaManager, "get_migrations_path", lambda: str(newer))
+        assert (cluster.run("B").letter, cluster.run("C").letter) == ("D", "D")
+    assert cluster.column("select count(later) from procrastinate_jobs") == [0]
+    assert "from a newer Procrastinate" in cluster.cli("run", "A").err

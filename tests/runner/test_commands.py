@@ -97,3 +97,27 @@ def test_on_a_terminal_a_run_shows_what_it_has_in_hand(project):
     project.release()
     assert process.communicate()[0] == "1 ended: done.\n"
     os.close(screen)
+
+
+def test_a_range_of_due_days_runs_in_order_and_stops_at_a_failure(project):
+    project.scenario(
+        "evaluate: run.day == '2027-02-01' and not V, if_false: Load",
+        "raise: No data",
+        "name: Load, connection: dw, sql: 'insert into trace values (:run.due, null)'",
+    )
+    project.plan("{run: S}")
+    outcome = project.cli("run", "P", "--due", "2027-01-30 02:00..2027-02-03", "--json")
+    assert (outcome.status, outcome.json["status"]) == (1, "E")
+    assert [run["status"] for run in outcome.json["runs"]] == ["D", "D", "E", None, None]
+    assert "--due 2027-02-02T02:00:00..2027-02-03" in outcome.err
+    assert project.cli("restart", outcome.json["runs"][2]["id"], "--var", "V=1").status == 0
+    assert project.cli("run", "P", "--due", "2027-02-02T02:00:00..2027-02-03").status == 0
+    days = ["01-30", "01-31", "02-01", "02-02", "02-03"]
+    assert project.trace == [f"2027-{day} 02:00:00" for day in days]
+
+
+@pytest.mark.parametrize(
+    "due", ["soon", "2027-01-02..2027-01-01", "2000-01-01..2027-01-01", "2027-01-01T02:00Z"]
+)
+def test_a_bad_due_time_is_refused(project, due):
+    assert (project.cli("run", "A", "--due", due).status, project.trace) == (2, [])

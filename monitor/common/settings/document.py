@@ -42,6 +42,11 @@ class _List(list[Any]):
     lines: list[int]
 
 
+def is_written_as_null(data: Any, key: str) -> bool:
+    """Whether a mapping that was read has this key with no value. It is left out of the data."""
+    return isinstance(data, _Mapping) and key in data.lines and key not in data
+
+
 @dataclass(frozen=True)
 class Document:
     path: Path

@@ -3,17 +3,34 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from pydantic import BaseModel
+
+from monitor.runner.definitions.catalog import Catalog
 from monitor.runner.definitions.scenarios import Scenario
+from monitor.runner.definitions.usage import reached
 from monitor.runner.steps.base import ScenarioStep, Task
 from monitor.runner.values import DialectOf
 
 # Changing these does not change what a finished step has done.
 _NOT_THE_WORK = {*ScenarioStep.model_fields, "if_true", "if_false", "folder", "sql_file"}
+_DIFFERS_BY_MACHINE: dict[str, Any] = {"folder": True, "sql_file": True, "mail": {"folder"}}
+_FIELDS_OF_0001 = frozenset(
+    """
+    arguments assignments attach bcc body by call cc command connection counter description
+    dimension dimensions document env evaluate folder given headers http if_false if_true
+    ignore_errors into key ko load log log_level lookups mail max_errors message method name ok
+    on_failure procedure process python query refresh replace retries retry_delay source split sql
+    sql_file subject surrogate_key table target timeout to transaction unknown value version
+    """.split()  # noqa: SIM905
+)
 
 
 @dataclass(frozen=True, slots=True)
 class PlannedStep:
+    """A step with its tasks, and a digest that changes if the work that it does is edited."""
+
     name: str
     step: ScenarioStep
     tasks: Sequence[Task]
@@ -25,6 +42,8 @@ class PlannedStep:
 
 @dataclass(frozen=True, slots=True)
 class Blueprint:
+    """A scenario as one session runs it, with its SQL files read and split into tasks."""
+
     number: int
     """Its SB_NO, which follows from its content."""
     scenario: Scenario
@@ -36,10 +55,39 @@ def blueprint_of(scenario: Scenario, dialect_of: DialectOf) -> Blueprint:
     steps = []
     for name, step in zip(scenario.step_names, scenario.steps, strict=True):
         tasks = step.tasks(dialect_of)
-        work = step.model_dump_json(exclude=_NOT_THE_WORK)
+        left_out = _unused_additions(step) | dict.fromkeys(_NOT_THE_WORK, True)
+        work = step.model_dump_json(exclude=left_out)
         steps.append(PlannedStep(name, step, tasks, _digest([work, *(t.text for t in tasks)])))
     whole = _digest([scenario.name, scenario.version, *(s.name + s.digest for s in steps)])
     return Blueprint(int(whole[:15], 16), scenario, steps)
+
+
+def fingerprint(catalog: Catalog, scenario: Scenario, dialect_of: DialectOf) -> str:
+    """The same on two machines if both would run the scenario and its calls in the same way."""
+    parts = []
+    for definition, _ in reached(catalog, scenario, dialect_of):
+        if isinstance(definition, Scenario):
+            for planned in blueprint_of(definition, dialect_of).steps:
+                parts.append(planned.step.model_dump_json(exclude=_DIFFERS_BY_MACHINE))
+                parts += [task.text for task in planned.tasks]
+        else:
+            parts.append(definition.model_dump_json(exclude={"description"}))
+    return _digest(parts)
+
+
+def _unused_additions(value: Any) -> dict[Any, Any]:
+    """The unused fields, at any depth, that came after format 0001, as pydantic's `exclude`.
+
+    Digests are stored, so a new option must not make an old session's steps look changed.
+    """
+    if isinstance(value, BaseModel):
+        unused = type(value).model_fields.keys() - _FIELDS_OF_0001 - value.model_fields_set
+        return _unused_additions(dict(value)) | dict.fromkeys(unused, True)
+    if isinstance(value, tuple):
+        value = dict(enumerate(value))
+    if not isinstance(value, dict):
+        return {}
+    return {key: found for key, inner in value.items() if (found := _unused_additions(inner))}
 
 
 def _digest(texts: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from monitor.common.plan_tree import StepType
 from monitor.runner.definitions.plans import (
     Branch,
     CaseStep,
@@ -19,9 +20,10 @@ Place = tuple[str | int, ...]
 
 @dataclass(slots=True, eq=False)
 class Node:
+    """A step of a plan's definition, with its number."""
+
     id: int
-    type: str
-    """ODI's code for the kind of step."""
+    type: StepType
     name: str
     step: Switchable
     place: Place
@@ -36,6 +38,8 @@ class Node:
 
 
 class Tree:
+    """Numbers the steps of a plan's definition: the root's first, and then the exceptions'."""
+
     def __init__(self, plan: Plan) -> None:
         self.nodes: list[Node] = []
         self.root = self._add(plan.root, ("root",), "root_step")
@@ -57,18 +61,18 @@ class Tree:
 
 def _parts(
     step: Switchable, is_exception: bool
-) -> tuple[str, str, dict[str, tuple[Switchable, ...]]]:
+) -> tuple[StepType, str, dict[str, tuple[Switchable, ...]]]:
     match step:
         case RunStep():
-            return "RS", step.run, {}
+            return StepType.RUN, step.run, {}
         case SerialStep():
-            return "SE", "Serial", {"serial": step.serial}
+            return StepType.SERIAL, "Serial", {"serial": step.serial}
         case ParallelStep():
-            return "PA", "Parallel", {"parallel": step.parallel}
+            return StepType.PARALLEL, "Parallel", {"parallel": step.parallel}
         case CaseStep():
             otherwise = (step.otherwise,) if step.otherwise else ()
-            return "CS", f"Case {step.case}", {"when": step.when, "else": otherwise}
+            return StepType.CASE, f"Case {step.case}", {"when": step.when, "else": otherwise}
         case When():
-            return "CW", f"When {step.test}", {"then": step.then}
+            return StepType.WHEN, f"When {step.test}", {"then": step.then}
     assert isinstance(step, Branch)
-    return "EX" if is_exception else "CE", "Else", {"steps": step.steps}
+    return StepType.EXCEPTION if is_exception else StepType.ELSE, "Else", {"steps": step.steps}

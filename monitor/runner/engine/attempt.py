@@ -1,5 +1,6 @@
 """One try at a step: its tasks, its transaction, and the journal's entries around the commit."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Protocol
@@ -18,9 +19,11 @@ from monitor.runner.engine.scope import VariableScope
 from monitor.runner.journal.records import CommittedTasks, Progress
 from monitor.runner.journal.session_log import LogEntry, SessionLog
 from monitor.runner.journal.sessions import SessionHandle
-from monitor.runner.steps.base import StepFailed
+from monitor.runner.steps.base import Login, StepFailed
 from monitor.runner.values import Counts
 from monitor.runner.variables import Value, Variable
+
+log = logging.getLogger(__name__)
 
 _COUNTS_SHOWN_SECONDS = 0.5
 _TRACKING_LEVEL = 6
@@ -66,6 +69,8 @@ class StepAttempt:
         self._uncommitted: list[LogEntry] = []
         self._pending = Counts()
         self._has_unshown_counts = False
+        self._writes_elsewhere = False
+        """Whether a subprocess has connections of its own."""
 
     def run(self) -> Fault | None:
         tasks = self._planned.tasks
@@ -76,9 +81,12 @@ class StepAttempt:
             self._uncommitted.append(task := self._log.begin_task(self.entry, self._index))
             if connection := vars(self._planned.step).get("connection"):
                 self._log.change(task, def_conn_name=self._scope.connection_name(connection))
+            if source := task.row["col_conn_name"]:
+                self._log.change(task, col_conn_name=self._scope.connection_name(source))
             try:
                 self._perform()
             except Exception as error:
+                log.debug("A task of step %s failed.", self._planned.name, exc_info=True)
                 if fault := self._failed(task, error):
                     return fault
             else:
@@ -94,12 +102,15 @@ class StepAttempt:
             tasks[index].perform(self)
         if self._connections.has_writes and not tasks[index].alone:
             self.cancel_scope.check()  # An immediate stop rolls back whatever it still can.
-        rejected = self._through(index).counts.errors
-        if step.max_errors is not None and rejected > step.max_errors:
-            raise StepFailed(f"{rejected} rows were rejected, and {step.max_errors} are allowed.")
+        self._check_rejects()
         is_last = index + 1 == len(tasks)
         if is_last or step.ignore_errors or tasks[index].alone or tasks[index + 1].alone:
             self._commit()
+
+    def _check_rejects(self) -> None:
+        rejected, allowed = self._through(self._index).counts.errors, self._planned.step.max_errors
+        if allowed is not None and rejected > allowed:
+            raise StepFailed(f"{rejected} rows were rejected, and {allowed} are allowed.")
 
     def _commit(self) -> None:
         reached = self._through(self._index)
@@ -118,7 +129,8 @@ class StepAttempt:
         fault = fault_of(error, self.cancel_scope)
         fault = replace(fault, cause=self._session.runtime.journal.text(fault.cause))
         # A refused commit is an answer. A connection that was lost during it leaves the doubt.
-        if not (isinstance(error, DBAPIError) and error.connection_invalidated):
+        is_lost = isinstance(error, DBAPIError) and error.connection_invalidated
+        if not (is_lost or self._writes_elsewhere):
             self._progress.committing = None
         self._roll_back()
         if self._forgives and not self._progress.committing and not self._session.is_cut_short:
@@ -138,7 +150,7 @@ class StepAttempt:
         return fault
 
     def _roll_back(self) -> None:
-        if self._connections.has_writes:
+        if self._connections.has_writes or self._writes_elsewhere:
             for task in self._uncommitted:
                 note = None if self._progress.committing else "Rolled back."
                 self._log.change(task, Counts(), execution_summary=note)
@@ -170,6 +182,9 @@ class StepAttempt:
     def bind(self, name: str) -> Any:
         return self._scope.bind(name)
 
+    def is_unset(self, name: str) -> bool:
+        return self._scope.is_unset(name)
+
     def assign(self, values: Mapping[str, Any]) -> None:
         runtime = self._session.runtime
         self._scope.changed |= (converted := runtime.converted(values))
@@ -179,6 +194,10 @@ class StepAttempt:
             self.note("\n".join(f"{name}={shown.get(name, MASK)}" for name in converted))
 
     def refresh(self, variable: str) -> None:
+        runtime = self._session.runtime
+        declared = runtime.catalog.variable(variable)
+        if declared.refresh and declared.connection:
+            self._log.change(self._uncommitted[-1], def_txt=runtime.journal.text(declared.refresh))
         self.assign(
             {variable: self._scope.refreshed(variable, self._connections, self.cancel_scope)}
         )
@@ -187,11 +206,27 @@ class StepAttempt:
         self._session.call(scenario, version, values, self.cancel_scope)
 
     def connection(self, name: str, mode: Mode = "write") -> Connection:
+        return self._connections.use(self._noted(name), mode, self.cancel_scope)
+
+    def login(self, name: str) -> Login:
+        runtime, name = self._session.runtime, self._noted(name)
+        self._writes_elsewhere = True
+        database = runtime.databases.database(name, self._session.handle.request.context)
+        return Login(name, database, runtime.worker.id)
+
+    def begin_commit(self) -> None:
+        self.check_stop()
+        self._check_rejects()
+        self._progress.committing = self._through(self._index)
+        self._flush()
+
+    def _noted(self, name: str) -> str:
+        """The real name of a connection. The task's first is journalled as its target."""
         name, task = self._scope.connection_name(name), self._uncommitted[-1]
         if task.row["def_conn_name"] is None:
             self._log.change(task, def_conn_name=name)
             self._flush()  # Should this process die, its statement is looked for there.
-        return self._connections.use(name, mode, self.cancel_scope)
+        return name
 
     def count(self, inserts: int = 0, updates: int = 0, deletes: int = 0, errors: int = 0) -> None:
         if inserts or updates or deletes or errors:

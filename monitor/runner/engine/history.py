@@ -13,13 +13,16 @@ _NEVER_STARTED = StepHistory()
 
 @dataclass(frozen=True)
 class InstanceHistory:
-    """Throughout, `afresh` says that a step above restarts all of its children."""
+    """The earlier runs of an instance, step by step.
+
+    Throughout, `afresh` says that a step above restarts all of its children.
+    """
 
     steps: dict[int, StepHistory] = field(default_factory=dict)
     sessions: dict[int, Any] = field(default_factory=dict)
     """The rows of the sessions of steps that are not done."""
     forced: dict[int, str] = field(default_factory=dict)
-    """Restart types that the user has chosen for single sessions."""
+    """By session, the restart type that replaces its step's own."""
 
     def of(self, node: Node) -> StepHistory:
         return self.steps.get(node.id, _NEVER_STARTED)
@@ -28,9 +31,9 @@ class InstanceHistory:
         earlier = self.of(node)
         if earlier.is_marked or afresh:
             return earlier.is_marked
-        # Its session may have been restarted by itself, and have succeeded.
         session = self.sessions.get(earlier.session or 0)
-        return earlier.is_done or (session is not None and session.sess_status in SUCCEEDED)
+        has_succeeded = session is not None and session.sess_status in SUCCEEDED
+        return earlier.is_done or earlier.is_session_done or has_succeeded
 
     def resumes(self, node: Node, afresh: bool) -> tuple[Any, str] | None:
         """The session to take up again, and how."""

@@ -15,7 +15,7 @@ from monitor.runner.definitions.tree import Node
 from monitor.runner.engine.executors import Executor, SessionJob
 from monitor.runner.engine.faults import fault_of
 from monitor.runner.engine.history import InstanceHistory, restarts_all
-from monitor.runner.engine.resuming import resumed
+from monitor.runner.engine.resuming import corrected, resumed
 from monitor.runner.engine.runtime import Runtime, Values
 from monitor.runner.engine.scope import VariableScope
 from monitor.runner.engine.slots import Slots
@@ -39,6 +39,8 @@ _FAILED_CHILDREN_NAMED = 20
 
 @dataclass(frozen=True, slots=True)
 class PlanStepFailure:
+    """A failure on its way up the tree."""
+
     origin: FailureFacts
     """The deepest step that failed."""
     code: str = OWN_FAILURE
@@ -76,6 +78,8 @@ def _without_session(node: Node, cause: str, code: str = OWN_FAILURE) -> PlanSte
 
 
 class PlanExecution:
+    """Runs the steps of one run of a plan, and hands their sessions to an executor."""
+
     def __init__(
         self, runtime: Runtime, log: RunLog, history: InstanceHistory, executor: Executor
     ) -> None:
@@ -84,11 +88,13 @@ class PlanExecution:
         self._parameters = log.instance.parameters
         self._facts = replace(self._parameters.facts, id=log.instance.id, number=log.number)
         self._slots = Slots(executor.slots)
-        self._secrets: Mapping[str, Value] = {}
+        self._given: Mapping[str, Value] = {}
+        self._start_values: Values = {}
 
-    def run(self, variables: Values, secrets: Mapping[str, Value], above: CancelScope) -> RunResult:
+    def run(self, variables: Values, given: Mapping[str, Value], above: CancelScope) -> RunResult:
+        """`given` are the values that came with this run's own command: secrets, or corrections."""
         runtime, log = self._runtime, self._log
-        self._secrets = secrets
+        self._given, self._start_values = given, variables
         with above.child() as cancel_scope, runtime.worker.holding(log.ticket, cancel_scope):
             cause = wait_for_admission(
                 runtime.journal, self._plan, log.ticket, cancel_scope, runtime.clear_dead
@@ -109,7 +115,7 @@ class PlanExecution:
 
     async def _step(self, node: Node, frame: Frame) -> PlanStepFailure | None:
         step = node.step
-        self._slots.stir()
+        self._slots.defer_grants()
         if not step.enabled:
             return None
         if not frame.handling and self._history.skips(node, frame.afresh):
@@ -209,7 +215,9 @@ class PlanExecution:
         )
         earlier = (is_continued and self._history.of(node).variables) or {}
         for name in step.refresh:
-            if earlier.get(name, MASK) != MASK:
+            if name in self._parameters.given and name in self._start_values:
+                values[name] = self._start_values[name]
+            elif earlier.get(name, MASK) != MASK:
                 values |= runtime.converted({name: earlier[name]})
             else:
                 values[name] = await asyncio.to_thread(self._refreshed, name, step, frame, values)
@@ -299,9 +307,13 @@ class PlanExecution:
 
     def _job(self, node: Node, step: RunStep, link: PlanStepLink, frame: Frame) -> SessionJob:
         runtime, plan = self._runtime, self._plan
-        secrets = {**self._secrets, **frame.variables}
+        secrets = {**self._given, **frame.variables}
         if earlier := self._history.resumes(node, frame.afresh):
             handle = resumed(runtime, *earlier, self._facts)
+            corrections = {
+                n: frame.variables[n] for n in self._parameters.corrected if n in frame.variables
+            }
+            handle = corrected(handle, runtime.stored(corrections))
             scenario = runtime.catalog.scenario(handle.request.scenario, handle.request.version)
             return SessionJob(scenario, handle, secrets, link)
         logging = LogSettings(plan.log_sessions, plan.log_steps, plan.log_level)

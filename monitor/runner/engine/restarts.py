@@ -4,21 +4,32 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from sqlalchemy import select, update
-
 from monitor.common.codes import Status, status_word
 from monitor.common.errors import UsageError, suggest
 from monitor.runner.definitions.plans import CaseStep, RunStep
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.definitions.tree import Node
+from monitor.runner.engine.collisions import edit_notes, instance_collision, session_collision
 from monitor.runner.engine.history import InstanceHistory, restarts_all
-from monitor.runner.engine.resuming import next_position, resumed
-from monitor.runner.engine.runtime import Runtime
-from monitor.runner.journal import tables
-from monitor.runner.journal.records import dump
-from monitor.runner.journal.runs import PlanInstance, StepHistory, read_history
-from monitor.runner.journal.sessions import handle_from, read_session
-from monitor.runner.variables import Value
+from monitor.runner.engine.recovery import end_statements
+from monitor.runner.engine.resuming import (
+    called_sessions,
+    has_child_done,
+    has_nothing_left,
+    must_resume,
+    next_position,
+    resumed,
+)
+from monitor.runner.engine.runtime import Runtime, Values
+from monitor.runner.journal.runs import (
+    PlanInstance,
+    RunParameters,
+    StepHistory,
+    parameters_of,
+    read_history,
+)
+from monitor.runner.journal.sessions import handle_from, read_session, read_sessions, settle_doubt
+from monitor.runner.journal.workers import read_beats
 
 
 @dataclass(frozen=True)
@@ -30,83 +41,178 @@ class RestartOptions:
     in_doubt: str | None = None
     """`committed` or `repeat`."""
     new_sessions: bool = False
-    secrets: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Corrections, and secrets that are given again."""
+    force: bool = False
 
 
 @dataclass(frozen=True)
 class RestartAction:
+    """One line of `restart --preview`."""
+
     step: int | None
     name: str
-    action: Literal["skip", "run", "resume", "depends"]
+    action: Literal["skip", "run", "resume", "depends", "refuse", "note"]
     detail: str
     in_doubt: bool = False
 
 
+@dataclass(frozen=True)
 class Restart:
-    """The restart of one instance or session."""
+    """What the restart of one instance or session will do. Nothing has been written yet."""
 
-    def __init__(
-        self, runtime: Runtime, options: RestartOptions, secrets: Mapping[str, Value]
-    ) -> None:
-        self._runtime, self._options, self._secrets = runtime, options, secrets
-        self.actions: list[RestartAction] = []
-        self.history = InstanceHistory()
-        self.complete: list[int] = []
-        self.scenarios: list[Scenario] = []
-        """Those that it may run."""
-        self._doubtful: list[Any] = []
+    runtime: Runtime
+    number: int
+    name: str
+    options: RestartOptions
+    given: Values
+    """The options' variables, converted."""
+    actions: list[RestartAction]
+    scenarios: list[Scenario]
+    """Those that it may run."""
+    doubtful: list[Any]
+    """The rows of the sessions that died during a commit."""
+    collision: str | None
+    """Why it could double data, which only --force allows."""
+    parameters: RunParameters
+    """With the corrections. For a session, those of its request."""
+    notes: list[str] = field(default_factory=list)
+    instance: PlanInstance | None = None
+    run_number: int = 0
+    history: InstanceHistory = field(default_factory=InstanceHistory)
+    complete: list[int] = field(default_factory=list)
 
-    def consider_session(self, row: Any) -> None:
-        if self._options.complete or self._options.new_sessions:
-            raise UsageError("--complete and --new-sessions are for plans, and this is a session.")
-        self.actions = [self._resuming(None, row.sess_name, row, "failed_task")]
+    @property
+    def refusal(self) -> str | None:
+        return None if self.options.force else self.collision
 
-    def consider_instance(self, instance: PlanInstance) -> None:
-        journal, session = self._runtime.journal, tables.session
-        steps = read_history(journal, instance.id)
-        self.complete = [_find(instance, name).id for name in self._options.complete]
-        for step in self.complete:
-            steps.setdefault(step, StepHistory()).is_marked = True
-        wanted = {step.session for step in steps.values() if not step.is_done}
-        with journal.reading() as connection:
-            rows = connection.execute(select(session).where(session.c.lw_root == instance.id))
-            self.history = InstanceHistory(
-                steps, {row.sess_no: row for row in rows if row.sess_no in wanted}
-            )
-        self.actions = list(self._walk(instance.tree.root, afresh=False, is_certain=True))
-        self._runtime.restored(instance.parameters.variables, self._secrets)
+    @property
+    def warnings(self) -> list[str]:
+        return (
+            [*self.notes, self.collision] if self.collision and self.options.force else self.notes
+        )
 
-    def settle_doubts(self) -> None:
-        """Journals the user's word on steps in doubt, or refuses to go on without it."""
-        if self._doubtful and not self._options.in_doubt:
-            steps = "; ".join(
-                f"step {handle_from(row).progress.step} of session {row.sess_name} ({row.sess_no})"
-                for row in self._doubtful
-            )
+    def preview(self) -> list[RestartAction]:
+        refusals = [RestartAction(None, self.name, "refuse", self.refusal)] if self.refusal else []
+        notes = [RestartAction(None, self.name, "note", note) for note in self.warnings]
+        return [*refusals, *self.actions, *notes]
+
+
+def plan_session_restart(runtime: Runtime, row: Any, options: RestartOptions) -> Restart:
+    if options.complete or options.new_sessions:
+        raise UsageError("--complete and --new-sessions are for plans, and this is a session.")
+    planner, request = (
+        _RestartPlanner(runtime, options, InstanceHistory()),
+        handle_from(row).request,
+    )
+    action = planner.resuming(None, row.sess_name, row, "failed_task")
+    parameters = _corrected(runtime, parameters_of(request), planner.given)
+    return Restart(
+        runtime=runtime,
+        number=row.sess_no,
+        name=row.sess_name,
+        options=options,
+        given=planner.given,
+        actions=[action],
+        scenarios=planner.scenarios,
+        doubtful=planner.doubtful,
+        collision=session_collision(runtime, row),
+        parameters=parameters,
+    )
+
+
+def plan_instance_restart(
+    runtime: Runtime, instance: PlanInstance, run_number: int, options: RestartOptions
+) -> Restart:
+    steps = read_history(runtime.journal, instance.id)
+    complete = [_find(instance, name).id for name in options.complete]
+    for step in complete:
+        steps.setdefault(step, StepHistory()).is_marked = True
+    wanted = {step.session for step in steps.values() if not step.is_done}
+    history = InstanceHistory(steps, read_sessions(runtime.journal, instance.id, wanted))
+    planner = _RestartPlanner(runtime, options, history)
+    actions = list(planner.walk(instance.tree.root, afresh=False, is_certain=True))
+    instance = replace(instance, parameters=_corrected(runtime, instance.parameters, planner.given))
+    runtime.restored(
+        instance.parameters.variables, planner.given
+    )  # Refuses if a secret is missing.
+    return Restart(
+        runtime=runtime,
+        number=instance.id,
+        name=instance.plan.name,
+        options=options,
+        given=planner.given,
+        actions=actions,
+        scenarios=planner.scenarios,
+        doubtful=planner.doubtful,
+        collision=instance_collision(runtime, instance),
+        parameters=instance.parameters,
+        notes=list(edit_notes(runtime, instance)),
+        instance=instance,
+        run_number=run_number,
+        history=history,
+        complete=complete,
+    )
+
+
+def settle_doubts(restart: Restart) -> InstanceHistory:
+    """Journals the user's word on steps in doubt, or refuses to go on without it."""
+    runtime, doubtful, decision = restart.runtime, restart.doubtful, restart.options.in_doubt
+    living = {beat.worker_id for beat in read_beats(runtime.journal)} if doubtful else set()
+    for row in (row for row in doubtful if row.lw_worker not in living):
+        if problem := end_statements(runtime.journal, runtime.databases, row):
             raise UsageError(
-                f"In doubt: {steps}. The commit was under way, and may or may not have taken "
-                "effect. Look at the data, then restart with `--in-doubt committed` to go on "
-                "after it, or `--in-doubt repeat` to run it again."
-                + " To decide each apart, restart its session first."
-                * (len(self._doubtful) > 1)
+                f"{problem} Restart when it has ended, and look at the data only then."
             )
-        session = tables.session
-        for row in self._doubtful:
-            progress = handle_from(row).progress
-            if self._options.in_doubt == "committed" and progress.committing:
-                progress.committed = progress.committing
-            progress.committing = None
-            settled = update(session).values(lw_progress=dump(progress), lw_in_doubt=False)
-            this = (session.c.sess_no == row.sess_no) & (session.c.lw_ticket == row.lw_ticket)
-            with self._runtime.journal.writing() as connection:
-                connection.execute(settled.where(this, session.c.lw_in_doubt))
-            if row.sess_no in self.history.sessions:
-                self.history.sessions[row.sess_no] = read_session(
-                    self._runtime.journal, row.sess_no
-                )
+    if doubtful and not decision:
+        steps = "; ".join(map(_doubtful_commit, doubtful))
+        raise UsageError(
+            f"In doubt: {steps}. The commit was under way, and may or may not have taken "
+            "effect. Look at the data, then restart with `--in-doubt committed` to go on "
+            "after it, or `--in-doubt repeat` to run it again."
+            + " To decide each apart, restart its session first."
+            * (len(doubtful) > 1)
+        )
+    sessions = dict(restart.history.sessions)
+    for row in doubtful:
+        settle_doubt(runtime.journal, row, is_committed=decision == "committed")
+        if row.sess_no in sessions:
+            sessions[row.sess_no] = read_session(runtime.journal, row.sess_no)
+    return replace(restart.history, sessions=sessions)
 
-    def _walk(self, node: Node, afresh: bool, is_certain: bool) -> Iterator[RestartAction]:
-        history = self.history
+
+def _doubtful_commit(row: Any) -> str:
+    progress = handle_from(row).progress
+    place = f"step {progress.step} of session {row.sess_name} ({row.sess_no})"
+    if progress.committed.tasks:
+        return f"{place}, from its task {progress.committed.tasks + 1}"
+    return place
+
+
+def _corrected(runtime: Runtime, parameters: RunParameters, given: Values) -> RunParameters:
+    for name in given.keys() & {"PROCESS", "ENTITY"}:
+        raise UsageError(f"A restart cannot change {name}, as that is other work. Use `run`.")
+    stored, remaining = runtime.stored(given), parameters.remaining
+    return replace(
+        parameters,
+        variables=parameters.variables | stored,
+        given=tuple(dict.fromkeys((*parameters.given, *given))),
+        corrected=tuple(dict.fromkeys((*parameters.corrected, *stored.values))),
+        remaining=remaining and replace(remaining, variables=remaining.variables | stored),
+    )
+
+
+class _RestartPlanner:
+    """Decides, step by step, what is skipped, run or resumed, and collects what that involves."""
+
+    def __init__(self, runtime: Runtime, options: RestartOptions, history: InstanceHistory) -> None:
+        self._runtime, self._options, self._history = runtime, options, history
+        self.given = runtime.converted_input(options.variables)
+        self.scenarios: list[Scenario] = []
+        self.doubtful: list[Any] = []
+
+    def walk(self, node: Node, afresh: bool, is_certain: bool) -> Iterator[RestartAction]:
+        history = self._history
         if not node.step.enabled:
             return
         if history.skips(node, afresh):
@@ -120,49 +226,66 @@ class Restart:
                 taken = history.branch(node, afresh)
                 children, is_certain = ([taken], is_certain) if taken else (children, False)
             for child in children:
-                yield from self._walk(child, afresh, is_certain)
+                yield from self.walk(child, afresh, is_certain)
 
     def _running(self, node: Node, step: RunStep, afresh: bool, is_certain: bool) -> RestartAction:
-        history = self.history
+        history = self._history
         # Under `restart: all` the step is repeated whatever it did, so no doubt matters.
         row = None if afresh else history.sessions.get(history.of(node).session or 0)
         doubtful = self._in_doubt(row) if row else None
-        if row and doubtful and self._options.in_doubt == "committed":
-            history.forced[row.sess_no] = "failed_task"
-        elif row and self._options.new_sessions:
-            history.forced[row.sess_no] = "new_session"
+        if row:
+            history.forced[row.sess_no] = self._restart_type(step, row, bool(doubtful))
         if earlier := history.resumes(node, afresh):
-            return self._resuming(node.id, node.name, *earlier)
-        self._doubtful += [doubtful] if doubtful else []
+            return self.resuming(node.id, node.name, *earlier)
+        self.doubtful += [doubtful] if doubtful else []
         if step.run in self._runtime.catalog.scenarios:
             self.scenarios += self._runtime.catalog.scenarios[step.run].values()
         if not is_certain:
             return RestartAction(node.id, node.name, "depends", "runs if its branch is taken")
         detail = "again, in a new session" if history.of(node).session else "has not run yet"
+        if row and (last_done := handle_from(row).progress.after):
+            detail += f", repeating its steps up to {last_done[0]}"
         return RestartAction(node.id, node.name, "run", detail, bool(doubtful))
 
-    def _resuming(self, step: int | None, name: str, row: Any, restart: str) -> RestartAction:
+    def _restart_type(self, step: RunStep, row: Any, is_in_doubt: bool) -> str:
+        """The step's own type, unless that would repeat work which nobody has asked to repeat."""
+        runtime, handle = self._runtime, handle_from(row)
+        if is_in_doubt and self._options.in_doubt == "committed":
+            return "failed_task"
+        if self._options.new_sessions:
+            return "new_session"
+        if has_nothing_left(runtime, handle):
+            return "failed_task"
+        if "restart" in step.model_fields_set:
+            return step.restart
+        if (
+            is_in_doubt
+            or must_resume(handle, row.error_message)
+            or has_child_done(runtime, handle.progress)
+        ):
+            return "failed_task"
+        return step.restart
+
+    def resuming(self, step: int | None, name: str, row: Any, restart: str) -> RestartAction:
         runtime = self._runtime
         handle = resumed(runtime, row, restart)
-        runtime.restored(handle.request.variables, self._secrets)
-        runtime.restored(handle.progress.variables, self._secrets)
+        runtime.restored(handle.request.variables, self.given)
+        runtime.restored(handle.progress.variables, self.given)
         scenario = runtime.catalog.scenario(handle.request.scenario, handle.request.version)
         self.scenarios.append(scenario)
         position = next_position(scenario, handle.progress)
         place = "its end" if position is None else f"step {scenario.step_names[position]}"
         if tasks := handle.progress.committed.tasks:
             place += f", task {tasks + 1}"
-        action = RestartAction(step, name, "resume", f"session {row.sess_no} at {place}")
         if doubtful := self._in_doubt(row):
-            self._doubtful.append(doubtful)
-        return replace(action, in_doubt=bool(doubtful))
+            self.doubtful.append(doubtful)
+        detail = f"session {row.sess_no} at {place}"
+        return RestartAction(step, name, "resume", detail, bool(doubtful))
 
     def _in_doubt(self, row: Any) -> Any:
-        """The session, or the one that it was calling, that died during a commit."""
-        while row and row.sess_status == Status.ERROR and not row.lw_in_doubt:
-            child = handle_from(row).progress.child
-            row = read_session(self._runtime.journal, child) if child else None
-        return row if row and row.lw_in_doubt else None
+        """The session, or one that it was calling, that died during a commit."""
+        chain = [row, *called_sessions(self._runtime, handle_from(row).progress)]
+        return next((session for session in chain if session.lw_in_doubt), None)
 
 
 def require_failed(noun: str, status: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from monitor.common.errors import UsageError
+from monitor.common.errors import LoadwatchError, UsageError
 from monitor.common.settings.config import Config
 from monitor.runner.connections import Databases
 from monitor.runner.definitions.catalog import Catalog
@@ -20,6 +20,8 @@ Values = dict[str, Value]
 
 @dataclass(frozen=True)
 class Runtime:
+    """The configuration, definitions and connections that a run keeps from its start to its end."""
+
     config: Config
     catalog: Catalog
     journal: Journal
@@ -31,6 +33,13 @@ class Runtime:
 
     def converted(self, values: Mapping[str, Any]) -> Values:
         return {name: self.catalog.variable(name).convert(value) for name, value in values.items()}
+
+    def converted_input(self, values: Mapping[str, Any]) -> Values:
+        """As `converted`, for what the user gave, so that a mistake is one of usage."""
+        try:
+            return self.converted(values)
+        except LoadwatchError as error:
+            raise UsageError(str(error)) from None
 
     def stored(self, values: Mapping[str, Value]) -> StoredVariables:
         declared = self.catalog.variables

@@ -27,8 +27,10 @@ class _Defaults(Mapping[str, Value]):
 
 
 class VariableScope:
+    """Variables by precedence: set by a step, given at the start, or the default. And the facts."""
+
     def __init__(self, catalog: Catalog, given: Mapping[str, Value], **facts: Any) -> None:
-        self._catalog = catalog
+        self._catalog, self._given = catalog, given
         self.changed: dict[str, Value] = {}
         self.variables = ChainMap[str, Value](self.changed, given, _Defaults(catalog))  # type: ignore[arg-type]
         self.facts = facts
@@ -41,7 +43,19 @@ class VariableScope:
         owner, _, attribute = name.partition(".")
         if owner in FACTS:
             return getattr(self.facts.get(owner), attribute, None)
-        return self.variables[self._catalog.variable(name).name]
+        if self.is_unset(self._catalog.variable(name).name):
+            raise StepFailed(
+                f"The variable {name} has no value, as nothing has set it. Give it with --var "
+                f"{name}=..., a `default`, `refresh` or `with`. If null is meant, declare it with "
+                "`default: null`."
+            )
+        return self.variables[name]
+
+    def is_unset(self, name: str) -> bool:
+        """Whether it is a variable that is null only because nothing has given it a value."""
+        variable = self._catalog.variables.get(name)
+        is_assigned = name in self.changed or name in self._given
+        return variable is not None and not is_assigned and not variable.has_initial
 
     def connection_name(self, name: str) -> str:
         return str(self.variables["SOURCE"] or name) if name == SOURCE else name

@@ -13,7 +13,14 @@ from monitor.runner.connections import SessionConnections
 from monitor.runner.definitions.blueprints import Blueprint
 from monitor.runner.engine.attempt import StepAttempt
 from monitor.runner.engine.faults import Fault
-from monitor.runner.engine.resuming import next_position, prepare, resumed
+from monitor.runner.engine.resuming import (
+    corrected,
+    fingerprint_for,
+    must_resume,
+    next_position,
+    prepare,
+    resumed,
+)
 from monitor.runner.engine.runtime import Runtime
 from monitor.runner.engine.scope import VariableScope
 from monitor.runner.journal import sessions
@@ -31,6 +38,11 @@ from monitor.runner.journal.sessions import SessionHandle
 from monitor.runner.steps.base import StepFailed
 from monitor.runner.values import NO_ROWS, Counts
 from monitor.runner.variables import BUILT_IN, Value
+
+_OTHER_DEFINITIONS = (
+    "The agent {} has other definitions of {}, or of what it calls, than this run was started "
+    "with. Nothing was run. Give every machine the same definitions, and restart."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +65,8 @@ class _SessionFacts:
 
 
 class Session:
+    """Runs one attempt of a session in this thread, from its first step or where it failed."""
+
     blueprint: Blueprint
     scope: VariableScope
 
@@ -70,6 +84,7 @@ class Session:
         self._is_waiting = is_waiting
         self._finished: dict[str, FinishedStep] = {}
         self._step_counts: dict[str, Counts] = {}
+        self._is_child_needed = False
 
     def run(self, above: CancelScope) -> RunResult:
         with (
@@ -93,9 +108,10 @@ class Session:
         runtime, handle, request = self.runtime, self.handle, self.handle.request
         try:
             self.blueprint = prepare(runtime, request)
+            if request.definitions and request.definitions != fingerprint_for(runtime, request):
+                raise LoadwatchError(_OTHER_DEFINITIONS.format(runtime.worker.id, request.scenario))
             if handle.is_resumed:
                 self._finished = sessions.finished_steps(runtime.journal, handle)
-                self.progress.finished = {}
             given = runtime.restored(request.variables, self._secrets)
             changed = runtime.restored(self.progress.variables, self._secrets)
         except LoadwatchError as error:
@@ -118,7 +134,9 @@ class Session:
     def _walk(self) -> _SessionFailure | None:
         scenario, progress = self.blueprint.scenario, self.progress
         position = next_position(scenario, progress)
-        while position is not None and not self._cancel_scope.stopped:
+        while position is not None:  # A stop that leaves nothing undone is no failure.
+            if self._cancel_scope.stopped:
+                return _SessionFailure(Fault(self._cancel_scope.stopped.cause))
             planned = self.blueprint.steps[position]
             progress.step = planned.name
             outcome, failure = self._run_step(position)
@@ -129,13 +147,10 @@ class Session:
             if not failure:
                 self._finished[planned.name] = FinishedStep(position, planned.digest, counts)
             progress.after, progress.counts = (planned.name, outcome), progress.counts + counts
-            progress.step, progress.committed, progress.child = None, CommittedTasks(), None
+            progress.step, progress.committed = None, CommittedTasks()
+            progress.child = progress.former_child = None
             position = following
-        return (
-            _SessionFailure(Fault(self._cancel_scope.stopped.cause))
-            if self._cancel_scope.stopped
-            else None
-        )
+        return None
 
     def _run_step(self, position: int) -> tuple[str, _SessionFailure | None]:
         planned = self.blueprint.steps[position]
@@ -160,7 +175,7 @@ class Session:
                 self.flush()
                 self._cancel_scope.sleep(step.retry_delay)
                 if not self._cancel_scope.stopped:
-                    self.progress.child = None
+                    self.progress.forget_child()
                     continue
             return "ko", _SessionFailure(fault, lines)
 
@@ -189,8 +204,14 @@ class Session:
             progress.finished |= self._finished
         else:
             result = RunResult(number, Status.WARNING if counts.errors else Status.DONE)
-        self.log.finish(result, counts)
+        self.log.finish(result, counts, self._is_needed(result))
         return result
+
+    def _is_needed(self, result: RunResult) -> bool:
+        """Whether a restart could repeat committed work if this session's row were deleted."""
+        if result.status != Status.ERROR:
+            return False
+        return self._is_child_needed or must_resume(self.handle, result.message)
 
     def call(
         self, name: str, version: str | None, values: Mapping[str, Any], cancel_scope: CancelScope
@@ -206,6 +227,8 @@ class Session:
             version=scenario.version,
             variables=runtime.stored(given),
             parent=self.handle.number,
+            definitions=None,
+            remaining=None,
         )
         with journalling():
             earlier = self.progress.child and sessions.read_session(journal, self.progress.child)
@@ -213,14 +236,19 @@ class Session:
                 if earlier.sess_status in SUCCEEDED:
                     return
                 handle = resumed(runtime, earlier, "failed_task", request.run)
+                if request.corrected:
+                    handle = corrected(handle, request.variables)
                 handle = sessions.reopen_session(journal, handle, scenario, worker, None)
             else:
                 handle = sessions.open_session(journal, request, scenario, worker, None)
+                if former := self.progress.child or self.progress.former_child:
+                    sessions.note_replaced(journal, former, handle.number)
         self.progress.child = handle.number
         self.flush()
         child = Session(runtime, handle, {**self._secrets, **given}, bool(scenario.concurrency))
         result = child.run(cancel_scope)
         self.log.cleanup += child.log.cleanup
+        self._is_child_needed = child._is_needed(result)
         if result.status == Status.ERROR:
             origin = f"It came from the called session {name} ({result.id})."
             raise StepFailed(f"{cause_of(result.message)}\n{origin}", result.code)

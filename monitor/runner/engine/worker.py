@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import uuid4
 
-from sqlalchemy import delete, select
-
 from monitor.common.database import explain
+from monitor.common.interval import Interval
 from monitor.runner import subprocesses
-from monitor.runner.cancellation import CancelScope, Stop
-from monitor.runner.journal import tables
-from monitor.runner.journal.store import Journal, put
+from monitor.runner.cancellation import CancelScope
+from monitor.runner.journal.stops import pending_stops, remove_stop
+from monitor.runner.journal.store import Journal
+from monitor.runner.journal.workers import WorkerBeat, record_beat, remove_worker
 
 log = logging.getLogger(__name__)
 
@@ -23,13 +23,15 @@ _LOOK_SECONDS = 0.2
 
 
 class Worker:
+    """Keeps this process's heartbeat in the journal, and passes requests to stop on to its work."""
+
     def __init__(self, journal: Journal) -> None:
         self.id = f"{socket.gethostname()}:{os.getpid()}:{uuid4().hex[:8]}"
         self.dropped: set[int] = set()
         """Tickets of work that ended here without its end being journalled."""
         self._journal = journal
         self._held: dict[int, CancelScope] = {}
-        self._beat_at = 0.0
+        self._beat_timer = Interval(BEAT_SECONDS, journal.clock)
         self._leaving = threading.Event()
         self._thread = threading.Thread(target=self._attend, name="heartbeat", daemon=True)
 
@@ -40,8 +42,7 @@ class Worker:
     def close(self) -> None:
         self._leaving.set()
         self._thread.join()
-        with self._journal.writing() as connection:
-            connection.execute(delete(tables.worker).where(tables.worker.c.worker_id == self.id))
+        remove_worker(self._journal, self._last_beat)
 
     @contextmanager
     def holding(self, ticket: int, cancel_scope: CancelScope) -> Iterator[None]:
@@ -58,27 +59,22 @@ class Worker:
     def _attend(self) -> None:
         while not self._leaving.wait(_LOOK_SECONDS):
             try:
-                if not 0 <= self._journal.clock() - self._beat_at < BEAT_SECONDS:
+                if self._beat_timer.is_due:
                     self._beat()
                 if self._held:
                     self._pass_stops_on()
             except Exception as error:
                 log.warning("No heartbeat: %s", explain(error))
+                log.debug("The heartbeat failed.", exc_info=True)
 
     def _beat(self) -> None:
-        now = self._journal.clock()
-        row = {"worker_id": self.id, "machine": subprocesses.machine(), "pid": os.getpid()}
-        with self._journal.writing() as connection:
-            put(connection, tables.worker, row | {"beat_at": now})
-        self._beat_at = now
+        beat = WorkerBeat(self.id, self._journal.clock(), subprocesses.machine(), os.getpid())
+        record_beat(self._journal, beat)
+        self._last_beat = beat
+        self._beat_timer.restart()
 
     def _pass_stops_on(self) -> None:
-        requests = tables.stop_request
-        with self._journal.reading() as connection:
-            rows = connection.execute(select(requests)).all()
-        for row in rows:
-            if cancel_scope := self._held.get(row.ticket):
-                cancel_scope.stop(Stop(row.cause, row.immediate))
-                same = (requests.c.ticket == row.ticket) & (requests.c.immediate == row.immediate)
-                with self._journal.writing() as connection:
-                    connection.execute(delete(requests).where(same))
+        for ticket, stop in pending_stops(self._journal):
+            if cancel_scope := self._held.get(ticket):
+                cancel_scope.stop(stop)
+                remove_stop(self._journal, ticket, stop)

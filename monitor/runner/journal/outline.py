@@ -8,24 +8,17 @@ from typing import Any
 from sqlalchemy import Connection, Table, func, select
 
 from monitor.common.errors import UsageError
+from monitor.common.plan_tree import PlanTree, TreeStep, step_word
 from monitor.runner.journal import tables
 from monitor.runner.journal.runs import latest_run
 from monitor.runner.journal.store import Journal, counts_of
 from monitor.runner.values import Counts
 
-_KINDS = {
-    "SE": "serial",
-    "PA": "parallel",
-    "RS": "run",
-    "CS": "case",
-    "CW": "when",
-    "CE": "else",
-    "EX": "exception",
-}
-
 
 @dataclass
 class OutlineItem:
+    """One line of `show`. Its fields are those of `show --json`."""
+
     kind: str
     name: str
     id: int | None = None
@@ -45,16 +38,17 @@ class OutlineItem:
 
 def outline(journal: Journal, number: int, run_number: int | None = None) -> OutlineItem:
     """`run_number` chooses among an instance's runs; by default it is the latest."""
+    latest = latest_run(journal, number)
     with journal.reading() as connection:
-        if latest := latest_run(connection, number):
-            return _plan(connection, latest, run_number or latest.nb_run)
+        if latest:
+            return _plan(journal, connection, latest, run_number or latest.nb_run)
         session = tables.session.c
         root = connection.scalar(select(session.lw_root).where(session.sess_no == number))
         if root is None:
             raise UsageError(
                 f"There is no plan instance or session {number}. See `loadwatch sessions`."
             )
-        return _sessions(connection, root)[number]
+        return _sessions(journal, connection, root)[number]
 
 
 def in_hand(journal: Journal, number: int) -> tuple[dict[str, int], list[OutlineItem]]:
@@ -69,57 +63,69 @@ def in_hand(journal: Journal, number: int) -> tuple[dict[str, int], list[Outline
         return statuses, [_session_item(row) for row in rows]
 
 
-def _plan(connection: Connection, latest: Any, run_number: int) -> OutlineItem:
+def _plan(journal: Journal, connection: Connection, latest: Any, run_number: int) -> OutlineItem:
     number = latest.i_lp_inst
 
     def rows(table: Table) -> list[Any]:
-        query = select(table).where(table.c.i_lp_inst == number).order_by(*table.primary_key)
+        query = (
+            journal.select(table).where(table.c.i_lp_inst == number).order_by(*table.primary_key)
+        )
         if "nb_run" in table.c:
             query = query.where(table.c.nb_run == run_number)
         return list(connection.execute(query))
 
     if not (runs := rows(tables.run)):
         raise UsageError(f"Instance {number} has no run {run_number}. Its last is {latest.nb_run}.")
-    below, values = defaultdict(list), defaultdict(list)
-    for step in rows(tables.plan_step):
-        below[step.par_i_lp_step].append(step)
+    values = defaultdict(list)
     for value in rows(tables.variable_log):
-        values[value.i_lp_step].append(f"{value.var_name}={value.var_value or ''}")
+        if not value.lw_startup:  # Each session shows those.
+            values[value.i_lp_step].append(f"{value.var_name}={value.var_value or ''}")
+    logs = {row.i_lp_step: row for row in rows(tables.plan_step_log)}
     handlers: dict[int, dict[int, Any]] = defaultdict(dict)
     for row in rows(tables.exception_log):
         handlers[row.i_lp_step][row.i_lp_step_except] = row
-    sessions = _sessions(connection, number)
-    root, *exceptions = below[None]
-
-    def item(step: Any, logs: dict[int, Any]) -> OutlineItem:
-        key, row = step.i_lp_step, logs.get(step.i_lp_step)
-        found = OutlineItem(
-            _KINDS[step.lp_step_type], step.lp_step_name, key, variables=values[key]
-        )
-        found.children = [item(child, logs) for child in below[key]]
-        if step.ind_enabled == "0":
-            found.note = "disabled"
-        if row is None:
-            return found
-        _set_outcome(found, row)
-        if row._mapping.get("lw_ignored"):
-            found.note = "ignored"
-        if row.sess_no:
-            found.counts = counts_of(row)
-            if row.sess_no in sessions:
-                found.children.append(sessions[row.sess_no])
-            else:
-                found.note = f"session {row.sess_no} was not kept"
-        handled = handlers.get(key, {})
-        found.children += [item(top, handled) for top in exceptions if top.i_lp_step in handled]
-        return found
-
-    plan = OutlineItem(
-        "plan", latest.load_plan_name, number, note=f"run {run_number} of {latest.nb_run}"
-    )
+    sessions = _sessions(journal, connection, number)
+    note = f"run {run_number} of {latest.nb_run}"
+    plan = OutlineItem("plan", latest.load_plan_name, number, note=note)
     _set_outcome(plan, runs[0])
-    plan.children = [item(root, {row.i_lp_step: row for row in rows(tables.plan_step_log)})]
+    above = [plan]
+    for depth, step, log in PlanTree(map(_tree_step, rows(tables.plan_step))).outline(
+        logs, handlers
+    ):
+        item = _plan_step_item(step, log, sessions)
+        item.variables = values[step.number]
+        above[depth].children.append(item)
+        above[depth + 1 :] = [item]
     return plan
+
+
+def _tree_step(row: Any) -> TreeStep:
+    return TreeStep(
+        number=row.i_lp_step,
+        parent=row.par_i_lp_step,
+        order=row.step_order,
+        name=row.lp_step_name,
+        type=row.lp_step_type,
+        enabled=row.ind_enabled != "0",
+    )
+
+
+def _plan_step_item(step: TreeStep, log: Any, sessions: dict[int, OutlineItem]) -> OutlineItem:
+    item = OutlineItem(step_word(step.type), step.name, step.number)
+    if not step.enabled:
+        item.note = "disabled"
+    if log is None:
+        return item
+    _set_outcome(item, log)
+    if log._mapping.get("lw_ignored"):
+        item.note = "ignored"
+    if log.sess_no:
+        item.counts = counts_of(log)
+        if log.sess_no in sessions:
+            item.children.append(sessions[log.sess_no])
+        else:
+            item.note = f"session {log.sess_no} was not kept"
+    return item
 
 
 def _set_outcome(item: OutlineItem, row: Any) -> None:
@@ -127,7 +133,7 @@ def _set_outcome(item: OutlineItem, row: Any) -> None:
     item.seconds, item.error = row.duration, row.error_message
 
 
-def _sessions(connection: Connection, root: int) -> dict[int, OutlineItem]:
+def _sessions(journal: Journal, connection: Connection, root: int) -> dict[int, OutlineItem]:
     """Every session under a plan instance or a first session, with its steps and children."""
     session = tables.session
     rows = connection.execute(
@@ -137,7 +143,11 @@ def _sessions(connection: Connection, root: int) -> dict[int, OutlineItem]:
 
     def logged(log: Table, design: Table, name: str, *order: Any) -> Any:
         same = [log.c[column.name] == column for column in design.primary_key]
-        query = select(log, design.c[name].label("name")).where(*same, session.c.lw_root == root)
+        query = (
+            journal.select(log)
+            .add_columns(design.c[name].label("name"))
+            .where(*same, session.c.lw_root == root)
+        )
         return connection.execute(query.where(session.c.sess_no == log.c.sess_no).order_by(*order))
 
     steps = {}

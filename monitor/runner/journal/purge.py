@@ -7,7 +7,8 @@ from sqlalchemy import Connection, delete, exists, select
 
 from monitor.common.codes import Status
 from monitor.runner.journal import tables
-from monitor.runner.journal.store import Journal
+from monitor.runner.journal.later_runs import note_overtaken
+from monitor.runner.journal.store import Journal, lock_numbers
 
 _BATCH = 200
 
@@ -39,8 +40,12 @@ def purge(
         _session.sess_no == _session.lw_root, _session.sess_end.is_not(None)
     )
     with journal.reading() as connection:
-        instances = [row[0] for row in connection.execute(succeeded) if is_old(row[1], row[2])]
-        sessions = [row[0] for row in connection.execute(alone) if is_old(row[1], None)]
+        instances = [
+            row.i_lp_inst
+            for row in connection.execute(succeeded)
+            if is_old(row.end_date, row.lw_keep_seconds)
+        ]
+        sessions = [row.sess_no for row in connection.execute(alone) if is_old(row.sess_end, None)]
     roots = [] if dry_run else instances + sessions
     for start in range(0, len(roots), _BATCH):
         with journal.writing() as connection:
@@ -53,9 +58,10 @@ def purge(
 
 def _delete(connection: Connection, roots: list[int]) -> None:
     # One of them may have been restarted since it was chosen. The lock keeps that from recurring.
-    connection.execute(select(tables.counter).with_for_update())
+    lock_numbers(connection)
     busy = set(connection.scalars(select(_session.lw_root).where(tables.UNFINISHED_SESSION)))
     roots = [root for root in roots if root not in busy]
+    note_overtaken(connection, roots)
     members = select(_session.sess_no).where(_session.lw_root.in_(roots))
     for table in (tables.task_log, tables.step_log):
         connection.execute(delete(table).where(table.c.sess_no.in_(members)))

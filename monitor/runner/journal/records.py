@@ -1,20 +1,54 @@
-"""What is handed between a plan, its sessions and the journal."""
+"""What is handed between a plan, its sessions and the journal.
 
-from collections.abc import Mapping
+Most of these are stored as JSON, which is part of the journal's format: a field keeps its name,
+and a new one needs a default.
+"""
+
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import TypeAdapter
 
-from monitor.common.codes import Status
+from monitor.common.codes import STOPPED, WORKER_DIED, Status
+from monitor.common.masking import MASK
 from monitor.runner.steps.base import OWN_FAILURE
 from monitor.runner.values import NO_ROWS, Counts
 
 T = TypeVar("T")
 
 DEFAULT_AGENT = "default"
+
+
+@dataclass(frozen=True, slots=True)
+class StoredVariables:
+    """Variables as the journal keeps them: as text, and a secret by its name alone."""
+
+    values: dict[str, str | None] = field(default_factory=dict)
+    withheld: tuple[str, ...] = ()
+
+    @property
+    def shown(self) -> dict[str, str | None]:
+        return self.values | dict.fromkeys(self.withheld, MASK)
+
+    def __or__(self, other: "StoredVariables") -> "StoredVariables":
+        withheld = dict.fromkeys((*self.withheld, *other.withheld))
+        return StoredVariables(self.values | other.values, tuple(withheld))
+
+    def without(self, names: Collection[str]) -> "StoredVariables":
+        values = {name: value for name, value in self.values.items() if name not in names}
+        return StoredVariables(values, tuple(name for name in self.withheld if name not in names))
+
+
+@dataclass(frozen=True, slots=True)
+class RemainingWork:
+    """What `run-process` would have run next for the same entity. A restart goes on with it."""
+
+    work: tuple[tuple[Literal["jobs", "routines"], str], ...]
+    variables: StoredVariables
+    """Those that the user gave to `run-process`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +60,7 @@ class RunRequest:
     agent: str | None = None
     due: datetime | None = None
     """The wall-clock time that it runs for; by default the present."""
+    remaining: RemainingWork | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +74,7 @@ class RunFacts:
     plan: str | None = None
 
     @property
-    def day(self) -> Any:
+    def day(self) -> date:
         return self.due.date()
 
 
@@ -56,17 +91,11 @@ class FailureFacts:
 
 @dataclass(frozen=True, slots=True)
 class LogSettings:
+    """Which of a session's rows stay in the journal once it has ended."""
+
     sessions: str = "always"
     steps: str = "by_scenario"
     level: int = 5
-
-
-@dataclass(frozen=True, slots=True)
-class StoredVariables:
-    """Variables as the journal keeps them: as text, and a secret by its name alone."""
-
-    values: dict[str, str | None] = field(default_factory=dict)
-    withheld: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +113,15 @@ class SessionRequest:
     failure: FailureFacts = FailureFacts()
     parent: int | None = None
     priority: int = 0
+    corrected: tuple[str, ...] = ()
+    """The variables whose values a restart has corrected."""
+    definitions: str | None = None
+    """In a cluster: the fingerprint of the definitions that the run was started with."""
+    remaining: RemainingWork | None = None
+
+    @property
+    def is_plan_step(self) -> bool:
+        return self.run.plan is not None and self.parent is None
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,9 +158,22 @@ class Progress:
     variables: StoredVariables = StoredVariables()
     """Those that the session has changed."""
     child: int | None = None
+    """The session that the step in hand has called."""
+    former_child: int | None = None
+    """The one that it called in an earlier try, which the next call replaces."""
+    replaced_by: int | None = None
+    """Of a called session: the later one in which its caller ran it again."""
     executions: int = 0
     finished: dict[str, FinishedStep] = field(default_factory=dict)
     """Written only at a failure, when log settings may delete the steps' own rows."""
+
+    @property
+    def has_begun_work(self) -> bool:
+        """Whether running the scenario from the top could repeat something."""
+        return bool(self.after or self.committed.tasks or self.committing or self.child)
+
+    def forget_child(self) -> None:
+        self.child, self.former_child = None, self.child or self.former_child
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +193,11 @@ def chain(lines: list[str], cause: str) -> str:
 
 def cause_of(message: str | None) -> str:
     return f"\n{message or ''}".partition("\nCaused By: ")[2]
+
+
+def is_interruption(cause: str) -> bool:
+    """Whether work was stopped or its process died, as opposed to a step having failed."""
+    return cause.startswith((STOPPED, WORKER_DIED))
 
 
 def session_heading(name: str, number: int, code: str = OWN_FAILURE) -> str:

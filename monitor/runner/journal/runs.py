@@ -1,7 +1,7 @@
 """A plan's instance, its runs, and the log of its steps."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -10,25 +10,35 @@ from sqlalchemy import Connection, bindparam, func, select, update
 
 from monitor.common.codes import SUCCEEDED, Status
 from monitor.common.errors import UsageError
-from monitor.common.masking import MASK
+from monitor.common.plan_tree import RestartType, StepType
+from monitor.common.rows import insert, upsert
 from monitor.runner.definitions.plans import Plan, PlanStep, RunStep
 from monitor.runner.definitions.tree import Node, Tree
 from monitor.runner.journal import tables
-from monitor.runner.journal.records import RunFacts, RunResult, StoredVariables, chain, dump, load
+from monitor.runner.journal.records import (
+    RemainingWork,
+    RunFacts,
+    RunResult,
+    SessionRequest,
+    StoredVariables,
+    chain,
+    dump,
+    load,
+)
 from monitor.runner.journal.session_log import Disowned
 from monitor.runner.journal.sessions import PlanStepLink, user_name
-from monitor.runner.journal.store import Journal, Row, draw_number, put
+from monitor.runner.journal.store import Journal, Row, draw_number
 from monitor.runner.steps.base import OWN_FAILURE
 
 _run, _log, _steps = tables.run, tables.plan_step_log, tables.plan_step
 _RESTART_CODES = {
-    ("SE", "failure"): "SF",
-    ("SE", "all"): "SC",
-    ("PA", "failed"): "PF",
-    ("PA", "all"): "PA",
-    ("RS", "new_session"): "RN",
-    ("RS", "failed_step"): "RS",
-    ("RS", "failed_task"): "RT",
+    (StepType.SERIAL, "failure"): RestartType.SERIAL_FROM_FAILURE,
+    (StepType.SERIAL, "all"): RestartType.SERIAL_ALL,
+    (StepType.PARALLEL, "failed"): RestartType.PARALLEL_FAILED,
+    (StepType.PARALLEL, "all"): RestartType.PARALLEL_ALL,
+    (StepType.RUN, "new_session"): RestartType.NEW_SESSION,
+    (StepType.RUN, "failed_step"): RestartType.FAILED_STEP,
+    (StepType.RUN, "failed_task"): RestartType.FAILED_TASK,
 }
 
 
@@ -39,10 +49,19 @@ class RunParameters:
     facts: RunFacts
     agent: str
     variables: StoredVariables
+    given: tuple[str, ...] = ()
+    """The variables that the user or a schedule gave. A plan step does not refresh those."""
+    corrected: tuple[str, ...] = ()
+    """Those of them that a restart gave. They also reach a session that is resumed."""
+    due_facts: tuple[str, ...] = ()
+    """Which of `day` and `due` the plan reads from `run`."""
+    remaining: RemainingWork | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class PlanInstance:
+    """One start of a plan, with the plan as it was then. Each restart adds a run to it."""
+
     id: int
     plan: Plan
     tree: Tree
@@ -57,7 +76,14 @@ class StepHistory:
     is_done: bool = False
     is_marked: bool = False
     session: int | None = None
+    is_session_done: bool = False
+    """Its failed session was restarted by itself, and succeeded."""
     variables: dict[str, str | None] | None = None
+
+
+def parameters_of(request: SessionRequest) -> RunParameters:
+    """What a session was started with, in the form of a plan's parameters."""
+    return RunParameters(request.run, request.agent, request.variables, remaining=request.remaining)
 
 
 def add_instance(
@@ -81,14 +107,14 @@ def add_instance(
         "lw_plan": plan.model_dump_json(by_alias=True, exclude_unset=True, exclude={"schedule"}),
         "lw_start": dump(parameters),
     }
-    put(connection, tables.instance, row)
+    insert(connection, tables.instance, row)
     places = {
         child.id: (node.id, order)
         for node in instance.tree.nodes
         for order, child in enumerate(node.children)
     }
     rows = [_step_row(instance.id, n, *places.get(n.id, (None, 0))) for n in instance.tree.nodes]
-    put(connection, _steps, rows)
+    insert(connection, _steps, rows)
     return instance
 
 
@@ -112,7 +138,7 @@ def _step_row(instance: int, node: Node, parent: int | None, order: int) -> Row:
 
 
 def read_instance(journal: Journal, number: int) -> PlanInstance | None:
-    query = select(tables.instance).where(tables.instance.c.i_lp_inst == number)
+    query = journal.select(tables.instance).where(tables.instance.c.i_lp_inst == number)
     with journal.reading() as connection:
         row = connection.execute(query).first()
     if row is None:
@@ -121,22 +147,34 @@ def read_instance(journal: Journal, number: int) -> PlanInstance | None:
     return PlanInstance(number, plan, Tree(plan), load(RunParameters, row.lw_start))
 
 
-def latest_run(connection: Connection, instance: int) -> Any:
+def latest_run(journal: Journal, instance: int) -> Any:
     query = select(_run).where(_run.c.i_lp_inst == instance).order_by(_run.c.nb_run.desc())
-    return connection.execute(query.limit(1)).first()
+    with journal.reading() as connection:
+        return connection.execute(query.limit(1)).first()
+
+
+def unfinished_runs(journal: Journal) -> Sequence[Any]:
+    with journal.reading() as connection:
+        return connection.execute(select(_run).where(tables.UNFINISHED_RUN)).all()
 
 
 def read_history(journal: Journal, instance: int) -> dict[int, StepHistory]:
     history: dict[int, StepHistory] = {}
     values = tables.variable_log
     with journal.reading() as connection:
-        logged = select(_log).where(_log.c.i_lp_inst == instance).order_by(_log.c.nb_run)
+        logged = journal.select(_log).where(_log.c.i_lp_inst == instance).order_by(_log.c.nb_run)
         for row in connection.execute(logged):
             step = history.setdefault(row.i_lp_step, StepHistory())
-            step.run, step.session = row.nb_run, row.sess_no or step.session
+            step.run = row.nb_run
+            if row.sess_no:
+                step.session, step.is_session_done = row.sess_no, bool(row.lw_session_done)
             step.is_done = row.status in (*SUCCEEDED, Status.DONE_EARLIER) or bool(row.lw_ignored)
-        logged = select(values).where(values.c.i_lp_inst == instance).order_by(values.c.nb_run)
+        logged = (
+            journal.select(values).where(values.c.i_lp_inst == instance).order_by(values.c.nb_run)
+        )
         for row in connection.execute(logged):
+            if row.lw_startup:
+                continue
             step = history.setdefault(row.i_lp_step, StepHistory())
             step.variables = (step.variables or {}) | {row.var_name: row.var_value}
         marked = select(_steps.c.i_lp_step).where(_steps.c.lw_marked_complete)
@@ -171,7 +209,11 @@ class RunLog:
                 raise UsageError(
                     f"Instance {instance.id} has just been restarted by somebody else."
                 )
-            put(connection, tables.instance, {"i_lp_inst": instance.id, "last_date": now})
+            upsert(
+                connection,
+                tables.instance,
+                {"i_lp_inst": instance.id, "last_date": now, "lw_start": dump(instance.parameters)},
+            )
         parameters = instance.parameters
         row = {
             "global_id": str(uuid4()),
@@ -186,9 +228,27 @@ class RunLog:
             "lw_process": parameters.variables.values.get("PROCESS"),
             "lw_entity": parameters.variables.values.get("ENTITY"),
         }
-        put(connection, _run, self._key | row)
+        insert(connection, _run, self._key | row)
+        self._log_startup_values(connection)
         mark = {"i_lp_inst": instance.id, "lw_marked_complete": True}
-        put(connection, _steps, [mark | {"i_lp_step": step} for step in complete])
+        upsert(connection, _steps, [mark | {"i_lp_step": step} for step in complete])
+
+    def _log_startup_values(self, connection: Connection) -> None:
+        """As ODI does, at the root step. They tell a watcher which piece of work this run is."""
+        parameters, root = self.instance.parameters, self.instance.tree.root.id
+        values = parameters.variables.shown | {
+            f"run.{fact}": str(getattr(parameters.facts, fact)) for fact in parameters.due_facts
+        }
+        row = self._key | {
+            "i_lp_step": root,
+            "start_date": self._journal.date(),
+            "lw_startup": True,
+        }
+        rows = [
+            row | {"var_name": name, "var_value": value and self._journal.text(value)}
+            for name, value in values.items()
+        ]
+        insert(connection, tables.variable_log, rows)
 
     def admit(self) -> None:
         self._began = self._journal.clock()
@@ -229,14 +289,18 @@ class RunLog:
         now = self._journal.date()
         row = self._key | {"status": Status.DONE_EARLIER, "start_date": now, "end_date": now}
         with self._journal.writing() as connection:
-            put(connection, _log, [row | {"i_lp_step": node.id} for node in nodes])
+            upsert(connection, _log, [row | {"i_lp_step": node.id} for node in nodes])
 
     def note_variables(self, node: Node, variables: StoredVariables) -> None:
-        row = self._key | {"i_lp_step": node.id, "start_date": self._journal.date()}
-        values = variables.values | dict.fromkeys(variables.withheld, MASK)
+        row = self._key | {
+            "i_lp_step": node.id,
+            "start_date": self._journal.date(),
+            "lw_startup": None,
+        }
+        values = variables.shown
         rows = [row | {"var_name": name, "var_value": value} for name, value in values.items()]
         with self._journal.writing() as connection:
-            put(connection, tables.variable_log, rows)
+            upsert(connection, tables.variable_log, rows)
 
     def _ending(self, began: float, status: Status, code: str, message: str | None) -> Row:
         now = self._journal.clock()
@@ -251,7 +315,7 @@ class RunLog:
     def _write(self, link: PlanStepLink, values: Row) -> None:
         with self._journal.writing() as connection:
             self._update(connection, {})
-            put(connection, link.table, link.key | values)
+            upsert(connection, link.table, link.key | values)
 
     def _update(self, connection: Connection, values: Row) -> None:
         values = values | {"last_date": self._journal.date()}
@@ -259,7 +323,7 @@ class RunLog:
             raise Disowned(f"The run of instance {self.instance.id} was ended by another process.")
 
 
-def abandon_run(journal: Journal, connection: Connection, row: Any, cause: str) -> bool:
+def abandon_run(journal: Journal, row: Any, cause: str) -> bool:
     """Ends in error a run that nobody coordinates. Its sessions end their own steps."""
     now = journal.date()
     heading = f'ODI-1519: Serial step "root_step" of {row.load_plan_name} was not finished.'
@@ -275,8 +339,9 @@ def abandon_run(journal: Journal, connection: Connection, row: Any, cause: str) 
         return update(table).where(this_run, table.c.end_date.is_(None)).values(ending)
 
     times = {"last_date": now, "duration": journal.seconds_since(row.start_date)}
-    if not connection.execute(unfinished(_run).values(times)).rowcount:
-        return False
-    for table in (_log, tables.exception_log):
-        connection.execute(unfinished(table).where(table.c.sess_no.is_(None)))
+    with journal.writing() as connection:
+        if not connection.execute(unfinished(_run).values(times)).rowcount:
+            return False
+        for table in (_log, tables.exception_log):
+            connection.execute(unfinished(table).where(table.c.sess_no.is_(None)))
     return True

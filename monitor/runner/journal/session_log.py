@@ -8,11 +8,13 @@ from sqlalchemy import Connection, Executable, Table, bindparam, delete, func, s
 from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.common.codes import Status
-from monitor.runner.definitions.blueprints import Blueprint
+from monitor.common.rows import upsert, write
+from monitor.runner.definitions.blueprints import Blueprint, PlannedStep
 from monitor.runner.journal import tables
 from monitor.runner.journal.records import RunResult, dump
-from monitor.runner.journal.sessions import SessionHandle, mirror
-from monitor.runner.journal.store import Journal, Row, count_columns, put, write
+from monitor.runner.journal.sessions import SessionHandle, mirror, note_session_done
+from monitor.runner.journal.store import Journal, Row, count_columns
+from monitor.runner.steps.base import Task
 from monitor.runner.values import Counts
 
 _session, _steps, _tasks = tables.session, tables.step_log, tables.task_log
@@ -32,7 +34,7 @@ class Disowned(BaseException):
 
 
 class JournalFailed(BaseException):
-    """The journal cannot be written, which no retry or failure path of a step can mend."""
+    """The journal cannot be written, which no retry or failure path of a step can repair."""
 
 
 @contextmanager
@@ -90,7 +92,20 @@ class SessionLog:
 
     def begin_task(self, step: LogEntry, index: int) -> LogEntry:
         key = {"nno": step.row["nno"], "nb_run": step.row["nb_run"], "scen_task_no": index + 1}
-        return self._begin(_tasks, key | {"def_conn_name": None, "execution_summary": None})
+        assert self._blueprint
+        planned = self._blueprint.steps[step.row["nno"]]
+        shown = self._shown(planned, planned.tasks[index])
+        return self._begin(_tasks, key | shown | {"def_conn_name": None, "execution_summary": None})
+
+    def _shown(self, planned: PlannedStep, task: Task) -> Row:
+        """What a task does, masked, in ODI's columns. DEF_ is the target and COL_ the source."""
+        statement, text = planned.step.statement(task), self._journal.definition_text
+        return {
+            "task_name3": text(task.name),
+            "def_txt": text(statement.target) or None,
+            "col_txt": text(statement.source) or None,
+            "col_conn_name": statement.source_connection,
+        }
 
     def change(self, entry: LogEntry, counts: Counts | None = None, **columns: str | None) -> None:
         entry.counts = counts or entry.counts
@@ -113,14 +128,17 @@ class SessionLog:
     def flush(self, counts: Counts) -> None:
         self._commit(count_columns(counts))
 
-    def finish(self, result: RunResult, counts: Counts) -> None:
-        """Commits the outcome, in the plan's step log too, together with its pruning."""
+    def finish(self, result: RunResult, counts: Counts, is_needed: bool) -> None:
+        """Commits the outcome, in the plan's step log too, together with its pruning.
+
+        The row of a session that `is_needed` for a safe restart stays, whatever the settings.
+        """
         now = self._journal.clock()
         date, duration = self._journal.date(now), max(0, now - self._began)
         shared = {"error_message": result.message, **count_columns(counts)}
         own = {"sess_status": result.status, "sess_rc": result.code}
         step = {"status": result.status, "return_code": result.code}
-        self.cleanup += self._pruning(failed=result.status == Status.ERROR)
+        self.cleanup += self._pruning(result.status == Status.ERROR, is_needed)
         self._commit(
             shared | own | {"sess_end": date, "sess_dur": duration},
             shared | step | {"end_date": date, "duration": duration},
@@ -146,9 +164,11 @@ class SessionLog:
             if blueprint and blueprint.number not in self._journal.blueprints:
                 self._write_blueprint(connection, blueprint)
             for entry in self._changed:
-                put(connection, entry.table, entry.row | count_columns(entry.counts))
+                upsert(connection, entry.table, entry.row | count_columns(entry.counts))
             if plan_step:
                 mirror(connection, handle.request, handle.number, plan_step)
+                if handle.is_resumed and plan_step["status"] != Status.ERROR:
+                    note_session_done(connection, handle.number)
                 for statement in self.cleanup if handle.request.parent is None else ():
                     connection.execute(statement)
         if blueprint:
@@ -165,26 +185,28 @@ class SessionLog:
     def _write_blueprint(self, connection: Connection, blueprint: Blueprint) -> None:
         scenario, key = blueprint.scenario, {"sb_no": blueprint.number}
         head = key | {"scen_name": scenario.name, "scen_version": scenario.version}
-        put(connection, tables.blueprint, head)
+        upsert(connection, tables.blueprint, head)
         steps, tasks = [], []
         for position, step in enumerate(blueprint.steps):
             place = key | {"nno": position}
             names = {"step_name": step.name, "step_type": step.step.STEP_TYPE}
             steps.append(place | names | {"lw_digest": step.digest})
             for number, task in enumerate(step.tasks, 1):
-                name, text = self._journal.text(task.name), self._journal.text(task.text)
-                tasks.append(place | {"scen_task_no": number, "task_name1": name, "def_txt": text})
-        put(connection, tables.blueprint_step, steps)
-        put(connection, tables.blueprint_task, tasks)
+                shown = self._shown(step, task)
+                del shown["col_conn_name"]
+                kind = {"task_name1": shown["task_name3"], "task_type": step.step.TASK_TYPE}
+                tasks.append(place | {"scen_task_no": number} | shown | kind)
+        upsert(connection, tables.blueprint_step, steps)
+        upsert(connection, tables.blueprint_task, tasks)
 
-    def _pruning(self, failed: bool) -> Iterable[Executable]:
+    def _pruning(self, failed: bool, is_needed: bool) -> Iterable[Executable]:
         settings, number = self._handle.request.logging, self._handle.number
 
         def deleting(*chosen: Table) -> list[Executable]:
             return [delete(table).where(table.c.sess_no == number) for table in chosen]
 
         is_unwanted = not failed and (settings.sessions == "error" or settings.level == 0)
-        if settings.sessions == "never" or is_unwanted:
+        if (settings.sessions == "never" and not is_needed) or is_unwanted:
             return deleting(_tasks, _steps, _session)
         if settings.steps == "never" or (not failed and settings.level == 1):
             return deleting(_tasks, _steps)

@@ -1,6 +1,7 @@
 """A session's own row: opening it, ending it, and keeping its plan step's row in step with it."""
 
 import getpass
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -10,12 +11,13 @@ from sqlalchemy import Connection, Table, bindparam, select, update
 
 from monitor.common.codes import Status
 from monitor.common.errors import UsageError
-from monitor.common.masking import MASK
+from monitor.common.rows import insert, upsert, write
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.journal import tables
 from monitor.runner.journal.records import (
     FinishedStep,
     Progress,
+    RunResult,
     SessionRequest,
     StoredVariables,
     chain,
@@ -23,19 +25,9 @@ from monitor.runner.journal.records import (
     load,
     session_heading,
 )
-from monitor.runner.journal.store import (
-    Journal,
-    Row,
-    count_columns,
-    counts_of,
-    draw_number,
-    put,
-    write,
-)
+from monitor.runner.journal.store import Journal, Row, count_columns, counts_of, draw_number
 from monitor.runner.steps.base import OWN_FAILURE
 from monitor.runner.values import Counts
-
-UNFINISHED = (Status.WAITING, Status.QUEUED, Status.RUNNING)
 
 _session = tables.session
 _MIRRORS = {
@@ -107,7 +99,7 @@ def open_session(
             "lw_entity": request.variables.values.get("ENTITY"),
             **count_columns(Counts()),
         }
-        put(connection, _session, row)
+        insert(connection, _session, row)
         _link(connection, link, number, row)
     return SessionHandle(number, global_id, request, Progress(), number)
 
@@ -159,6 +151,63 @@ def read_session(journal: Journal, number: int) -> Any:
         return connection.execute(select(_session).where(_session.c.sess_no == number)).first()
 
 
+def read_sessions(journal: Journal, root: int, numbers: Collection[int | None]) -> dict[int, Any]:
+    """Those of a plan instance's sessions that are asked for, and that the journal still has."""
+    with journal.reading() as connection:
+        rows = connection.execute(select(_session).where(_session.c.lw_root == root))
+        return {row.sess_no: row for row in rows if row.sess_no in numbers}
+
+
+def unfinished_sessions(journal: Journal, root: int | None) -> set[int]:
+    query = select(_session.c.sess_no).where(tables.UNFINISHED_SESSION, _session.c.lw_root == root)
+    with journal.reading() as connection:
+        return set(connection.scalars(query))
+
+
+def claimed_sessions(journal: Journal) -> Sequence[Any]:
+    """The rows of the unfinished sessions that a worker has taken."""
+    query = select(_session).where(tables.UNFINISHED_SESSION, _session.c.lw_worker.is_not(None))
+    with journal.reading() as connection:
+        return connection.execute(query).all()
+
+
+def session_result(journal: Journal, number: int, link: PlanStepLink | None) -> RunResult:
+    """From the plan step's row if there is one, as log settings may have deleted the session's."""
+    if link:
+        row = link.table.c
+        query = select(row.status, row.return_code, row.error_message).filter_by(**link.key)
+    else:
+        row = _session.c
+        query = select(row.sess_status, row.sess_rc, row.error_message).filter_by(sess_no=number)
+    with journal.reading() as connection:
+        status, code, message = connection.execute(query).one()
+    return RunResult(number, Status(status), code, message)
+
+
+def connections_in_use(journal: Journal, number: int) -> list[str]:
+    """The connections of a session's tasks that are running, or were when they failed."""
+    tasks = tables.task_log.c
+    query = select(tasks.def_conn_name).where(
+        tasks.sess_no == number,
+        tasks.task_status.in_([Status.RUNNING, Status.ERROR]),
+        tasks.def_conn_name.is_not(None),
+    )
+    with journal.reading() as connection:
+        return list(connection.scalars(query.distinct()))
+
+
+def settle_doubt(journal: Journal, row: Any, is_committed: bool) -> None:
+    """Stores the user's word on a commit that was under way."""
+    progress = handle_from(row).progress
+    if is_committed and progress.committing:
+        progress.committed = progress.committing
+    progress.committing = None
+    this_attempt = (_session.c.sess_no == row.sess_no) & (_session.c.lw_ticket == row.lw_ticket)
+    settled = update(_session).values(lw_progress=dump(progress), lw_in_doubt=False)
+    with journal.writing() as connection:
+        connection.execute(settled.where(this_attempt, _session.c.lw_in_doubt))
+
+
 def finished_steps(journal: Journal, handle: SessionHandle) -> dict[str, FinishedStep]:
     """The steps that a session has done, from its log and from what was saved before pruning."""
     log, step = tables.step_log, tables.blueprint_step
@@ -178,9 +227,25 @@ def finished_steps(journal: Journal, handle: SessionHandle) -> dict[str, Finishe
 
 def mirror(connection: Connection, request: SessionRequest, number: int, values: Row) -> None:
     """Copies a session's state to the plan step that waits for it, where it outlasts pruning."""
-    if request.run.plan is not None and request.parent is None:
+    if request.is_plan_step:
         table = tables.exception_log if request.failure.step else tables.plan_step_log
         write(connection, _MIRRORS[table.name], {"number": number, **values})
+
+
+def note_session_done(connection: Connection, number: int) -> None:
+    """Tells the plan step that a session once failed that it has now ended well."""
+    log = tables.plan_step_log
+    failed = (log.c.sess_no == number) & (log.c.status == Status.ERROR)
+    connection.execute(update(log).where(failed).values(lw_session_done=True))
+
+
+def note_replaced(journal: Journal, number: int, successor: int) -> None:
+    """Records that a called session's caller has run the call again, in a new session."""
+    if row := read_session(journal, number):
+        progress = replace(handle_from(row).progress, replaced_by=successor)
+        ended = (_session.c.sess_no == number) & (_session.c.sess_status == Status.ERROR)
+        with journal.writing() as connection:
+            connection.execute(update(_session).where(ended).values(lw_progress=dump(progress)))
 
 
 def abandon_session(journal: Journal, connection: Connection, row: Any, cause: str) -> bool:
@@ -221,8 +286,7 @@ def in_doubt_note(step: str | None) -> str:
 
 
 def variable_lines(journal: Journal, variables: StoredVariables) -> str:
-    shown = variables.values | dict.fromkeys(variables.withheld, MASK)
-    lines = (f"{name}={value}" for name, value in shown.items() if value is not None)
+    lines = (f"{name}={value}" for name, value in variables.shown.items() if value is not None)
     return journal.text("\n".join(lines))
 
 
@@ -258,4 +322,4 @@ def _link(connection: Connection, link: PlanStepLink | None, number: int, sessio
             "start_date": session["last_date"],
             "sess_keywords": session["sess_keywords"],
         }
-        put(connection, link.table, link.key | values)
+        upsert(connection, link.table, link.key | values)

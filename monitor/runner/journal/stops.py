@@ -1,19 +1,20 @@
 """Asks whichever process has a run or session in hand to stop it."""
 
-from sqlalchemy import Connection, select
+from sqlalchemy import delete, select
 
 from monitor.common.codes import Status
+from monitor.common.rows import upsert
 from monitor.runner.cancellation import Stop
 from monitor.runner.journal import tables
-from monitor.runner.journal.sessions import abandon_session, read_session
-from monitor.runner.journal.store import Journal, put
+from monitor.runner.journal.sessions import abandon_session, read_session, unfinished_sessions
+from monitor.runner.journal.store import Journal
 
 
 def request_stop(journal: Journal, ticket: int, stop: Stop) -> None:
     """A ticket names one attempt, so that a late request cannot hit a restart."""
     with journal.writing() as connection:
         row = {"ticket": ticket, "immediate": stop.immediate, "cause": stop.cause}
-        put(connection, tables.stop_request, row)
+        upsert(connection, tables.stop_request, row)
 
 
 def stop_session(journal: Journal, number: int, stop: Stop) -> int | None:
@@ -30,7 +31,20 @@ def stop_session(journal: Journal, number: int, stop: Stop) -> int | None:
     return int(row.lw_ticket)
 
 
-def is_pending(connection: Connection, ticket: int) -> bool:
-    """The process deletes a request as it acts on it."""
-    requests = tables.stop_request.c
-    return connection.scalar(select(requests.ticket).where(requests.ticket == ticket)) is not None
+def stop_sessions_of(journal: Journal, instance: int, stop: Stop) -> None:
+    """In a cluster, a run's sessions can outlive the process that coordinated it."""
+    for number in sorted(unfinished_sessions(journal, instance)):
+        stop_session(journal, number, stop)
+
+
+def pending_stops(journal: Journal) -> list[tuple[int, Stop]]:
+    """The requests that no process has acted on yet, each with its ticket."""
+    with journal.reading() as connection:
+        rows = connection.execute(select(tables.stop_request))
+        return [(row.ticket, Stop(row.cause, row.immediate)) for row in rows]
+
+
+def remove_stop(journal: Journal, ticket: int, stop: Stop) -> None:
+    request = delete(tables.stop_request).filter_by(ticket=ticket, immediate=stop.immediate)
+    with journal.writing() as connection:
+        connection.execute(request)

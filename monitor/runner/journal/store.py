@@ -4,28 +4,38 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from functools import cache, lru_cache
-from operator import itemgetter
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, Dialect, Engine, Insert, Table, Update, inspect
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Engine,
+    Select,
+    Table,
+    inspect,
+    null,
+    select,
+    text,
+)
 from sqlalchemy.exc import OperationalError
-from sqlalchemy.sql.compiler import SQLCompiler
 
 from monitor.common.clock import Clock
 from monitor.common.connecting import connect_arguments
 from monitor.common.database import explain, migrate, own_engine
 from monitor.common.errors import UsageError
+from monitor.common.interval import Interval
 from monitor.common.masking import mask
 from monitor.common.settings.config import Config
 from monitor.common.settings.databases import Repository
-from monitor.common.timeouts import limit_silence
+from monitor.common.timeouts import end_stalled, limit_silence
 from monitor.runner.connections import search_path
 from monitor.runner.definitions.loader import runner_settings
+from monitor.runner.journal import tables
 from monitor.runner.values import Counts
 
 log = logging.getLogger(__name__)
@@ -34,30 +44,45 @@ Row = dict[str, Any]
 
 VERSION_TABLE = "lw_journal_version"
 """Alembic's table, which also marks a repository as the runner's own."""
-HEAD = "0001"
+HEAD = "0002"
 LONGEST_TEXT = 64_000
 OUTAGE_SECONDS = 600
+_TEXTS_REMEMBERED = 1000
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _DRAW = "update snp_id set id_next = id_next + 1 returning id_next"
 
 
 class Journal:
-    def __init__(self, engine: Engine, config: Config, clock: Clock) -> None:
+    """The runner's repository: its connections, its clock, and what makes a text fit to store."""
+
+    def __init__(self, engine: Engine, config: Config, clock: Clock, revision: str) -> None:
         self.engine = engine
+        self._revision = revision
         self.clock = clock
         self.repository = config.repositories[runner_settings(config).repository]
         self.blueprints: set[int] = set()
         """Those known to be stored. They are never purged."""
         self._masks = config.mask
-        # SQLite has one writer at a time, and the others sleep, so threads share one in turns.
+        self.definition_text = lru_cache(_TEXTS_REMEMBERED)(self.text)
+        """As `text`, for the statements that every session of a scenario stores again."""
+        # SQLite has one writer at a time, and the others sleep, so threads share one.
         self._writer = engine.connect() if engine.name == "sqlite" else None
-        self._turn = threading.Lock()
+        self._write_lock = threading.Lock()
 
     def close(self) -> None:
         if self._writer:
             self._writer.close()
         self.engine.dispose()
+
+    def column(self, column: Column[Any]) -> ColumnElement[Any]:
+        """The column, or null under its name if this journal's format is too old to have it."""
+        is_there = column.info.get("since", "") <= self._revision
+        return column if is_there else null().label(column.name)
+
+    def select(self, table: Table) -> Select[Any]:
+        """All of a table's columns, in whichever format the journal has."""
+        return select(*map(self.column, table.columns))
 
     def date(self, instant: float | None = None) -> datetime:
         """An instant, by default now, as the repository's wall clock shows it."""
@@ -77,30 +102,36 @@ class Journal:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         if self._writer:
-            with self._turn, self._writer.begin():
+            with self._write_lock, self._writer.begin():
                 yield self._writer
         else:
             with self._connect() as connection, connection.begin():
                 yield connection
+
+    def end_stalled_writers(self, seconds: float) -> None:
+        end_stalled(self.engine, tables.metadata.tables, seconds)
 
     def reading(self) -> Connection:
         return self._connect().execution_options(reading=True)
 
     def _connect(self) -> Connection:
         """Sits out a restart of the database, which is no reason to fail a load."""
-        deadline = time.monotonic() + OUTAGE_SECONDS
+        patience = Interval.started(OUTAGE_SECONDS)
         while True:
             try:
                 return self.engine.connect()
             except OperationalError as error:
-                if self.engine.name == "sqlite" or time.monotonic() > deadline:
+                if self.engine.name == "sqlite" or patience.is_due:
                     raise
                 log.warning("Waiting for the repository: %s", explain(error))
                 time.sleep(1)
 
 
-def open_journal(config: Config, clock: Clock = time.time) -> Journal:
-    """Creates the tables on first use. Never writes to a repository that is not the runner's."""
+def open_journal(config: Config, clock: Clock = time.time, upgrade: bool = True) -> Journal:
+    """Creates the tables on first use. Never writes to a repository that is not the runner's.
+
+    Without `upgrade` an older format stays as it is, as an older agent may be working on it.
+    """
     settings = runner_settings(config)
     name = settings.repository
     repository = config.repositories[name]
@@ -125,11 +156,21 @@ def open_journal(config: Config, clock: Clock = time.time) -> Journal:
         limit_silence(engine, repository.timeout)
     try:
         _refuse_foreign(engine, name)
-        migrate(engine, "monitor.runner.journal.migrations", VERSION_TABLE, HEAD)
+        revision = None if upgrade else _older_revision(engine)
+        if revision is None:
+            migrate(engine, "monitor.runner.journal.migrations", VERSION_TABLE, HEAD)
     except BaseException:
         engine.dispose()
         raise
-    return Journal(engine, config, clock)
+    return Journal(engine, config, clock, revision or HEAD)
+
+
+def _older_revision(engine: Engine) -> str | None:
+    with engine.connect().execution_options(reading=True) as connection:
+        if not inspect(connection).has_table(VERSION_TABLE):
+            return None
+        revision: str | None = connection.scalar(text(f"select version_num from {VERSION_TABLE}"))
+    return revision if revision and revision < HEAD else None
 
 
 def _same(one: Any, other: Any) -> bool:
@@ -173,42 +214,9 @@ def draw_number(connection: Connection) -> int:
     return number
 
 
-def put(connection: Connection, table: Table, rows: Row | Sequence[Row]) -> None:
-    """Inserts rows, or writes the given columns over those that have the same key."""
-    if rows := [rows] if isinstance(rows, dict) else rows:
-        write(connection, _upsert(connection.dialect.name, table, tuple(rows[0])), *rows)
-
-
-def write(connection: Connection, statement: Insert | Update, *rows: Row) -> int:
-    """Executes a statement that is built once and has no values of its own. Gives its row count.
-
-    Every session runs a dozen of these, and `execute` spends longer on each than the database.
-    """
-    sql, order, converters = _compiled(connection.dialect, statement, tuple(rows[0]))
-    converted = [row | {name: convert(row[name]) for name, convert in converters} for row in rows]
-    values: Any = [order(row) for row in converted] if order else converted
-    return connection.exec_driver_sql(sql, values).rowcount
-
-
-@lru_cache(maxsize=256)
-def _compiled(dialect: Dialect, statement: Insert | Update, columns: tuple[str, ...]) -> Any:
-    compiled = statement.compile(dialect=dialect, column_keys=columns)
-    assert isinstance(compiled, SQLCompiler)
-    types = ((name, compiled.binds[name].type.dialect_impl(dialect)) for name in columns)
-    converters = [(n, convert) for n, kind in types if (convert := kind.bind_processor(dialect))]
-    order = itemgetter(*compiled.positiontup) if compiled.positiontup else None
-    return str(compiled), order, converters
-
-
-def insert_for(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
-    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-
-
-@cache
-def _upsert(dialect: str, table: Table, columns: tuple[str, ...]) -> Insert:
-    statement = insert_for(dialect, table)
-    changed = {name: statement.excluded[name] for name in columns if not table.c[name].primary_key}
-    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)
+def lock_numbers(connection: Connection) -> None:
+    """Until the commit, keeps other processes from starting or restarting anything."""
+    connection.execute(select(tables.counter).with_for_update())
 
 
 def count_columns(counts: Counts) -> Row:

@@ -30,6 +30,11 @@ def _columns(kind: TypeEngine[Any] | type[TypeEngine[Any]], names: str) -> list[
     return [Column(name, kind) for name in names.split()]
 
 
+def _added(kind: type[TypeEngine[Any]], names: str) -> list[Column[Any]]:
+    """Columns that format 0001 lacks. A command that only reads takes them as null there."""
+    return [Column(name, kind, info={"since": "0002"}) for name in names.split()]
+
+
 def _key(names: str) -> list[Column[Any]]:
     return [Column(name, Id, primary_key=True, autoincrement=False) for name in names.split()]
 
@@ -103,6 +108,7 @@ task_log = Table(
     Column("task_dur", Double),
     *_columns(Text, "task_status task_rc error_message def_conn_name execution_summary"),
     *_counts(),
+    *_added(Text, "task_name3 def_txt col_txt col_conn_name"),
     sqlite_with_rowid=False,
 )
 
@@ -125,6 +131,7 @@ blueprint_task = Table(
     metadata,
     *_key("sb_no nno scen_task_no"),
     *_columns(Text, "task_name1 task_name2 task_name3 def_txt"),
+    *_added(Text, "task_type col_txt"),
 )
 
 instance = Table(
@@ -135,6 +142,8 @@ instance = Table(
     *_columns(DateTime, "first_date last_date"),
     *_columns(Text, "lw_folder lw_plan lw_start"),
     Column("lw_keep_seconds", Double),
+    # A later instance that did the same work, noted here before it is purged.
+    *_added(BigInteger, "lw_overtaken_by"),
     Index("idx_lpi_date", "last_date"),
 )
 
@@ -172,6 +181,8 @@ plan_step_log = Table(
     *_key("i_lp_inst i_lp_step nb_run"),
     *_plan_step_outcome(),
     Column("lw_ignored", Boolean),
+    # The failed session has since ended well. Log settings may have deleted its own row.
+    *_added(Boolean, "lw_session_done"),
     Index("idx_lpist_sn", "sess_no"),
     sqlite_with_rowid=False,
 )
@@ -191,6 +202,8 @@ variable_log = Table(
     Column("var_name", Text, primary_key=True),
     Column("start_date", DateTime),
     Column("var_value", Text),
+    # The run started with this value. Other rows hold what a step has set or refreshed.
+    *_added(Boolean, "lw_startup"),
 )
 
 worker = Table(
@@ -216,3 +229,5 @@ schedule = Table(
     Column("schedule_key", Text, primary_key=True),
     Column("settled_until", Double, nullable=False),
 )
+
+queue_version = Table("lw_queue_version", metadata, Column("migration", Text, primary_key=True))

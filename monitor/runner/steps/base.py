@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 from pydantic import Field
 from sqlalchemy import Connection
 
 from monitor.common.errors import LoadwatchError
 from monitor.common.settings.config import Config
+from monitor.common.settings.databases import Database
 from monitor.common.settings.values import Duration, Model
 from monitor.runner.cancellation import CancelScope
 from monitor.runner.connections import Mode
@@ -26,6 +27,14 @@ class StepFailed(LoadwatchError):
     def __init__(self, message: str, code: str = OWN_FAILURE) -> None:
         super().__init__(message)
         self.code = code
+
+
+class Login(NamedTuple):
+    """The arguments of `step_engine`."""
+
+    name: str
+    database: Database
+    worker_id: str
 
 
 class StepRun(Protocol):
@@ -51,6 +60,9 @@ class StepRun(Protocol):
     def bind(self, name: str) -> Any:
         """The value of `:name`."""
 
+    def is_unset(self, name: str) -> bool:
+        """Whether it names a variable that nothing has given a value, not even null."""
+
     def assign(self, values: Mapping[str, Any]) -> None: ...
 
     def refresh(self, variable: str) -> None: ...
@@ -60,6 +72,12 @@ class StepRun(Protocol):
 
     def connection(self, name: str, mode: Mode = "write") -> Connection:
         """The session's connection, in the step's transaction. Neither commit nor close it."""
+
+    def login(self, name: str) -> Login:
+        """What a subprocess needs to open the connection itself. See `begin_commit`."""
+
+    def begin_commit(self) -> None:
+        """Call it before a subprocess commits. If the task fails after that, it is in doubt."""
 
     def count(self, inserts: int = 0, updates: int = 0, deletes: int = 0, errors: int = 0) -> None:
         """Adds to the task's counts, which the journal shows while it runs."""

@@ -31,5 +31,10 @@ class CallStep(ScenarioStep):
         return TaskStatement(f"call {self.call}")
 
     def perform(self, run: StepRun) -> None:
-        values = {name: value.evaluate(run.values) for name, value in self.given.items()}
+        values = {
+            name: value.evaluate(run.values)
+            for name, value in self.given.items()
+            # A variable that nothing has set must not arrive as a null that was meant.
+            if not run.is_unset(value.source.strip())
+        }
         run.call(self.call, self.version, values)

@@ -1,6 +1,7 @@
 """A Python function, in a process of its own so that a timeout can end it."""
 
 import base64
+import json
 import pickle
 import sys
 from collections.abc import Iterator
@@ -16,13 +17,18 @@ from monitor.runner.values import DialectOf, Use
 
 
 class PythonStep(ScenarioStep):
-    """Calls a function. It may return counts, such as `{"inserts": 12}`."""
+    """Calls a function. It may return counts and values: `{"inserts": 1, "variables": {...}}`."""
 
     KEY = "python"
 
     python: str = Field(description="`module:function`, in `folder` or installed beside Loadwatch.")
     arguments: dict[str, Formula] = Field(
         {}, alias="with", description="Its keyword arguments, as expressions."
+    )
+    connections: dict[str, str] = Field(
+        {},
+        description="Keyword arguments that get a SQLAlchemy connection, such as `db: dw`. "
+        "It is committed if the function returns, and rolled back if it raises.",
     )
     folder: LocalPath = Field(
         Path(), validate_default=True, description="Where it runs. By default this file's folder."
@@ -37,13 +43,29 @@ class PythonStep(ScenarioStep):
         return target
 
     def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
-        return (Use("expression", value, ("with", key)) for key, value in self.arguments.items())
+        for key, value in self.arguments.items():
+            yield Use("expression", value, ("with", key))
+        for key, name in self.connections.items():
+            yield Use("connection", name, ("connections", key))
+            if key in self.arguments:
+                yield Use("mistake", f"`with` gives {key} too. Rename one.", ("connections", key))
 
     def statement(self, task: Task) -> TaskStatement:
         return TaskStatement(self.python)
 
     def perform(self, run: StepRun) -> None:
         arguments = {name: value.evaluate(run.values) for name, value in self.arguments.items()}
-        env = {python_child.ARGUMENTS: base64.b64encode(pickle.dumps(arguments)).decode()}
+        logins = {key: tuple(run.login(name)) for key, name in self.connections.items()}
+        given = base64.b64encode(pickle.dumps((arguments, logins)))
+        env = {python_child.ARGUMENTS: given.decode()}
         command = [sys.executable, "-P", "-u", "-X", "utf8", python_child.__file__, self.python]
-        run_subprocess(run, self.python, command, self.folder, env)
+
+        def on_report(word: str, rest: str) -> bytes | None:
+            if word == "variables":
+                run.assign(json.loads(rest))
+            elif word == "commit" and logins:
+                run.begin_commit()
+                return python_child.GO_AHEAD
+            return None
+
+        run_subprocess(run, self.python, command, self.folder, env, on_report, bool(logins))

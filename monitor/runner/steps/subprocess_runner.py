@@ -1,4 +1,7 @@
-"""Runs a child process for a step: keeps its output, books its counts, and ends it on a stop."""
+"""Runs a subprocess for a step: keeps its output, reads its reports, and ends it on a stop.
+
+A report is a line of output that starts with `::loadwatch`.
+"""
 
 import os
 import queue
@@ -6,7 +9,8 @@ import re
 import subprocess
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -15,17 +19,32 @@ from monitor.runner import subprocesses
 from monitor.runner.steps.base import StepFailed, StepRun
 from monitor.runner.values import COUNTERS
 
-COUNT_LINE = "::loadwatch"
+_REPORT = b"::loadwatch"
 _COUNT = re.compile(rf"\b({'|'.join(COUNTERS)})=(\d{{1,15}})\b")
+_WORDS = ("set", "variables", "commit")
+"""A report that starts with none of these holds counts."""
 _LINES_KEPT = 1000
 _LONGEST_LINE = 2000
 _LINES_IN_ERROR = 20
 _LINES_SEARCHED = 100
+_LONGEST_REPORT = 64_000
+_LOOK_SECONDS = 0.2
 
 
 def run_subprocess(
-    run: StepRun, label: str, arguments: Sequence[str], folder: Path, env: Mapping[str, str]
+    run: StepRun,
+    label: str,
+    arguments: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    on_report: Callable[[str, str], bytes | None],
+    is_answered: bool = False,
 ) -> None:
+    """Books the counts that the process reports, and hands its other reports to `on_report`.
+
+    That gets the report's first word and the rest. If `is_answered`, what it returns is written
+    to the process's standard input.
+    """
     session_no = str(run.bind("session.no"))
     try:
         process = subprocess.Popen(
@@ -37,7 +56,7 @@ def run_subprocess(
                 "LOADWATCH_SESSION_NO": session_no,
                 subprocesses.SESSION_ID_VARIABLE: run.session_id,
             },
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if is_answered else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,  # Ctrl-C is for the runner, which stops its children itself.
@@ -45,14 +64,22 @@ def run_subprocess(
     except OSError as error:
         raise StepFailed(f"Cannot start {label}: {error.strerror}: {error.filename}") from None
     lines: deque[str] = deque(maxlen=_LINES_KEPT)
-    reports: queue.SimpleQueue[str] = queue.SimpleQueue()
+    reports: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
     reader = threading.Thread(target=_read, args=(process.stdout, lines, reports), daemon=True)
     reader.start()
 
-    def book_counts() -> None:
-        while not reports.empty():
-            run.count(**{name: int(number) for name, number in _COUNT.findall(reports.get())})
-        run.count()
+    def take(report: bytes | None) -> None:
+        if report is None:
+            return
+        if len(report) > _LONGEST_REPORT:
+            raise StepFailed(f"{label} wrote a ::loadwatch line of over {_LONGEST_REPORT} bytes.")
+        text = report[len(_REPORT) :].decode().lstrip().rstrip("\r\n")
+        word, _, rest = text.partition(" ")
+        if word not in _WORDS:
+            run.count(**{name: int(number) for name, number in _COUNT.findall(text)})
+        elif (answer := on_report(word, rest)) and process.stdin:
+            process.stdin.write(answer)
+            process.stdin.flush()
 
     cut_short = threading.Event()
 
@@ -64,18 +91,25 @@ def run_subprocess(
     with run.cancel_scope.cancelling(end):
         try:
             # A process that it left in the background may hold the pipe open for ever.
-            while reader.is_alive() and process.poll() is None:
-                reader.join(0.2)
-                book_counts()
+            while process.poll() is None:
+                with suppress(queue.Empty):
+                    if (report := reports.get(timeout=_LOOK_SECONDS)) is None:
+                        break
+                    take(report)
+                run.count()
         except BaseException:
             end()
             raise
         finally:
+            if process.stdin:
+                with suppress(BrokenPipeError):
+                    process.stdin.close()
             status = process.wait()
-    reader.join(0.2)
-    book_counts()
+    reader.join(_LOOK_SECONDS)
     output = list(lines.copy())
     run.note("\n".join(output))
+    while not reports.empty():
+        take(reports.get())
     if cut_short.is_set():
         run.check_stop()  # A program that leaves politely may well exit with 0.
     if status != 0:
@@ -88,11 +122,14 @@ def run_subprocess(
         raise StepFailed("\n".join([summary, *(tail if len(tail) > 1 else ())]), str(status))
 
 
-def _read(pipe: BufferedIOBase, lines: deque[str], reports: queue.SimpleQueue[str]) -> None:
+def _read(
+    pipe: BufferedIOBase, lines: deque[str], reports: queue.SimpleQueue[bytes | None]
+) -> None:
+    """Ends the reports with None."""
     with pipe:
         while raw := pipe.readline(_LONGEST_LINE):
-            line = raw.decode(errors="replace").rstrip()
-            if line.startswith(COUNT_LINE):
-                reports.put(line)
+            if not raw.startswith(_REPORT):
+                lines.append(raw.decode(errors="replace").rstrip())
             else:
-                lines.append(line)
+                reports.put(raw if raw.endswith(b"\n") else raw + pipe.readline(_LONGEST_REPORT))
+    reports.put(None)

@@ -248,7 +248,10 @@ def test_an_overwritten_value_reaches_descendants_but_no_sibling_or_parent(proje
     project.plan(f"{{variables: {{V: branch}}, serial: [{inner}]}}, {{run: H}}")
     project.run("P", "--var", "V=start")
     assert project.trace == ["A=branch", "B=leaf", "C=branch", "H=start"]
-    assert project.column("select var_value from snp_lpi_var_log") == ["branch", "leaf"]
+    assert project.column("select var_value from snp_lpi_var_log where lw_startup is null") == [
+        "branch",
+        "leaf",
+    ]
 
 
 def test_a_case_refreshes_before_it_tests(project):

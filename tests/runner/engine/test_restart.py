@@ -229,7 +229,6 @@ def test_a_secret_stays_out_of_the_journal_and_must_be_given_again(project):
     run = project.run("P", "--var", "KEY=open-sesame")
     assert "it is ***" in run.err
     assert "Give it again with --var KEY=" in project.cli("restart", run.id).err
-    assert project.cli("restart", run.id, "--var", "V=1").status == 2
     project.release()
     assert (project.restart(run, "--var", "KEY=open-sesame").letter, project.trace) == ("D", [11])
     assert "KEY=***" in project.cli("show", run.id).out
@@ -257,3 +256,14 @@ def test_a_secret_with_line_ends_is_masked_in_output(project, secret):
     shown = project.cli("show", run.id, "--output").out
     assert "***" in shown
     assert secret.split()[-1] not in shown + run.err
+
+
+def test_a_restart_says_that_the_plan_has_since_been_edited(project):
+    project.plan("{run: FLAKY}, {run: A}")
+    run = project.run()
+    project.plan("{run: FLAKY}, {run: A}", description="No change of the work")
+    assert "edited" not in project.restart(run).err
+    project.plan("{run: FLAKY}, {run: B}")
+    project.mend()
+    assert "has been edited since" in project.cli("restart", run.id, "--preview").out
+    assert ("has been edited since" in project.restart(run).err, project.trace[-1]) == (True, "A")

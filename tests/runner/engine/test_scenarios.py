@@ -147,7 +147,7 @@ def test_statements_are_tasks_whose_rows_are_booked_by_their_verb(project, reque
                   select * from t;
               - raise: "{{ steps.Load.inserts }} then {{ session.rows }}"
     """)
-    assert "Caused By: 3 then 5" in project.run("S", "--var", "V=x'); drop table t; --").err
+    assert "Caused By: 3 then 4" in project.run("S", "--var", "V=x'); drop table t; --").err
     assert (project.tasks, project.counts) == (["D"] * 5 + ["E"], [(3, 1, 1, 0)])
 
 

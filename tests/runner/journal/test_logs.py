@@ -195,3 +195,27 @@ def test_a_journal_that_cannot_be_written_ends_the_run_before_the_next_step_has_
     assert (outcome.status, "Cannot write the journal: disk is full" in outcome.err) == (1, True)
     assert project.trace == ["C", "A"]
     assert project.cli("sessions", "--plans", "--json").json[0]["status"] == "E"
+
+
+def test_an_administrators_query_for_failed_tasks_runs(anywhere):
+    query = "select 'x' as name where 'https://etl:hunter22@example.com' <> :V"
+    anywhere.configure(connections={"dw": "sqlite:///dw.db", "erp": "sqlite:///erp.db"})
+    anywhere.scenario(
+        "connection: dw, sql: insert into missing values (:V), ko: Copy",
+        f'name: Copy, copy: {{connection: erp, query: "{query}"}}, '
+        "into: {connection: dw, table: gone}",
+    )
+    anywhere.run("S")
+    sql, copy = anywhere.journal("""
+        select b.TASK_TYPE, l.TASK_NAME3, l.DEF_CONN_NAME, l.DEF_TXT, l.COL_CONN_NAME, l.COL_TXT,
+               b.TASK_NAME3, b.DEF_TXT, b.COL_TXT
+        from SNP_SESS_TASK_LOG l
+        join SNP_SB_TASK b
+          on b.SB_NO = l.SB_NO and b.NNO = l.NNO and b.SCEN_TASK_NO = l.SCEN_TASK_NO
+        where l.TASK_STATUS = 'E' order by l.NNO
+    """)
+    text = "insert into missing values (:V)"
+    assert tuple(sql) == ("S", text, "dw", text, None, None, text, text, None)
+    assert tuple(copy[:5]) == ("C", "copy", "dw", "insert into gone", "erp")
+    assert copy[5] == copy[8]
+    assert (copy[5].startswith("select 'x'"), "hunter22" in copy[5]) == (True, False)

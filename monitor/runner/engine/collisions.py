@@ -1,0 +1,109 @@
+"""Says why a restart could double data or differ from today's plan, and what to run instead."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from monitor.common.codes import SUCCEEDED
+from monitor.runner.engine.runtime import Runtime
+from monitor.runner.journal.later_runs import (
+    overtaking_instance,
+    overtaking_session,
+    replacing_session,
+)
+from monitor.runner.journal.records import DEFAULT_AGENT
+from monitor.runner.journal.runs import (
+    PlanInstance,
+    RunParameters,
+    latest_run,
+    parameters_of,
+    read_instance,
+)
+from monitor.runner.journal.sessions import handle_from, read_session
+from monitor.runner.variables import as_text
+
+_NOT_THE_WORK = {"description", "folder", "schedule", "keep"}
+
+
+def instance_collision(runtime: Runtime, instance: PlanInstance) -> str | None:
+    if later := overtaking_instance(runtime.journal, instance.id):
+        command = run_command(runtime, instance.plan.name, instance.parameters)
+        return _overtaken("Instance", instance.id, instance.plan.name, later, command)
+    return None
+
+
+def session_collision(runtime: Runtime, row: Any) -> str | None:
+    """A session collides if it, or one of its callers, was replaced, or its run was overtaken."""
+    journal, root, caller = runtime.journal, row.lw_root, row
+    while caller:
+        later = handle_from(caller).progress.replaced_by or replacing_session(
+            journal, caller.sess_no
+        )
+        if later:
+            return (
+                f"Session {row.sess_no} has been replaced: its work was run again in session "
+                f"{later}, so restarting it could load the same rows twice. "
+                f"{_instead(runtime, root)} To restart it all the same, add --force."
+            )
+        caller = caller.parent_sess_no and read_session(journal, caller.parent_sess_no)
+    if instance := read_instance(journal, root):
+        return instance_collision(runtime, instance)
+    if (later := overtaking_session(journal, root)) and (first := read_session(journal, root)):
+        command = run_command(runtime, first.scen_name, parameters_of(handle_from(first).request))
+        return _overtaken("Session", root, first.scen_name, later, command)
+    return None
+
+
+def _overtaken(noun: str, number: int, name: str, later: int, command: str) -> str:
+    return (
+        f"{noun} {number} has been overtaken: {name} has run since, as {later}. The steps that a "
+        "restart skips may have left that run's data in place of this one's, so it could load the "
+        f"same rows twice. If this run's data is still missing, load it from the start with "
+        f"`{command}`. To restart all the same, add --force."
+    )
+
+
+def _instead(runtime: Runtime, root: int) -> str:
+    if run := latest_run(runtime.journal, root):
+        status = run.status
+    else:
+        status = getattr(read_session(runtime.journal, root), "sess_status", None)
+    if status in SUCCEEDED:
+        return f"Its run has ended well; see `loadwatch show {root}`."
+    return f"To go on with its run, use `loadwatch restart {root}`."
+
+
+def edit_notes(runtime: Runtime, instance: PlanInstance) -> Iterator[str]:
+    name = instance.plan.name
+    current = runtime.catalog.plans.get(name)
+    if current is None:
+        yield f"The plan {name} no longer exists. The restart uses it as it was."
+    elif current.model_dump_json(exclude=_NOT_THE_WORK) != instance.plan.model_dump_json(
+        exclude=_NOT_THE_WORK
+    ):
+        yield (
+            f"The plan {name} has been edited since instance {instance.id} began. The restart uses "
+            "the plan as it was. To run the edited plan from its start, use "
+            f"`{run_command(runtime, name, instance.parameters)}`."
+        )
+
+
+def run_command(runtime: Runtime, name: str, parameters: RunParameters) -> str:
+    """The command that starts the same work again from its first step."""
+    values, declared = dict(parameters.variables.values), runtime.catalog.variables
+    words = ["loadwatch", "run", name]
+    if values.get("PROCESS") and values.get("ENTITY"):
+        words += ["--process", str(values.pop("PROCESS")), "--entity", str(values.pop("ENTITY"))]
+    for key, value in values.items():
+        if key in declared and (
+            key in parameters.given or value != as_text(declared[key].initial())
+        ):
+            words += ["--var", f"{key}={value or ''}"]
+    for secret in parameters.variables.withheld:
+        words += ["--var", f"{secret}=..."]
+    words += ["--due", parameters.facts.due.isoformat()]
+    if runtime.config.runner and parameters.facts.context != runtime.config.runner.context:
+        words += ["--context", parameters.facts.context]
+    if parameters.agent != DEFAULT_AGENT:
+        words += ["--agent", parameters.agent]
+    return runtime.journal.text(shlex.join(words))

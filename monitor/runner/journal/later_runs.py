@@ -1,0 +1,113 @@
+"""Finds work that has run since a failure, which a restart would collide with."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, FromClause, Select, exists, func, select, update
+
+from monitor.common.codes import Status
+from monitor.runner.journal import tables
+from monitor.runner.journal.records import RunResult
+from monitor.runner.journal.store import Journal
+
+_session, _run, _log = tables.session, tables.run, tables.plan_step_log
+
+
+def overtaking_instance(journal: Journal, instance: int) -> int | None:
+    """The last other instance of the plan that ran, since this one began, for the same context
+    and entity. One that never started a session, as under a concurrency limit, does not count."""
+    purged = select(journal.column(tables.instance.c.lw_overtaken_by)).where(
+        tables.instance.c.i_lp_inst == instance
+    )
+    with journal.reading() as connection:
+        found: int | None = connection.scalar(_overtaking(instance)) or connection.scalar(purged)
+    return found
+
+
+def note_overtaken(connection: Connection, purged: Collection[int]) -> None:
+    """Before instances are purged, notes them on the failed ones that they have overtaken."""
+    instance = tables.instance.c
+    succeeded = exists().where(_run.c.i_lp_inst == instance.i_lp_inst, _run.c.status == Status.DONE)
+    overtaking = _overtaking(instance.i_lp_inst, among=purged).scalar_subquery()
+    unnoted = update(tables.instance).where(instance.lw_overtaken_by.is_(None), ~succeeded)
+    connection.execute(unnoted.values(lw_overtaken_by=overtaking))
+
+
+def _overtaking(instance: Any, among: Collection[int] | None = None) -> Select[Any]:
+    own, other = _run.alias("own"), _run.alias("other")
+    did_work = exists().where(
+        _log.c.i_lp_inst == other.c.i_lp_inst,
+        _log.c.nb_run == other.c.nb_run,
+        _log.c.sess_no.is_not(None),
+    )
+    query = select(func.max(other.c.i_lp_inst)).where(
+        own.c.i_lp_inst == instance,
+        own.c.nb_run == 1,
+        other.c.i_lp_inst != own.c.i_lp_inst,
+        other.c.lw_ticket > own.c.lw_ticket,
+        *_same(own, other, "load_plan_name"),
+        did_work,
+    )
+    return query if among is None else query.where(other.c.i_lp_inst.in_(among))
+
+
+def overtaking_session(journal: Journal, number: int) -> int | None:
+    """As `overtaking_instance`, among sessions that were started without a plan."""
+    own, other = _session.alias("own"), _session.alias("other")
+    query = select(func.max(other.c.sess_no)).where(
+        own.c.sess_no == number,
+        other.c.sess_no > own.c.sess_no,
+        other.c.sess_no == other.c.lw_root,
+        *_same(own, other, "scen_name"),
+        exists().where(tables.step_log.c.sess_no == other.c.sess_no)
+        | (other.c.sess_status == Status.DONE),
+    )
+    with journal.reading() as connection:
+        found: int | None = connection.scalar(query)
+    return found
+
+
+def _same(own: FromClause, other: FromClause, name: str) -> list[Any]:
+    return [
+        other.c[name] == own.c[name],
+        other.c.context_code == own.c.context_code,
+        other.c.lw_entity.is_not_distinct_from(own.c.lw_entity),
+    ]
+
+
+def replacing_session(journal: Journal, number: int) -> int | None:
+    """The session in which a restart of the plan has run this session's step again."""
+    own, other = _log.alias("own"), _log.alias("other")
+    query = select(func.max(other.c.sess_no)).where(
+        own.c.sess_no == number,
+        other.c.i_lp_inst == own.c.i_lp_inst,
+        other.c.i_lp_step == own.c.i_lp_step,
+        other.c.sess_no > number,
+    )
+    with journal.reading() as connection:
+        found: int | None = connection.scalar(query)
+    return found
+
+
+def run_since(
+    journal: Journal, since: int, name: str, is_plan: bool, context: str, entity: str
+) -> RunResult | None:
+    """The id and status of the last start of a plan or scenario for an entity, after id `since`."""
+    if is_plan:
+        query = (
+            select(_run.c.i_lp_inst, _run.c.status)
+            .filter_by(load_plan_name=name, context_code=context, lw_entity=entity)
+            .where(_run.c.i_lp_inst > since)
+            .order_by(_run.c.i_lp_inst.desc(), _run.c.nb_run.desc())
+        )
+    else:
+        query = (
+            select(_session.c.sess_no, _session.c.sess_status)
+            .filter_by(scen_name=name, context_code=context, lw_entity=entity)
+            .where(_session.c.sess_no > since, _session.c.sess_no == _session.c.lw_root)
+            .order_by(_session.c.sess_no.desc())
+        )
+    with journal.reading() as connection:
+        for number, status in connection.execute(query.limit(1)):
+            return RunResult(number, Status(status))
+    return None

@@ -1,0 +1,85 @@
+"""What command and Python steps can ask of their session."""
+
+import pytest
+
+WORK = """
+import os, sys
+from sqlalchemy import text
+
+def load(db, fail=False, **reported):
+    db.execute(text("insert into trace values ('python', null)"))
+    assert sys.stdin.read() == ""
+    if fail:
+        raise RuntimeError("It broke")
+    return {"inserts": 1, **reported}
+
+def die(db):
+    load(db)
+    db.close = lambda: os._exit(9)
+"""
+CALL = "python: 'work:load', connections: {db: dw}"
+
+
+@pytest.fixture(autouse=True)
+def work(project):
+    project.write(WORK, "work.py")
+
+
+def test_a_command_sets_the_variables_that_its_step_lists(project):
+    long = "x" * 3000 + " = é"
+    project.scenario(
+        f"command: [echo, '::loadwatch set V={long}'], sets: V", "call: A, with: {V: V}"
+    )
+    assert (project.run("S").letter, project.trace) == ("D", [f"A={long}"])
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("V=1", "`sets` does not list"),
+        ("N=many", "N takes a number"),
+        ("N=" + "9" * 70_000, "over 64000"),
+    ],
+    ids=["unlisted", "wrong type", "too long"],
+)
+def test_a_value_that_cannot_be_set_fails_the_step(project, line, cause):
+    project.scenario(f"command: [echo, '::loadwatch set {line}'], sets: N")
+    assert cause in project.run("S").err
+
+
+def test_a_function_gets_a_connection_that_is_committed_and_sets_variables(project):
+    project.scenario(
+        CALL + """, with: {variables: "{'V': 'two\\\\nlines'}"}""", "call: A, with: {V: V}"
+    )
+    assert (project.run("S").letter, project.trace) == ("D", ["python", "A=two\nlines"])
+    assert project.counts[0] == (1, 0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "with: {fail: 'true'}",
+        "with: {errors: 1}, max_errors: 0",
+        """with: {variables: "{'N': 'many'}"}""",
+    ],
+)
+def test_a_function_whose_step_fails_commits_nothing(project, keys):
+    project.scenario(f"{CALL}, {keys}")
+    run = project.run("S")
+    assert (run.letter, "in doubt" in run.err, project.trace) == ("E", False, [])
+    assert project.counts == [(0, 0, 0, 0)]
+
+
+def test_a_function_that_dies_as_it_commits_is_in_doubt(project):
+    project.scenario("python: 'work:die', connections: {db: dw}, retries: 1")
+    run = project.run("S")
+    assert "In doubt" in project.cli("restart", run.id).err
+    assert (project.restart(run, "--in-doubt", "committed").letter, project.trace) == (
+        "D",
+        ["python"],
+    )
+
+
+def test_an_unknown_connection_is_found_before_anything_runs(project):
+    project.scenario("python: 'work:load', connections: {db: wd}")
+    assert "unknown connection 'wd'" in project.cli("run", "S").err
