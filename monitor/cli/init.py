@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.common import DEFAULT_CONFIG, ConfigFile, say
-from monitor.common.errors import LoadwatchError
+from monitor.common.errors import LoadwatchError, UsageError
 
 commands = typer.Typer()
 
@@ -46,6 +46,9 @@ def init(
     propose: Annotated[
         bool, typer.Option("--propose", help="Only print rules for an existing configuration.")
     ] = False,
+    in_full: Annotated[
+        bool, typer.Option("--all", help="With --propose: more than 20 rules of each kind.")
+    ] = False,
 ) -> None:
     """Write a starter configuration. Nothing is overwritten.
 
@@ -55,8 +58,10 @@ def init(
 
     path = folder / config.name if folder else config
     if propose:
-        _propose(path)
+        _propose(path, in_full)
         return
+    if in_full:
+        raise UsageError("--all goes with --propose.")
     answers = starter.Answers(url, user, schema, timezone, smtp, tls, sender, to or (), runner)
     for file in starter.write_starter(path, answers):
         say(f"Wrote {file}")
@@ -82,12 +87,12 @@ def init(
         say(f"      loadwatch watch --once{here}    (mails that failure)")
 
 
-def _propose(path: Path) -> None:
+def _propose(path: Path, in_full: bool) -> None:
     from monitor.onboarding.proposals import propose
     from monitor.onboarding.starter import as_yaml
     from monitor.watcher.config import load_watcher_config
 
     if proposals := propose(load_watcher_config(path), time.time()):
-        say(as_yaml(proposals, accepted=True))
+        say(as_yaml(proposals, accepted=True, in_full=in_full))
     else:
         say("Nothing to propose: no job without such a rule has a regular history.", err=True)

@@ -1,18 +1,15 @@
-"""Proposes deadline and no-rows rules from a repository's history, with the evidence."""
+"""Proposes deadline and no-rows rules from history, grouped so that a person can read them."""
 
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
-from itertools import pairwise
-from math import ceil
-from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from monitor.common.clock import DAY, HOUR, MINUTE, format_duration
-from monitor.common.cron import Cron
 from monitor.common.settings.values import write_duration
+from monitor.onboarding import habits
+from monitor.onboarding.habits import Calendar, Daily, Frequent, Loading, Successes
+from monitor.onboarding.patterns import LEAST_FOR_GLOB, by_prefix, globs_for, prefixes
 from monitor.watcher.backtest.replay import history_readers, naming
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.records import RUN, SESSION, Attempt
@@ -23,140 +20,231 @@ from monitor.watcher.sources.odi.past import read_past
 from monitor.watcher.sources.odi.reader import Reader
 
 HISTORY = 90 * DAY
+MOST_OF_A_KIND = 20
 
-_LEAST_SUCCESSES = 10
-_LEAST_DEADLINES = 8
-# History has its bad nights too, which must not pass for the job's habits.
-_EMPTY_SHARE = 0.02
-_MET_SHARE = 0.9
-_RUNS_ON_WEEKDAY = 0.75
-_MARGIN = 30 * MINUTE
-_ROUND_TO = 15 * MINUTE
-_WIDEST_SPREAD = 8 * HOUR
 _RETIRED_AFTER = 35 * DAY
+# The first that gives few enough deadlines is taken.
+_ROUNDINGS = (15 * MINUTE, HOUR, 2 * HOUR)
+# So many sessions of a job are looked up, as it may run in several plans.
+_SESSIONS_PLACED = 5
+_MOST_LISTED = 10
 
 
 @dataclass(frozen=True)
 class Proposal:
     rule: dict[str, Any]
     evidence: str
+    jobs: int
+
+
+class _Scope(NamedTuple):
+    """No proposal reaches beyond one of these."""
+
+    repository: str
+    context: str
+    entity: str
 
 
 @dataclass
-class _Record:
-    """The successes of one job."""
+class _JobHistory:
+    recent: list[Attempt]
+    """The newest last."""
+    successes: Successes = field(default_factory=Successes)
+    covered_by: Set[str] = frozenset()
+    """The kinds of rule that already apply to it."""
 
-    latest: Attempt
-    ends: list[float] = field(default_factory=list)
-    empty: int = 0
-    fewest_rows: float = float("inf")
+    @property
+    def latest(self) -> Attempt:
+        return self.recent[-1]
+
+    @property
+    def name(self) -> str:
+        return self.latest.job_name
+
+
+class _Draft(NamedTuple):
+    """A proposal that still lacks its scope, its receiver and a name that is free."""
+
+    name: str
+    keys: dict[str, Any]
+    evidence: str
+    jobs: int
 
 
 def propose(config: WatcherConfig, now: float) -> list[Proposal]:
-    """For jobs that no rule of that kind covers yet: plans first, then the largest loads."""
+    """For jobs that no rule of that kind covers yet. Deadlines come first, and plans lead them."""
+    scopes = _read_jobs(config, now)
+    calendars = {s: Calendar(config.zone_of(s.repository), config.holidays) for s in scopes}
+    for round_to in _ROUNDINGS:
+        deadlines = [
+            (scope, draft)
+            for scope, jobs in scopes.items()
+            for draft in _deadlines(jobs, calendars[scope], now, round_to)
+        ]
+        if len(deadlines) <= MOST_OF_A_KIND:
+            break
+    deadlines.sort(key=lambda entry: ("plan" not in entry[1].keys["match"], -entry[1].jobs))
+    empties = [(s, d) for s, jobs in scopes.items() for d in _empties(jobs, calendars[s], now)]
+    empties.sort(key=lambda entry: -entry[1].jobs)
     taken = {rule.name for rule in config.rules}
-    notify = next(iter(config.receivers), "admins")
-    rule_set, proposals = RuleSet(config.rules), []
+    return [_completed(draft, scope, config, taken) for scope, draft in (*deadlines, *empties)]
+
+
+def foremost(proposals: Sequence[Proposal]) -> list[Proposal]:
+    """As many of each kind as a person will read."""
+    by_kind = defaultdict(list)
+    for proposal in proposals:
+        by_kind[proposal.rule["kind"]].append(proposal)
+    return [proposal for its in by_kind.values() for proposal in its[:MOST_OF_A_KIND]]
+
+
+def _read_jobs(config: WatcherConfig, now: float) -> dict[_Scope, list[_JobHistory]]:
+    scopes, rule_set = defaultdict(list), RuleSet(config.rules)
     with history_readers(config) as readers:
-        by_repository = {}
         for repository, reader in readers.items():
             with naming(repository):
-                by_repository[repository] = _records(reader, now)
-    for repository, records in by_repository.items():
-        settings = config.repositories[repository]
-        for record in records:
-            job = record.latest
-            match = {
-                "plan" if job.kind == RUN else "name": job.job_name,
-                "context": job.context,
-                "entity": job.entity,
-                "repository": repository if len(config.repositories) > 1 else "",
-            }
-            labels = Labels.of(repository, job)
-            covered = {rule.kind for rule in rule_set.rules_for(labels)}
-            for ending, keys, evidence in _habits(record, settings.timezone, now):
-                if keys["kind"] not in covered:
-                    name = _free_name(f"{job.job_name}-{ending}", taken)
-                    chosen = {key: value for key, value in match.items() if value}
-                    rule = {"name": name, **keys, "match": chosen, "notify": notify}
-                    proposals.append(Proposal(rule, evidence))
-    return proposals
+                jobs = _histories(reader, now)
+            for job in jobs:
+                rules = rule_set.rules_for(Labels.of(repository, job.latest))
+                job.covered_by = {rule.kind for rule in rules}
+                scopes[_Scope(repository, job.latest.context, job.latest.entity)].append(job)
+    return scopes
 
 
-def _records(reader: Reader, now: float) -> list[_Record]:
-    by_job: dict[tuple[str, ...], _Record] = {}
-    for a in read_past(reader, now - HISTORY, now):
-        if a.succeeded:
-            key = a.kind, a.job_name, a.context, a.entity
-            record = by_job.get(key) or by_job.setdefault(key, _Record(a))
-            record.latest = a if a.at > record.latest.at else record.latest
-            record.ends.append(a.at)
-            record.empty += a.rows == 0
-            if a.rows:
-                record.fewest_rows = min(record.fewest_rows, a.rows)
-    active = [record for record in by_job.values() if record.latest.at > now - _RETIRED_AFTER]
-    ancestry.place(reader, [r.latest for r in active if r.latest.kind == SESSION])
-    return sorted(active, key=lambda r: (r.latest.kind != RUN, -r.latest.rows, r.latest.job_name))
+def _histories(reader: Reader, now: float) -> list[_JobHistory]:
+    """Of every job, as a glob must also leave out those that get no rule."""
+    jobs: dict[tuple[str, ...], _JobHistory] = {}
+    for attempt in read_past(reader, now - HISTORY, now):
+        key = attempt.kind, attempt.job_name, attempt.context, attempt.entity
+        job = jobs.get(key) or jobs.setdefault(key, _JobHistory([]))
+        if len(job.recent) < _SESSIONS_PLACED or attempt.at > job.recent[0].at:
+            job.recent = sorted([*job.recent, attempt], key=lambda a: a.at)[-_SESSIONS_PLACED:]
+        if attempt.succeeded:
+            job.successes.add(attempt)
+    ancestry.place(reader, [a for job in jobs.values() for a in job.recent if a.kind == SESSION])
+    return [jobs[key] for key in sorted(jobs)]
 
 
-def _habits(record: _Record, zone: tzinfo, now: float) -> Iterator[tuple[str, dict[str, str], str]]:
-    job, ends = record.latest, sorted(record.ends)
-    # What a plan or a parent starts is late with it, and would only add a mail.
-    if job.kind == RUN or not (job.parent or job.instance):
-        is_frequent = len(ends) > 1 and median(b - a for a, b in pairwise(ends)) < 13 * HOUR
-        if found := _period(ends, now) if is_frequent else _deadline(ends, zone, now):
-            yield "on-time", {"kind": "deadline", **found[0]}, found[1]
-    loads = len(ends) >= _LEAST_SUCCESSES and record.empty <= _EMPTY_SHARE * len(ends)
-    if job.kind == SESSION and loads:
-        loaded = f"{len(ends) - record.empty:,} of {len(ends):,} successes loaded rows"
-        yield "empty", {"kind": "no_rows"}, f"{loaded}, at least {record.fewest_rows:,}."
+def _needs(job: _JobHistory, kind: str, now: float) -> bool:
+    return kind not in job.covered_by and max(job.successes.ends, default=0) > now - _RETIRED_AFTER
 
 
-def _period(ends: Sequence[float], now: float) -> tuple[dict[str, str], str] | None:
-    """For a job that runs several times a day."""
-    longest = max(b - a for a, b in pairwise(ends))
-    period = ceil(max(longest * 1.25, longest + _MARGIN) / _ROUND_TO) * _ROUND_TO
-    if now - ends[0] < 7 * DAY or len(ends) < _LEAST_SUCCESSES or now - ends[-1] > period:
-        return None
-    evidence = f"{len(ends):,} successes in {format_duration(now - ends[0])}"
-    return {
-        "within": write_duration(period)
-    }, f"{evidence}, at most {format_duration(longest)} apart."
+def _deadlines(
+    jobs: Sequence[_JobHistory], calendar: Calendar, now: float, round_to: int
+) -> Iterator[_Draft]:
+    """One for the plans, and one for the sessions, that share a deadline."""
+    groups: dict[tuple[str, str, str, bool], dict[str, Daily | Frequent]] = defaultdict(dict)
+    for job in jobs:
+        # What a plan or a parent starts is late with it, and would only add a mail.
+        stands_alone = job.latest.kind == RUN or not (job.latest.parent or job.latest.instance)
+        if not (stands_alone and _needs(job, "deadline", now)):
+            continue
+        habit = habits.timing(job.successes, calendar, now, round_to)
+        if isinstance(habit, Daily):
+            groups[job.latest.kind, "by", habit.by, habit.misses_holidays][job.name] = habit
+        elif habit:
+            within = write_duration(habit.within)
+            groups[job.latest.kind, "within", within, habit.misses_holidays][job.name] = habit
+    # `name` fits sessions and plans alike.
+    indexes = {
+        RUN: by_prefix(job.name for job in jobs if job.latest.kind == RUN),
+        SESSION: by_prefix(name for job in jobs for name in (job.name, job.latest.name)),
+    }
+    for (kind, key, value, skips_holidays), group in groups.items():
+        globs = globs_for(group.keys(), indexes[kind])
+        keys = {
+            "kind": "deadline",
+            key: value,
+            **({"skip_holidays": True} if skips_holidays else {}),
+            "match": {"plan" if kind == RUN else "name": _one_or_more(globs)},
+        }
+        minute, _, hour = " ".join(value.split()[:2]).partition(" ")
+        time = f"by {hour:0>2}{minute:0>2}" if key == "by" else f"within {value}"
+        noun = "plans" if kind == RUN else "jobs"
+        name = f"{globs[0]} on time" if len(globs) == 1 else f"{noun} {time}"
+        yield _Draft(name, keys, _timing_evidence([*group.values()], noun), len(group))
 
 
-def _deadline(ends: Sequence[float], zone: tzinfo, now: float) -> tuple[dict[str, str], str] | None:
-    """For a job that ends at about the same time on certain weekdays."""
-    usual = _usual_end(ends, zone)
-    if usual is None:
-        return None
-    hour, minute = divmod(ceil((usual + _MARGIN) / _ROUND_TO) * _ROUND_TO % DAY // MINUTE, 60)
-    daily, met = Cron(f"{minute} {hour} * * *"), defaultdict(list)
-    at = ends[0] - 1
-    while (at := daily.after(at, zone)) <= now:
-        # Only a success near its usual time meets it: a late one would pass for the next day's.
-        is_met = bisect_right(ends, at) > bisect_right(ends, at - DAY / 2)
-        met[datetime.fromtimestamp(at, zone).isoweekday() % 7].append((at, is_met))
-    days = [d for d in sorted(met) if sum(m for _, m in met[d]) >= _RUNS_ON_WEEKDAY * len(met[d])]
-    kept = [is_met for _, is_met in sorted(entry for day in days for entry in met[day])]
-    if len(kept) < _LEAST_DEADLINES or sum(kept) < _MET_SHARE * len(kept) or not any(kept[-2:]):
-        return None
-    weekdays = {"0,1,2,3,4,5,6": "*", "1,2,3,4,5": "1-5"}.get(w := ",".join(map(str, days)), w)
-    by = f"{int(usual // HOUR):02}:{int(usual % HOUR // MINUTE):02}"
-    evidence = f"It usually ends by {by}, and met {sum(kept)} of the last {len(kept)} such times."
-    return {"by": f"{minute} {hour} * * {weekdays}"}, evidence
+def _timing_evidence(group: Sequence[Daily | Frequent], noun: str) -> str:
+    if daily := [habit for habit in group if isinstance(habit, Daily)]:
+        # Where they span midnight, the latest is the one that ends soonest after it.
+        first = daily[0].usual_end
+        latest = max((h.usual_end for h in daily), key=lambda end: (end - first + DAY / 2) % DAY)
+        met, deadlines = sum(h.met for h in daily), sum(h.deadlines for h in daily)
+        subject = "It usually ends" if len(group) == 1 else f"{len(group):,} {noun} usually end"
+        by = f"{int(latest // HOUR):02}:{int(latest % HOUR // MINUTE):02}"
+        return f"{subject} by {by}, and met {met:,} of the last {deadlines:,} such times."
+    frequent = [habit for habit in group if isinstance(habit, Frequent)]
+    successes, gap = sum(h.successes for h in frequent), max(h.longest_gap for h in frequent)
+    counted = f"{len(group):,} {noun}. " if len(group) > 1 else ""
+    return f"{counted}{successes:,} successes, at most {format_duration(gap)} apart."
 
 
-def _usual_end(ends: Sequence[float], zone: tzinfo) -> float | None:
-    """The time of day by which nearly all end, if they end close together; it may span midnight."""
-    local = (datetime.fromtimestamp(end, zone) for end in ends)
-    times = sorted(t.hour * HOUR + t.minute * MINUTE + t.second for t in local)
-    around, most = times + [time + DAY for time in times], ceil(0.95 * len(times)) - 1
-    spread, last = min((around[i + most] - around[i], around[i + most]) for i in range(len(times)))
-    return last % DAY if spread <= _WIDEST_SPREAD else None
+def _empties(jobs: Sequence[_JobHistory], calendar: Calendar, now: float) -> Iterator[_Draft]:
+    """By the first word of their names, and those that are left by their plan."""
+    sessions = {job.name: job for job in jobs if job.latest.kind == SESSION}
+    wanted = {
+        name: habit
+        for name, job in sessions.items()
+        if _needs(job, "no_rows", now) and (habit := habits.loading(job.successes, calendar))
+    }
+    index = by_prefix(sessions)
+    families, by_plan = defaultdict(set), defaultdict(set)
+    for name in wanted:
+        families[next(prefixes(name), "")].add(name)
+    for prefix, family in families.items():
+        if prefix and len(family) >= LEAST_FOR_GLOB:
+            keys = _shorter(family, index[prefix], {"name": f"{prefix}*"}, index)
+            yield _empty_draft(prefix, keys, family, wanted)
+        else:
+            for name in family:
+                by_plan[sessions[name].latest.plan].add(name)
+    for plan, group in by_plan.items():
+        keys = {"match": {"name": _one_or_more(sorted(group))}}
+        if plan and len(group) > _MOST_LISTED:
+            members = {n for n, job in sessions.items() if any(a.plan == plan for a in job.recent)}
+            keys = _shorter(group, members, {"plan": plan}, index)
+        yield _empty_draft(plan or "other jobs", keys, group, wanted)
+
+
+def _shorter(
+    wanted: Set[str], members: Set[str], match_all: dict[str, str], index: dict[str, set[str]]
+) -> dict[str, Any]:
+    """Name the wanted jobs, or match all the members and exclude the others."""
+    named, others = globs_for(wanted, index), globs_for(members - wanted, index)
+    if len(named) <= len(others) + 1:
+        return {"match": {"name": _one_or_more(named)}}
+    return {"match": match_all, **({"exclude": {"name": _one_or_more(others)}} if others else {})}
+
+
+def _empty_draft(
+    name: str, keys: dict[str, Any], names: Set[str], loadings: Mapping[str, Loading]
+) -> _Draft:
+    group = [loadings[name] for name in names]
+    loaded, successes = sum(h.loaded for h in group), sum(h.successes for h in group)
+    evidence = f"{len(group):,} jobs. " if len(group) > 1 else ""
+    fewest = min(habit.fewest_rows for habit in group)
+    evidence += f"{loaded:,} of {successes:,} successes loaded rows, at least {fewest:,}."
+    if any(habit.is_empty_for_holidays for habit in group):
+        evidence += " Empty loads for holidays are not counted here, but would be mailed."
+    name = min(names) if len(names) == 1 else name
+    return _Draft(f"{name} empty", {"kind": "no_rows", **keys}, evidence, len(group))
+
+
+def _completed(draft: _Draft, scope: _Scope, config: WatcherConfig, taken: set[str]) -> Proposal:
+    limits = scope._replace(repository=scope.repository if len(config.repositories) > 1 else "")
+    match = draft.keys["match"] | {key: value for key, value in limits._asdict().items() if value}
+    notify = next(iter(config.receivers), "admins")
+    rule = {"name": _free_name(draft.name, taken), **draft.keys, "match": match, "notify": notify}
+    return Proposal(rule, draft.evidence, draft.jobs)
+
+
+def _one_or_more(globs: list[str]) -> str | list[str]:
+    return globs[0] if len(globs) == 1 else globs
 
 
 def _free_name(wanted: str, taken: set[str]) -> str:
-    name = stem = "-".join(wanted.lower().replace("_", " ").split())
+    name = stem = "-".join(wanted.lower().replace("_", " ").replace("*", " ").split())
     serial = 1
     while name in taken:
         serial += 1

@@ -20,14 +20,13 @@ from monitor.common.settings.addresses import Addresses, MailAddress
 from monitor.common.settings.config import escape_references, load_config
 from monitor.common.settings.databases import Database, Repository
 from monitor.common.settings.values import Zone
-from monitor.onboarding.proposals import HISTORY, Proposal, propose
+from monitor.onboarding.proposals import HISTORY, Proposal, foremost, propose
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon.watcher import holding_lease
 from monitor.watcher.state.ledger import Ledger
 from monitor.watcher.state.store import Store
 
 PASSWORD = "ODI_PASSWORD"
-MOST_IN_STARTER = 40
 
 _STARTER = files("monitor.examples") / "starter"
 _EXAMPLE_URL = "oracle+oracledb://odi_reader@db.example.com:1521/?service_name=ODI"
@@ -85,10 +84,8 @@ def add_proposals(path: Path, answers: Answers) -> int:
     proposals = propose(_written(path, answers), time.time())
     if proposals:
         with path.open("a", encoding="utf-8") as file:
-            file.write(f"\n{as_yaml(proposals[:MOST_IN_STARTER], accepted=False)}\n")
-            if (more := len(proposals) - MOST_IN_STARTER) > 0:
-                file.write(f"  # `loadwatch init --propose` prints these and {more:,} more.\n")
-    return min(len(proposals), MOST_IN_STARTER)
+            file.write(f"\n{as_yaml(proposals, accepted=False)}\n")
+    return len(foremost(proposals))
 
 
 def lacks_user(answers: Answers) -> bool:
@@ -101,15 +98,19 @@ def needs_password(answers: Answers) -> bool:
     return bool(login and (login.username or answers.user) and (login.password or _from_outside()))
 
 
-def as_yaml(proposals: Sequence[Proposal], *, accepted: bool) -> str:
+def as_yaml(proposals: Sequence[Proposal], *, accepted: bool, in_full: bool = False) -> str:
     """Lines for the `rules` section."""
     how = (
         "Copy those that you want under `rules`." if accepted else 'To accept one, remove its "# ".'
     )
     lines = [f"  # Proposed from the last {HISTORY // DAY} days. {how}"]
-    for proposal in proposals:
+    shown = proposals if in_full else foremost(proposals)
+    for proposal in shown:
         rule = f"- {_flow(proposal.rule)}  # {proposal.evidence}"
         lines.append(f"  {rule}" if accepted else f"  # {rule}")
+    if more := len(proposals) - len(shown):
+        jobs = sum(p.jobs for p in proposals) - sum(p.jobs for p in shown)
+        lines.append(f"  # `loadwatch init --propose --all` adds {more:,} more, for {jobs:,} jobs.")
     return "\n".join(lines)
 
 

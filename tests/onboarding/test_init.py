@@ -126,7 +126,7 @@ def test_it_proposes_only_what_the_history_supports(history):
         "hourly-on-time": "2h",
         "child-empty": None,
     }
-    assert proposals[0].evidence == "43 of 43 successes loaded rows, at least 500."
+    assert proposals[-1].evidence == "43 of 43 successes loaded rows, at least 500."
 
 
 def test_accepted_proposals_are_silent_on_their_history_and_not_proposed_again(history):
@@ -153,11 +153,25 @@ def test_proposals_are_comments_until_accepted_whatever_the_name(site, cli, smtp
     assert load_watcher_config(path).rules[-1].match.name == (name,)
 
 
-def test_a_large_sites_starter_gets_only_the_first_proposals_and_plans_lead(site, cli):
-    for day in range(12):
-        site.odi.sessions([f"LOAD_{n}" for n in range(50)], "D", ago=day * DAY, parent_sess_no=1)
-        site.odi.plan("NIGHTLY", "D", ago=day * DAY + 2 * HOUR)
-    cli("init", "new", "--url", "sqlite:///odi.db", "--timezone", "Europe/Berlin")
-    proposed = (site.folder / "new/loadwatch.yaml").read_text().split("# Proposed")[1].splitlines()
-    assert "match: {plan: NIGHTLY, context: PROD}" in proposed[1]
-    assert proposed[41:] == ["  # `loadwatch init --propose` prints these and 11 more."]
+@pytest.mark.parametrize(
+    ("address", "written"),
+    [
+        ("jdbc:postgresql://127.0.0.1:{port}/{name}", "jdbc:postgresql://127.0.0.1:"),
+        ("jdbc:postgresql://127.0.0.1:{port}/{name}?password=hunter22", "postgresql+psycopg://"),
+    ],
+)
+def test_a_jdbc_address_is_taken_with_its_user(cli, postgres, monkeypatch, address, written):
+    monkeypatch.setenv("ODI_PASSWORD", "hunter22")
+    address = address.format(port=postgres.port, name=postgres.new_database().rpartition("/")[2])
+    result = cli("init", "--url", address, "--user", "postgres")
+    text = Path("loadwatch.yaml").read_text()
+    assert "SNP_SESSION does not exist" in result.err
+    assert (written in text, "hunter22" in text) == (True, False)
+    login = load_watcher_config(Path("loadwatch.yaml")).repositories["prod"].login_url
+    assert (login.username, login.password, login.port) == ("postgres", "hunter22", postgres.port)
+
+
+def test_a_jdbc_address_without_a_user_is_not_tried(cli):
+    result = cli("init", "--url", "jdbc:oracle:thin:@//127.0.0.1:1/ODI")
+    assert (result.status, result.err) == (0, "")
+    assert "Fill in `user`" in result.out

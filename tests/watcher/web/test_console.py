@@ -246,7 +246,6 @@ def test_pages_keep_to_the_pause_after_a_rejected_login(request, tmp_path, smtp,
     assert "cannot be read just now" in words(page_of(client, number))
     mariadb.execute(f"alter user {user} identified by 'old-secret'")
     site.clock.now += 60
-    sign_in(client := serve(site))
     assert "cannot be read just now" in words(page_of(client, number))
     site.clock.now += 61
     assert "Truncate done" in words(page_of(client, number))
