@@ -28,9 +28,9 @@ def is_gone(pid: int) -> bool:
         return False
 
 
-def end_processes(mark: str, *pids: int) -> None:
-    """Ends the given and the marked processes with their descendants: politely, then by force."""
-    asked = _family(mark, pids)
+def end_processes(session_id: str, *pids: int) -> None:
+    """Ends a session's processes and the given ones, with descendants: politely, then by force."""
+    asked = _family(session_id, pids)
     for process in asked:
         with suppress(psutil.Error):
             process.terminate()
@@ -38,15 +38,15 @@ def end_processes(mark: str, *pids: int) -> None:
         if all(is_gone(process.pid) for process in asked):
             break
         time.sleep(0.02)
-    for process in asked | _family(mark, ()):
+    for process in asked | _family(session_id, ()):
         with suppress(psutil.Error):
             process.kill()
 
 
-def _family(mark: str, pids: tuple[int, ...]) -> set[psutil.Process]:
+def _family(session_id: str, pids: tuple[int, ...]) -> set[psutil.Process]:
     found = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if process.pid in pids or process.environ().get(SESSION_ID_VARIABLE) == mark:
+            if process.pid in pids or process.environ().get(SESSION_ID_VARIABLE) == session_id:
                 found |= {process, *process.children(recursive=True)}
     return {process for process in found if process.pid != os.getpid()}

@@ -16,13 +16,13 @@ from monitor.runner.values import DialectOf
 # Changing these does not change what a finished step has done.
 _NOT_THE_WORK = {*ScenarioStep.model_fields, "if_true", "if_false", "folder", "sql_file"}
 _DIFFERS_BY_MACHINE: dict[str, Any] = {"folder": True, "sql_file": True, "mail": {"folder"}}
+# The fields, at any depth, that went into a digest in format 0001.
 _FIELDS_OF_0001 = frozenset(
     """
     arguments assignments attach bcc body by call cc command connection counter description
-    dimension dimensions document env evaluate folder given headers http if_false if_true
-    ignore_errors into key ko load log log_level lookups mail max_errors message method name ok
-    on_failure procedure process python query refresh replace retries retry_delay source split sql
-    sql_file subject surrogate_key table target timeout to transaction unknown value version
+    dimension dimensions document env evaluate folder given headers http into key load lookups mail
+    message method name on_failure procedure process python query refresh replace source split sql
+    subject surrogate_key table target to transaction unknown value version
     """.split()  # noqa: SIM905
 )
 

@@ -230,8 +230,8 @@ class RunLog:
         }
         insert(connection, _run, self._key | row)
         self._log_startup_values(connection)
-        mark = {"i_lp_inst": instance.id, "lw_marked_complete": True}
-        upsert(connection, _steps, [mark | {"i_lp_step": step} for step in complete])
+        completed = {"i_lp_inst": instance.id, "lw_marked_complete": True}
+        upsert(connection, _steps, [completed | {"i_lp_step": step} for step in complete])
 
     def _log_startup_values(self, connection: Connection) -> None:
         """As ODI does, at the root step. They tell a watcher which piece of work this run is."""
