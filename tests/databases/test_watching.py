@@ -112,3 +112,16 @@ def test_an_index_on_last_date_shows_an_old_restart_without_a_sweep(make_site, k
     with closing(Reader(load_to_watch(site.path).repositories["prod"])) as reader:
         assert reader.has_last_date_index("SNP_LPI_RUN")
         assert not reader.has_last_date_index("SNP_STEP_LOG")
+
+
+@pytest.mark.parametrize("skew", [-55, 55])
+def test_the_poll_allows_the_clock_skew_that_check_accepts(make_site, skew):
+    site = make_site("sqlite")
+    site.settings["repositories"]["prod"]["sweep"] = "1d"
+    site.configure()
+    old = site.odi.session("OLD", "E", ago=3 * DAY)
+    site.odi.session("NEWER", "D")
+    site.start()
+    site.run(MINUTE)
+    site.odi.change(old, "E", last_date=site.odi.date(ago=skew), sess_end=site.odi.date(ago=skew))
+    assert old in named_numbers(only(site.run(3)))

@@ -74,8 +74,11 @@ class RepositoryAccess:
             self._outage_since = min(self._outage_since or now, now)
             if at_once or now - self._outage_since >= self._outage_after:
                 text = f"{str(error).rstrip('.')}. {_BLIND}"
-                self._alerts.report(self._outage_key, title, text, repository=self._name)
-                self._clear(_LOGIN)
+                if self._open_keys(_LOGIN):
+                    # An alert of its own, or it would pass for a repeat of an earlier outage.
+                    self._report(_LOGIN, "outage", title, text)
+                else:
+                    self._alerts.report(self._outage_key, title, text, repository=self._name)
         # After a rejection too: the guard holds the login back, and only the state is asked.
         is_unusable = isinstance(error, Unusable) and not self._settings.file
         return pause_after_failures(self._failures, self._settings.poll, is_unusable=is_unusable)
@@ -110,9 +113,12 @@ class RepositoryAccess:
         self._clear(prefix, but=key)
 
     def _clear(self, prefix: str, *, but: str = "", recovery: str | None = None) -> None:
-        for key in self._alerts.open_keys(prefix):
-            if _repository_of(key) == self._name and key != but:
+        for key in self._open_keys(prefix):
+            if key != but:
                 self._alerts.clear(key, recovery, repository=self._name)
+
+    def _open_keys(self, prefix: str) -> list[str]:
+        return [key for key in self._alerts.open_keys(prefix) if _repository_of(key) == self._name]
 
 
 def _repository_of(key: str) -> str:

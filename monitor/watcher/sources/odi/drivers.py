@@ -64,7 +64,7 @@ _REMEDIES = {
 }
 # They differ in every try, or help nobody, and would make each error look like a new one.
 _NOISE = re.compile(
-    r" ?\(CONNECTION_ID=[^)]*\)| ?Help: https://\S+|DB-Lib error message 20018,.*(?=[\"']\)$)"
+    r" ?\(CONNECTION_ID=\S*| ?Help: https://\S+|DB-Lib error message 20018,.*(?=[\"']\)$)"
 )
 
 

@@ -1,0 +1,61 @@
+"""SQL Server's login errors, through the real pymssql and a listener of our own."""
+
+import pytest
+
+from monitor.common.clock import DAY, MINUTE
+from monitor.watcher.access.policy import MOST_REJECTIONS
+from tests.support.sql_server import PASSWORD, SqlServer
+
+# The listener has no tables, so this is how far a watcher can get.
+LOGGED_IN = "SNP_SESSION does not exist"
+
+
+@pytest.fixture
+def server(site):
+    with SqlServer() as listener:
+        url = f"jdbc:sqlserver://127.0.0.1:{listener.port};databaseName=ODI;selectMethod=cursor"
+        site.configure(repositories={"prod": {"url": url, "user": "odi", "password": PASSWORD}})
+        yield listener
+
+
+def error_of(site):
+    return site.watcher.health.repositories["prod"].error
+
+
+def test_a_database_that_is_starting_is_no_wrong_password(site, server):
+    server.closed_databases = {"ODI"}
+    [mail] = site.start() + site.run(30 * MINUTE, step=MINUTE)
+    assert "accepts the login, but cannot open ODI" in mail.text
+    server.closed_databases = set()
+    site.run(MINUTE)
+    assert LOGGED_IN in error_of(site)
+
+
+def test_a_restart_costs_minutes_also_for_a_login_that_may_not_enter_master(site, server):
+    server.login_error = 18401, "Login failed. Server is in script upgrade mode."
+    site.start()
+    server.login_error, server.closed_databases = None, {"ODI", "master"}
+    site.run(40 * MINUTE, step=MINUTE)
+    server.closed_databases = {"master"}
+    site.run(2 * MINUTE, step=MINUTE)
+    assert LOGGED_IN in error_of(site)
+
+
+def test_a_wrong_password_is_offered_fewer_than_ten_times(site, server):
+    server.password = "changed"
+    mails = site.start() + site.run(2 * DAY, step=30 * MINUTE)
+    assert "Login failed for user 'odi'" in mails[0].text
+    assert "DB-Lib" not in mails[0].text
+    assert server.wrong_passwords == MOST_REJECTIONS + 1
+
+
+def test_a_locked_account_is_tried_every_two_minutes(site, server):
+    server.login_error = 18486, "Login failed because the account is currently locked out."
+    [mail] = site.start() + site.run(20 * MINUTE, step=MINUTE)
+    assert ("locked out" in mail.text, len(server.logins)) == (True, 11)
+
+
+def test_no_password_is_sent_to_a_server_that_cannot_encrypt_when_that_is_asked(site, server, cli):
+    site.settings["repositories"]["prod"]["url"] += ";encrypt=true"
+    site.configure()
+    assert (cli("check", "--connect").status, server.logins) == (1, [])
