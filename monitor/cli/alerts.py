@@ -70,9 +70,7 @@ def alerts(
     with _state(config) as (settings, store), store.reading() as connection:
         stuck = outbox.undelivered(connection)
         found = (
-            alerts_since(connection, now - since, now)
-            if since
-            else open_alerts(connection, now=now)
+            alerts_since(connection, now - since, now) if since else open_alerts(connection, now)
         )
         queued = sum(its.count for its in outbox.backlog(connection, now).values())
     entries = [alert_document(alert, settings) for alert in found]

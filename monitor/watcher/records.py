@@ -33,6 +33,7 @@ class Step(NamedTuple):
     deletes: int
     errors: int
     session: int | None = None
+    has_counts: bool = True
 
 
 @dataclass(frozen=True, slots=True)

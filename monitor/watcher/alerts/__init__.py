@@ -1,1 +1,1 @@
-"""Findings to alerts and notices: folding, repeats, silences, recovery and pace. No I/O."""
+"""Findings to alerts and notifications: grouping, repeats, silences and recovery. No I/O."""

@@ -1,213 +1,380 @@
-"""Decides, for one batch of verdicts, which alerts open or close and who is owed what."""
+"""Decides, for one batch of verdicts, which alerts open or close and who is told what."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Protocol
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
+from functools import partial
+from typing import Any
 
 from monitor.common.clock import HOUR
-from monitor.watcher.alerts.grouping import AlertGroup
-from monitor.watcher.alerts.records import Finding, Notification, Role, RuleState
-from monitor.watcher.alerts.silences import Silences
+from monitor.watcher.alerts import resolution
+from monitor.watcher.alerts.caveats import add_caveats
+from monitor.watcher.alerts.decisions import Decisions, EndedStreak, Outcome
+from monitor.watcher.alerts.grouping import FAILED, AlertGroup, nature_of
+from monitor.watcher.alerts.records import Finding, Notification, Role
+from monitor.watcher.alerts.resolution import Effects, Resolution, Success
+from monitor.watcher.alerts.rule_states import WARNING_PLACE, Failure, RuleState, RuleStates
+from monitor.watcher.alerts.work import Execution, Place
+from monitor.watcher.plan_runs import PlanRun
+from monitor.watcher.records import RUN
 
 # A job that fails again this soon after its recovery is flapping, and stays in its alert.
 FLAP_WINDOW = HOUR
 # A job with ever new causes has something in its message that varies, and they count as repeats.
 _CAUSES_REMEMBERED = 10
-_UNFINISHED_REMEMBERED = 100
-
-RuleStateKey = tuple[int, str]
-"""A job's id and a rule's name."""
-
-
-class Route(Protocol):
-    @property
-    def notify(self) -> tuple[str, ...]: ...
-    @property
-    def after(self) -> int: ...
+# Nobody silences more jobs than this one by one, so a consequence of more need not list them.
+_MOST_CAUSES_LISTED = 20
+_PASSED_OVER = "its plan or parent has ended well without running it again"
 
 
-class RuleStates(dict[RuleStateKey, RuleState]):
-    """The concerns of one repository, and which of them keep each alert open."""
+@dataclass(frozen=True, slots=True)
+class Report:
+    """A finding with what the engine needs to route it and, later, to resolve it."""
 
-    def __init__(self, concerns: Iterable[RuleState]) -> None:
-        super().__init__(((c.job_id, c.rule), c) for c in concerns)
-        self.open_in: dict[int | None, set[RuleStateKey]] = defaultdict(set)
-        for key, rule_state in self.items():
-            if rule_state.is_open:
-                self.open_in[rule_state.alert_id].add(key)
-
-    def release(self, key: RuleStateKey) -> None:
-        alert_id = self[key].alert_id
-        self.open_in[alert_id].discard(key)
-        if not self.open_in[alert_id]:
-            del self.open_in[alert_id]
-
-
-@dataclass
-class Decisions:
-    findings: list[Finding] = field(default_factory=list)
-    notices: list[Notification] = field(default_factory=list)
-    opened: dict[int, Finding] = field(default_factory=dict)
-    """New alerts, with their first findings."""
-    leads: dict[int, int] = field(default_factory=dict)
-    """Alerts that have news, which ends an acknowledgement, and the findings that they show."""
-    alerts: set[int] = field(default_factory=set)
-    """Those that may have opened or closed."""
-    concerns: set[RuleStateKey] = field(default_factory=set)
-    mended: dict[RuleStateKey, float] = field(default_factory=dict)
-    overtaken: set[int] = field(default_factory=set)
-    """Alerts whose recovery, if it has not been mailed yet, is no longer true."""
+    finding: Finding
+    receivers: Sequence[str]
+    after: int = 1
+    execution: Execution | None = None
+    """None if it is about the job as a whole."""
+    evidence: str = ""
+    plan_run: PlanRun | None = None
+    """For a plan run that has failed."""
+    alert_id: int | None = None
+    """The alert of its early warning. It is news there, and replaces the warning."""
 
 
 class Engine:
+    """Takes the verdicts of one transaction in the order of events, and gathers `decisions`.
+
+    It changes `states` as it goes. `groups` gives what is stored of a group, by its name.
+    """
+
     def __init__(
         self,
-        concerns: RuleStates,
-        families: Mapping[str, AlertGroup],
+        states: RuleStates,
         new_id: Callable[[str], int],
         now: float,
-        silences: Silences | None = None,
+        *,
+        groups: Callable[[str], AlertGroup] = lambda _name: AlertGroup(),
+        is_muted: Callable[[Finding, str], bool] = lambda _finding, _receiver: False,
+        zone: tzinfo = UTC,
     ) -> None:
         self.decisions = Decisions()
-        self._concerns = concerns
-        self._families = dict(families)
+        self._states = states
         self._new_id = new_id
         self._now = now
-        self._silences = silences
-        self._unmended: dict[RuleStateKey, list[Finding]] = defaultdict(list)
+        self._load_group = groups
+        self._is_muted = is_muted
+        self._zone = zone
+        self._groups: dict[str, AlertGroup] = {}
+        self._recoveries: dict[tuple[int, str], Notification] = {}
 
-    def violated(self, finding: Finding, route: Route, *, unfinished: bool = False) -> None:
-        key = finding.job_id, finding.rule
-        rule_state = self._concerns.get(key)
-        if rule_state is None or (rule_state.mended_at or self._now) < self._now - FLAP_WINDOW:
-            streak = rule_state.streak if rule_state else 0
-            rule_state = self._concerns[key] = RuleState(*key, self._now, streak=streak)
-        rule_state.streak += 1
-        rule_state.touched_at = self._now
-        rule_state.order = max(rule_state.order, finding.order)
-        if unfinished and finding.attempt_id:
-            rule_state.unfinished = [
-                *rule_state.unfinished[-_UNFINISHED_REMEMBERED:],
-                finding.attempt_id,
-            ]
-        finding.facts.in_a_row = rule_state.streak
+    def violated(self, report: Report) -> None:
+        finding = report.finding
         self._record(finding)
-        self._unmended[key].append(finding)
-        self.decisions.concerns.add(key)
-        if rule_state.streak < route.after:
-            finding.waived = f"{rule_state.streak} in a row, and the rule waits for {route.after}"
-        else:
-            self._route(finding, rule_state, route.notify)
+        group = self._group(finding)
+        self._find_causes(finding, group, report.plan_run)
+        state, failure = self._count(report)
+        if state.streak < report.after:
+            finding.waived = f"{state.streak} in a row, and the rule waits for {report.after}"
+            return
+        plan_key = _plan_key(finding)
+        alert_id = failure.alert_id = finding.alert_id = (
+            report.alert_id
+            or group.alert_for(finding)
+            or (state.alert_id if state.is_open else None)
+            or (self._states.alert_of_plan(plan_key) if plan_key else None)
+            or state.alert_id
+            or self._open(finding)
+        )
+        self._route(report, alert_id, state, group)
+        self._hold_open(alert_id, state, report.receivers)
+        if report.alert_id:
+            self.withdraw(finding.job_id, finding.rule, None, "what it warned of has happened")
+
+    def warn(self, finding: Finding, receivers: Sequence[str], alert_id: int | None = None) -> int:
+        """An early warning is always news, and lasts until it is withdrawn. Gives its alert."""
+        self._record(finding)
+        state = self._state_at(finding, WARNING_PLACE)
+        alert_id = finding.alert_id = alert_id or self._open(finding)
+        earlier, state.failures = state.failures, [Failure(finding.id, finding.at, None, alert_id)]
+        self._end(state, earlier, Outcome(closed_as="a later warning has replaced it"))
+        finding.streak_id, state.streak, state.touched_at = state.id, 1, self._now
+        self._touch(state)
+        for receiver in dict.fromkeys(receivers):
+            self._notify(alert_id, finding.id, receiver, Role.NEWS)
+        self._hold_open(alert_id, state, receivers)
+        return alert_id
+
+    def withdraw(
+        self, job_id: int, rule: str, message: Finding | None, why: str = "the danger has passed"
+    ) -> None:
+        """End the job's early warning, if it has one. Those who were warned get `message`."""
+        if state := self._states.get((job_id, rule, WARNING_PLACE)):
+            self.dismiss(state, why, message)
 
     def announce(self, finding: Finding, receivers: Iterable[str]) -> None:
         """Tell of something that has no recovery."""
         self._record(finding)
-        family = self._family(finding)
-        alert_id = finding.alert_id = family.alert_for(finding) or self._open(finding)
-        family.add(finding, ())
+        group = self._group(finding)
+        alert_id = finding.alert_id = group.alert_for(finding) or self._open(finding)
+        group.add(finding, ())
         for receiver in receivers:
             self._notify(alert_id, finding.id, receiver, Role.NEWS)
 
-    def resolve(self, key: RuleStateKey, recovery: Finding | None) -> None:
-        """End a concern; without a `recovery` to tell of, in silence."""
-        rule_state = self._concerns[key]
-        self.decisions.concerns.add(key)
-        at = recovery.at if recovery else self._now
-        self.decisions.mended.setdefault(key, at)
-        for finding in self._unmended.pop(key, ()):
-            finding.mended_at = at
-        rule_state.streak, rule_state.unfinished = 0, []
-        if rule_state.alert_id is None:
-            del self._concerns[key]
-        elif rule_state.is_open:
-            self._concerns.release(key)
-            rule_state.mended_at = self._now
-            self.decisions.alerts.add(rule_state.alert_id)
-            if recovery:
-                self._tell_recovery(rule_state.alert_id, rule_state, recovery)
+    def failed(self, execution: Execution, plan_run: PlanRun | None = None) -> None:
+        """Any attempt that has ended in error, after its findings if it has any."""
+        self._take(resolution.after_failure(self._states, execution, plan_run))
 
-    def has_rule_state(self, key: RuleStateKey) -> bool:
-        return key in self._concerns
+    def succeeded(self, success: Success, recovery: Callable[[str], Finding]) -> None:
+        """Any attempt that has ended well. `recovery` makes its finding for a rule's name."""
+        effects = resolution.after_success(self._states, success)
+        self._take(effects)
+        ended = defaultdict(list)
+        for its in effects.resolutions.values():
+            state, was_open = its.state, its.state.is_open
+            self._end(state, its.passed_over, Outcome(closed_as=_PASSED_OVER))
+            self._end(state, its.recovered, Outcome(mended_at=success.execution.at))
+            if was_open and state.alert_id and not state.is_open:
+                ended[state.alert_id].append(its)
+        for alert_id, resolutions in ended.items():
+            self._tell_recovery(alert_id, resolutions, success, recovery)
 
-    def forget(self, key: RuleStateKey) -> None:
-        self.resolve(key, None)
-        self._concerns.pop(key, None)
+    def resolve(self, state: RuleState, recovery: Finding | None) -> None:
+        """The fault is over, though no attempt shows it. Without `recovery`, nobody is told."""
+        self._end_all(state, Outcome(mended_at=self._now), recovery)
 
-    def remind(self, key: RuleStateKey) -> None:
-        rule_state = self._concerns[key]
-        rule_state.touched_at = self._now
-        self.decisions.concerns.add(key)
-        if rule_state.alert_id and rule_state.finding_id:
-            for receiver in rule_state.receivers:
-                self._notify(rule_state.alert_id, rule_state.finding_id, receiver, Role.REMINDER)
+    def dismiss(self, state: RuleState, why: str, message: Finding | None = None) -> None:
+        """End a state without a recovery. `message` is what its receivers are told, if anything."""
+        if state.is_open and state.alert_id:
+            self.decisions.closing_notes[state.alert_id] = why
+        self._end_all(state, Outcome(closed_as=why), message)
+        self.forget(state)
 
-    def _route(self, finding: Finding, rule_state: RuleState, receivers: Iterable[str]) -> None:
-        family = self._family(finding)
-        alert_id = family.alert_for(finding) or rule_state.alert_id or self._open(finding)
-        finding.alert_id = alert_id
+    def forget(self, state: RuleState) -> None:
+        """Drop a state that has no failures left."""
+        self.decisions.rule_states.add(state.id)
+        if self._states.by_id(state.id):
+            self._states.remove(state)
+
+    def rename(self, state: RuleState, rule: str) -> None:
+        self.forget(state)
+        state.rule = rule
+        self._states.add(state)
+
+    def remind(self, states: Iterable[RuleState]) -> None:
+        for state in states:
+            state.touched_at = self._now
+            self.decisions.rule_states.add(state.id)
+            told = [failure for failure in state.failures if failure.alert_id]
+            if state.alert_id and told:
+                for receiver in state.receivers:
+                    finding_id, derived = told[-1].finding_id, told[-1].is_consequence
+                    self._notify(state.alert_id, finding_id, receiver, Role.REMINDER, derived)
+
+    def restarted(self, alert_ids: Iterable[int]) -> None:
+        self.decisions.restarted.update(alert_ids)
+
+    def _find_causes(self, finding: Finding, group: AlertGroup, plan_run: PlanRun | None) -> None:
+        ignored = resolution.ignored_sessions(plan_run)
+        causes = []
+        for cause in group.causes_of(finding):
+            if [cause.number, *cause.facts.ancestors][-1] in ignored:
+                self.decisions.ignored.add(cause.id)
+            elif not self._is_ignored(cause):
+                causes.append(cause)
+        if causes:
+            finding.cause_key = causes[-1].key
+        if len(causes) <= _MOST_CAUSES_LISTED:
+            listed = [_as_cause(cause) for cause in causes]
+            listed += _unreported_steps(finding, causes, plan_run) if plan_run else []
+            finding.facts.caused_by = listed if len(listed) <= _MOST_CAUSES_LISTED else ()
+
+    def _count(self, report: Report) -> tuple[RuleState, Failure]:
+        """Add the finding to the streak of its piece of work."""
+        finding, execution = report.finding, report.execution
+        failure = Failure(finding.id, finding.at, execution, evidence=report.evidence)
+        failure.is_consequence = finding.cause_key is not None or finding.facts.stopped
+        place = execution.place if execution else Place()
+        if execution and execution.is_by_hand:
+            place = self._adopt_rerun(finding.rule, execution, failure)
+        state = self._state_at(finding, place)
+        state.add(failure)
+        state.streak += 1
+        state.touched_at = self._now
+        state.plan_key = _plan_key(finding) if finding.kind == RUN else None
+        finding.streak_id, finding.facts.in_a_row = state.id, state.streak
+        self._touch(state)
+        if execution:
+            self._overtake_recoveries(finding.rule, execution)
+        return state, failure
+
+    def _adopt_rerun(self, rule: str, execution: Execution, failure: Failure) -> Place:
+        """A failed rerun by hand is the work that it was meant to mend. Gives its place."""
+        found = resolution.rerun_of(self._states, rule, execution)
+        if not (found and (earlier := found[1].execution)):
+            return execution.place
+        failure.execution = replace(
+            execution,
+            place=earlier.place,
+            instance=earlier.instance,
+            plan_run=earlier.plan_run,
+            parent=earlier.parent,
+            root=earlier.root,
+            variables_key=earlier.variables_key,
+            variables_shape=earlier.variables_shape,
+        )
+        failure.containers, failure.ignored = list(found[1].containers), found[1].ignored
+        return found[0].place
+
+    def _state_at(self, finding: Finding, place: Place) -> RuleState:
+        state = self._states.get((finding.job_id, finding.rule, place))
+        if state and state.resolved_at is not None and state.resolved_at < self._now - FLAP_WINDOW:
+            state.alert_id, state.resolved_at, state.has_company = None, None, False
+            state.receivers, state.causes = [], []
+        if state is None:
+            kind = finding.key.partition(":")[0]
+            state = RuleState(
+                finding.id, finding.job_id, finding.rule, self._now, place, finding.facts.job, kind
+            )
+            self._states.add(state)
+        return state
+
+    def _route(self, report: Report, alert_id: int, state: RuleState, group: AlertGroup) -> None:
+        finding = report.finding
         # A relapse that folds into another fault leaves the thread that told of the recovery.
-        is_known = (
-            finding.key in rule_state.causes or len(rule_state.causes) >= _CAUSES_REMEMBERED
-        ) and (rule_state.is_open or alert_id == rule_state.alert_id)
+        is_known = finding.key in state.causes or len(state.causes) >= _CAUSES_REMEMBERED
+        is_known &= state.is_open or alert_id == state.alert_id
+        is_known &= report.alert_id is None
         roles = []
-        for receiver in dict.fromkeys(receivers):
-            role, derived = family.role_of(finding, receiver, self._is_being_told)
-            if not derived and is_known and receiver in rule_state.receivers:
+        for receiver in dict.fromkeys(report.receivers):
+            is_being_told = partial(self._is_being_told, receiver=receiver)
+            role, derived = group.role_of(finding, receiver, is_being_told)
+            if not derived and is_known and receiver in state.receivers:
                 role = Role.REPEAT
             roles.append((receiver, role, derived))
             self._notify(alert_id, finding.id, receiver, role, derived)
-            if role == Role.NEWS and not derived:
-                self.decisions.leads[alert_id] = finding.id
-        family.add(finding, roles)
-        if told := [receiver for receiver, _, derived in roles if not derived]:
-            self._hold_open(alert_id, rule_state, finding, told)
+        group.add(finding, roles)
+        if not all(derived for _, _, derived in roles):
+            others = [cause for cause in state.causes if cause != finding.key]
+            state.causes = [*others, finding.key][-_CAUSES_REMEMBERED:]
 
-    def _hold_open(
-        self, alert_id: int, rule_state: RuleState, finding: Finding, told: list[str]
-    ) -> None:
-        key = rule_state.job_id, rule_state.rule
-        if rule_state.is_open and rule_state.alert_id:
-            self._concerns.release(key)
-            self.decisions.alerts.add(rule_state.alert_id)
-        elif rule_state.alert_id and rule_state.alert_id != alert_id:
-            self.decisions.overtaken.add(rule_state.alert_id)
-        rule_state.alert_id, rule_state.finding_id, rule_state.mended_at = (
-            alert_id,
-            finding.id,
-            None,
-        )
-        rule_state.receivers = list(dict.fromkeys([*rule_state.receivers, *told]))
-        others = [cause for cause in rule_state.causes if cause != finding.key]
-        rule_state.causes = [*others, finding.key][-_CAUSES_REMEMBERED:]
-        self._concerns.open_in[alert_id].add(key)
+    def _hold_open(self, alert_id: int, state: RuleState, receivers: Sequence[str]) -> None:
+        if state.is_open and state.alert_id and state.alert_id != alert_id:
+            self._states.release(state)
+            self.decisions.alerts.add(state.alert_id)
+            self.decisions.closing_notes[state.alert_id] = f"it goes on in alert {alert_id}"
+        state.alert_id, state.resolved_at = alert_id, None
+        state.receivers = list(dict.fromkeys([*state.receivers, *receivers]))
+        for receiver in state.receivers:
+            self._overtake(alert_id, receiver)
+            other = next(iter(self._states.open_for(alert_id, receiver)), state)
+            if other.job_id != state.job_id:
+                state.has_company = other.has_company = True
+                self.decisions.rule_states.add(other.id)
+        self._states.hold(state)
         self.decisions.alerts.add(alert_id)
+        self.decisions.closing_notes.pop(alert_id, None)
 
-    def _tell_recovery(self, alert_id: int, rule_state: RuleState, recovery: Finding) -> None:
-        still_open = self._concerns.open_in.get(alert_id, ())
-        relieved = [
-            receiver
-            for receiver in rule_state.receivers
-            if not any(receiver in self._concerns[key].receivers for key in still_open)
-        ]
-        if relieved:
-            recovery.alert_id, recovery.mended_at = alert_id, self._now
-            self._record(recovery)
-        for receiver in relieved:
-            self._notify(alert_id, recovery.id, receiver, Role.RECOVERY)
+    def _overtake_recoveries(self, rule: str, failed: Execution) -> None:
+        """The same work has failed again, so a recovery that is still waiting must not go."""
+        for state in self._states.of_job(failed.job_id, failed.place.kin()):
+            if state.rule == rule and state.resolved_at is not None and state.alert_id:
+                for receiver in state.receivers:
+                    self._overtake(
+                        state.alert_id, receiver, only_earlier=state.place != failed.place
+                    )
 
-    def _is_being_told(self, cause: Finding) -> bool:
-        """A cause that has recovered, or is silenced, excuses no consequence."""
-        rule_state = self._concerns.get((cause.job_id, cause.rule))
-        is_muted = self._silences and self._silences.mute(cause, self._now)
-        return rule_state is not None and rule_state.is_open and not is_muted
+    def _overtake(self, alert_id: int, receiver: str, *, only_earlier: bool = False) -> None:
+        if alert_id not in self.decisions.opened:
+            self.decisions.overtaken.add((alert_id, receiver))
+        if not only_earlier and (recovery := self._recoveries.pop((alert_id, receiver), None)):
+            self.decisions.notifications.remove(recovery)
 
-    def _family(self, finding: Finding) -> AlertGroup:
-        return (
-            self._families.setdefault(finding.family, AlertGroup())
-            if finding.family
-            else AlertGroup()
-        )
+    def _take(self, effects: Effects) -> None:
+        for state in {state.id: state for state in effects.changed}.values():
+            self._touch(state)
+        self.decisions.ignored.update(failure.finding_id for failure in effects.ignored)
+
+    def _touch(self, state: RuleState) -> None:
+        self._states.link(state)
+        self.decisions.rule_states.add(state.id)
+
+    def _end_all(self, state: RuleState, outcome: Outcome, message: Finding | None) -> None:
+        alert_id = state.alert_id if state.is_open else None
+        failures, state.failures = state.failures, []
+        self._touch(state)
+        self._end(state, failures, outcome)
+        if alert_id and message:
+            relieved = [r for r in state.receivers if not self._states.open_for(alert_id, r)]
+            self._announce_recovery(alert_id, message, relieved)
+
+    def _end(self, state: RuleState, ended: Sequence[Failure], outcome: Outcome) -> None:
+        """These failures have been taken from the state. If none is left, it is resolved."""
+        self.decisions.outcomes.update((failure.finding_id, outcome) for failure in ended)
+        if ended and state.is_open and state.alert_id:
+            self.decisions.alerts.add(state.alert_id)
+        if state.failures or not (ended and state.streak):
+            return
+        if state.streak > len(ended):
+            last = max(failure.finding_id for failure in ended)
+            self.decisions.ended_streaks.append(EndedStreak(state.job_id, state.id, last, outcome))
+        state.streak = 0
+        if state.is_open:
+            self._states.release(state)
+            state.resolved_at = self._now
+        elif state.alert_id is None:
+            self.forget(state)
+
+    def _tell_recovery(
+        self,
+        alert_id: int,
+        resolutions: Sequence[Resolution],
+        success: Success,
+        recovery: Callable[[str], Finding],
+    ) -> None:
+        """To each receiver for whom nothing is open, or only what a recovered plan has ignored."""
+        self.decisions.closing_notes.pop(alert_id, None)
+        by_remainder: dict[tuple[int, ...], list[str]] = defaultdict(list)
+        of_plan = {r for its in resolutions if its.state.plan_key for r in its.state.receivers}
+        for receiver in dict.fromkeys(r for its in resolutions for r in its.state.receivers):
+            left = self._states.open_for(alert_id, receiver)
+            is_ignored = (failure.ignored for state in left for failure in state.failures)
+            if not left or (receiver in of_plan and all(is_ignored)):
+                by_remainder[tuple(state.id for state in left)].append(receiver)
+        for receivers in by_remainder.values():
+            finding = recovery(resolutions[0].state.rule)
+            left = self._states.open_for(alert_id, receivers[0])
+            add_caveats(finding.facts, resolutions, success, left, self._zone)
+            self._announce_recovery(alert_id, finding, receivers)
+
+    def _announce_recovery(
+        self, alert_id: int, finding: Finding, receivers: Collection[str]
+    ) -> None:
+        if receivers:
+            finding.alert_id, finding.mended_at = alert_id, self._now
+            self._record(finding)
+        for receiver in receivers:
+            notification = self._notify(alert_id, finding.id, receiver, Role.RECOVERY)
+            self._recoveries[alert_id, receiver] = notification
+
+    def _is_being_told(self, cause: Finding, receiver: str) -> bool:
+        """A cause that has recovered, was ignored or is silenced excuses no consequence."""
+        state = self._states.by_id(cause.streak_id)
+        if state is None or not state.is_open or self._is_ignored(cause):
+            return False
+        return not self._is_muted(cause, receiver)
+
+    def _is_ignored(self, finding: Finding) -> bool:
+        return finding.ignored or finding.id in self.decisions.ignored
+
+    def _group(self, finding: Finding) -> AlertGroup:
+        if not (name := finding.family):
+            return AlertGroup()
+        if name not in self._groups:
+            self._groups[name] = self._load_group(name)
+        return self._groups[name]
 
     def _record(self, finding: Finding) -> None:
         finding.id = self._new_id("findings")
@@ -220,8 +387,40 @@ class Engine:
 
     def _notify(
         self, alert_id: int, finding_id: int, receiver: str, role: Role, derived: bool = False
-    ) -> None:
-        notification = Notification(
-            alert_id, finding_id, receiver, role, derived, self._new_id("notices")
-        )
-        self.decisions.notices.append(notification)
+    ) -> Notification:
+        id_ = self._new_id("notices")
+        notification = Notification(alert_id, finding_id, receiver, role, derived, id_)
+        self.decisions.notifications.append(notification)
+        return notification
+
+
+def _plan_key(finding: Finding) -> str | None:
+    facts = finding.facts
+    is_in_failed_run = facts.plan and nature_of(finding) == FAILED
+    return f"{facts.plan}\n{facts.context}\n{facts.entity}" if is_in_failed_run else None
+
+
+def _as_cause(cause: Finding) -> dict[str, Any]:
+    labels = cause.labels
+    own = "job", "name", "context", "agent", "keywords"
+    return {
+        "rule": cause.rule,
+        "severity": cause.severity,
+        "labels": {name: getattr(labels, name) for name in own},
+    }
+
+
+def _unreported_steps(
+    run: Finding, causes: Sequence[Finding], plan_run: PlanRun
+) -> list[dict[str, Any]]:
+    """The steps that failed the run and have no finding, as no rule matches their jobs."""
+    reported = {[cause.number, *cause.facts.ancestors][-1] for cause in causes}
+    names = (
+        step.scenario or step.name
+        for step in plan_run.causes()
+        if plan_run.logs[step.number].session not in reported
+    )
+    return [
+        {"rule": run.rule, "severity": run.severity, "labels": {"job": name, "name": name}}
+        for name in names
+    ]

@@ -1,6 +1,5 @@
 """Writes a rule's verdict down with everything that its mail will need."""
 
-from monitor.common.codes import Status
 from monitor.watcher.alerts.records import Facts, Finding
 from monitor.watcher.records import SESSION, WATCHER, Attempt, Job
 from monitor.watcher.rules.base import Rule, Violation
@@ -20,7 +19,6 @@ def finding_of(
         facts.cause, facts.codes = cause.text, cause.codes
         facts.stopped, facts.vague = cause.stopped, cause.vague
         facts.step, facts.task, facts.cause_session = error.step, error.task, error.session
-    family = group_of(attempt, rule.kind) if attempt else None
     return Finding(
         repository=job.repository,
         job_id=job.id,
@@ -32,7 +30,7 @@ def finding_of(
         at=at,
         found_at=now,
         key=f"{rule.kind}:{violation.key}",
-        family=f"once:{rule.name}:{now}" if violation.once else family,
+        family=None,
         facts=facts,
         message=violation.error.packed_message if violation.error else b"",
     )
@@ -71,16 +69,6 @@ def own_finding(rule: str, severity: str, facts: Facts, now: float, key: str = "
         family=None,
         facts=facts,
     )
-
-
-def group_of(attempt: Attempt, kind: str = "error") -> str:
-    """A failure spreads through a plan run or a call tree, and so does a hang. A count does not."""
-    if attempt.succeeded and kind != "duration":
-        return f"attempt:{attempt.id}"
-    spreading = "failed" if attempt.status == Status.ERROR or kind == "error" else "slow"
-    if attempt.instance is not None:
-        return f"{spreading}:run:{attempt.instance}:{attempt.plan_run}"
-    return f"{spreading}:session:{[attempt.number, *attempt.ancestors][-1]}"
 
 
 def _facts(label: str, predicate: str, job: Job, a: Attempt | None) -> Facts:

@@ -1,11 +1,11 @@
 """Findings, the notifications that tell receivers of them, and what people add to an alert."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from monitor.watcher.records import SESSION, Order
+from monitor.watcher.records import SESSION
 from monitor.watcher.settings.match import Labels
 
 Cover = frozenset[tuple[str, str]]
@@ -119,7 +119,7 @@ class Finding:
     found_at: float
     key: str
     family: str | None
-    """Findings of one family may be one fault: a plan run, or a session with its children."""
+    """The name of its group, whose findings may be one fault."""
     facts: Facts
     id: int = 0
     alert_id: int | None = None
@@ -159,10 +159,6 @@ class Finding:
         ]
 
     @property
-    def order(self) -> Order:
-        return self.at, self.number or 0, self.attempt_id or 0
-
-    @property
     def labels(self) -> Labels:
         f = self.facts
         return Labels(
@@ -181,6 +177,8 @@ class Finding:
 
 @dataclass(slots=True)
 class Notification:
+    """One finding that one receiver is to be told of."""
+
     alert_id: int
     finding_id: int
     receiver: str
@@ -188,29 +186,6 @@ class Notification:
     derived: bool = False
     """The finding follows from another that this receiver knows of."""
     id: int = 0
-
-
-@dataclass(slots=True)
-class RuleState:
-    """A job that has failed a rule and not passed it since, or only just."""
-
-    job_id: int
-    rule: str
-    touched_at: float
-    order: Order = (0, 0, 0)
-    streak: int = 0
-    alert_id: int | None = None
-    finding_id: int | None = None
-    receivers: list[str] = field(default_factory=list)
-    """Those who were told, and are owed a recovery."""
-    causes: list[str] = field(default_factory=list)
-    unfinished: list[int] = field(default_factory=list)
-    """The attempts that were reported before they ended."""
-    mended_at: float | None = None
-
-    @property
-    def is_open(self) -> bool:
-        return bool(self.receivers) and self.mended_at is None
 
 
 @dataclass(slots=True)
@@ -225,13 +200,15 @@ class Thread:
 
 @dataclass(frozen=True, slots=True)
 class PendingNotification:
+    """A notification that is in no message yet, with its finding."""
+
     notification: Notification
     finding: Finding
     held_for: str | None = None
     """What it last had to wait for."""
 
 
-def says_recovered(owed: Sequence[PendingNotification]) -> bool:
-    """Whether the last word of these notices, which are in the order made, is a recovery."""
-    roles = [o.notification.role for o in owed if o.notification.role != Role.CONSEQUENCE]
+def says_recovered(pending: Sequence[PendingNotification]) -> bool:
+    """Whether the last word of these notifications, which are in the order made, is a recovery."""
+    roles = [p.notification.role for p in pending if p.notification.role != Role.CONSEQUENCE]
     return roles[-1:] == [Role.RECOVERY]

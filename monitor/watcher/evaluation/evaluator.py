@@ -1,47 +1,49 @@
 """Turns one repository's batches into ledger entries, alerts and notifications."""
 
-import logging
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from math import inf
 from typing import Any
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import SQLAlchemyError
 
-from monitor.common.clock import HOUR, MINUTE, Clock
-from monitor.common.codes import Status
+from monitor.common.clock import HOUR, MINUTE, Clock, format_duration
 from monitor.common.interval import Interval
-from monitor.watcher.alerts.engine import FLAP_WINDOW, Decisions, Engine
-from monitor.watcher.alerts.findings import finding_of, group_of, recovery_of
+from monitor.watcher.alerts import upkeep
+from monitor.watcher.alerts.decisions import Decisions
+from monitor.watcher.alerts.engine import Engine
+from monitor.watcher.alerts.rule_states import RuleState
 from monitor.watcher.alerts.silences import Silences
 from monitor.watcher.evaluation.history import JobHistory
 from monitor.watcher.evaluation.periodic import JUDGED, PeriodicEvaluator
+from monitor.watcher.evaluation.rule_runner import RuleInputs, RuleRunner, in_order
 from monitor.watcher.plan_runs import PlanRun
-from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey, Order
-from monitor.watcher.rules.base import PASSED, SETTLED, Overdue, Rule, Verdict, Violation
+from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey
+from monitor.watcher.rules.base import Overdue, Rule, Violation
 from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.settings.match import Labels, matches
 from monitor.watcher.settings.watching import WatchSettings
 from monitor.watcher.sources.base import Batch, Changes
-from monitor.watcher.state.decisions import load_groups, load_rule_states, store_decisions
+from monitor.watcher.state.decisions import (
+    GroupLoader,
+    count_closings,
+    load_findings,
+    store_decisions,
+)
 from monitor.watcher.state.ledger import Ledger
 from monitor.watcher.state.plan_runs import save_plan_runs
-from monitor.watcher.state.retention import forget_jobs
+from monitor.watcher.state.retention import forget_jobs, settled_time
+from monitor.watcher.state.rule_states import load_rule_states
 from monitor.watcher.state.silences import load_silences
 from monitor.watcher.state.store import Ids
-
-log = logging.getLogger(__name__)
 
 _EVERY_SECOND = 0.95  # Even if the poll comes a little early.
 # With thousands of unfinished sessions, the rules about time look less often.
 _LOOKING_SHARE = 0.05
 _LONGEST_BETWEEN_LOOKS = 10
 _REMINDERS_EVERY = 30
-# Ends are dated to the second and by several agents, so a cause may seem to follow its effect.
-_CAUSE_MAY_END_LATER = 2.5
 
 
 @dataclass(slots=True)
@@ -57,7 +59,7 @@ class Evaluation:
 
     @property
     def has_notifications(self) -> bool:
-        return any(decisions.notices for decisions in self.decisions)
+        return any(decisions.notifications for decisions in self.decisions)
 
 
 class Evaluator:
@@ -86,6 +88,7 @@ class Evaluator:
         self._clock, self._ticks, self._hold = clock, ticks, hold
         with ledger.store.reading() as connection:
             self._jobs = {job.key: job for job in ledger.jobs(connection)}
+            self._closings = count_closings(connection, ledger.repository)
             self._rule_states = load_rule_states(connection, ledger.repository)
         self._placeholders = [job for job in self._jobs.values() if job.placeholder]
         zone = settings.zone_of(ledger.repository)
@@ -95,6 +98,15 @@ class Evaluator:
         )
         for kind in (SESSION, RUN):
             self._periodic.follow(Changes(new=ledger.watched(kind, failed_since=inf)))
+        self._inputs = RuleInputs(
+            rule_set=rule_set,
+            states=self._rule_states,
+            history=self._history,
+            unfinished=self._periodic.unfinished,
+            placeholders_for=self._awaiting,
+            masks=settings.mask,
+            report_broken=self._report_broken,
+        )
         self._deferred = Changes()
         self._unsaved_runs: list[PlanRun] = []
         self._evaluation = Evaluation([], {})
@@ -105,6 +117,7 @@ class Evaluator:
         if (ledger.checkpoint(JUDGED) or {}) != self._periodic.checkpoint[JUDGED]:
             with ledger.store.writing() as connection:
                 ledger.save_checkpoint(connection, self._periodic.checkpoint)
+        self._follow_renamed_rules(clock())
 
     def evaluate(self, batch: Batch) -> Evaluation:
         """Run the rules on the attempts that have finished, then the rules about time."""
@@ -119,9 +132,12 @@ class Evaluator:
             if batch.is_confirmed or self._look_due.is_due:
                 evaluation.wants_confirmation = self._look_at_time(batch, batch.read_until, now)
             if self._reminders_due.restart_if_due():
-                self._remind_and_forget(now - self._settings.state.keep, now)
+                self._remind_and_forget(now)
             if self._idle_jobs_due.restart_if_due():
-                self._forget_idle_jobs(now - self._settings.state.keep)
+                store, keep = self._ledger.store, self._settings.state.keep
+                horizon = settled_time(store, self._repository, now) - keep
+                self._expire(horizon, now)
+                self._forget_idle_jobs(horizon)
         return evaluation
 
     # The next three tell a replay which seconds it can skip. They change nothing.
@@ -138,15 +154,12 @@ class Evaluator:
         return self._periodic.overdue_times(attempt, until)
 
     def next_reminder_at(self) -> float:
-        every = {rule.name: rule.remind_every for rule in self._rule_set.rules if rule.remind_every}
-        states = self._rule_states.values() if every else ()
-        due = (s.touched_at + every[s.rule] for s in states if s.is_open and s.rule in every)
+        due = (at for at, _ in self._reminder_times(self._clock()))
         return max(min(due, default=inf), self._clock() + self._reminders_due.remaining)
 
     def _record(self, changes: Changes, checkpoint: Mapping[str, Any], now: float) -> None:
-        finished = _in_order(changes.finished)
-        violated = [a for a in finished if not a.silent and (a.error or a.status == Status.ERROR)]
-        with self._transaction(checkpoint, {group_of(a) for a in violated}, now) as transaction:
+        finished = in_order(changes.finished)
+        with self._transaction(checkpoint, now, finished) as transaction:
             plan_runs, self._unsaved_runs = self._unsaved_runs, []
             save_plan_runs(transaction.connection, self._repository, plan_runs)
             deferred, self._deferred = self._deferred, Changes()
@@ -158,8 +171,9 @@ class Evaluator:
             self._periodic.follow(changes)
             for attempt in finished:
                 if not attempt.silent:
-                    self._apply_rules(transaction, attempt)
+                    transaction.rules.finished(attempt, transaction.jobs[attempt.job_id])
                 self._count(transaction, attempt)
+            transaction.engine.restarted(upkeep.restarted_alerts(self._rule_states, changes.new))
 
     def _save(self, transaction: "_Transaction", changes: Changes, finished: list[Attempt]) -> None:
         for attempt in changes.retired:
@@ -197,16 +211,11 @@ class Evaluator:
             return False
         job = self._jobs.get(key)
         attempt.job_id = job.id if job else 0
-        subjects = [attempt.job_id]
-        if self._placeholders:
-            subjects += [placeholder.id for placeholder in self._awaiting(attempt)]
-        for rule in self._rule_set.rules_for(Labels.of(self._repository, attempt)):
-            for subject in subjects:
-                if (state := self._rule_states.get((subject, rule.name))) and state.streak:
-                    return False
-            if isinstance(self._verdict(rule, attempt), Violation):
-                return False
-        return True
+        inputs = self._inputs
+        verdicts = (inputs.verdict(rule, attempt) for rule in inputs.rules_for(attempt))
+        return not inputs.bears_on_failures(attempt) and not any(
+            isinstance(verdict, Violation) for verdict in verdicts
+        )
 
     def _look_at_time(self, batch: Batch, until: float, now: float) -> bool:
         """Whether something seems overdue that only a confirmed batch can report."""
@@ -226,37 +235,63 @@ class Evaluator:
         return False
 
     def _record_overdue(self, found: Sequence[tuple[Rule, Overdue]], now: float) -> None:
-        attempts = [(rule, o.subject) for rule, o in found if isinstance(o.subject, Attempt)]
-        groups = {group_of(attempt, rule.kind) for rule, attempt in attempts}
-        with self._transaction(self._periodic.checkpoint, groups, now) as transaction:
+        attempts = [o.subject for _, o in found if isinstance(o.subject, Attempt)]
+        with self._transaction(self._periodic.checkpoint, now, attempts) as transaction:
             for rule, overdue in sorted(found, key=lambda pair: _depth_first(pair[1])):
-                subject, attempt = overdue.subject, None
+                subject = overdue.subject
                 if isinstance(subject, Attempt):
-                    attempt = subject
-                    attempt.flagged = f"{attempt.flagged}\n{rule.name}".lstrip("\n")
-                    subject = self._history.key_of(attempt)
+                    subject.flagged = f"{subject.flagged}\n{rule.name}".lstrip("\n")
+                    subject = self._history.key_of(subject)
                 job = self._jobs.get(subject) or self._placeholder(transaction, subject)
-                self._violated(transaction, rule, job, attempt, overdue.violation, overdue.at)
-            self._ledger.save(transaction.connection, {a.id: a for _, a in attempts}.values())
+                transaction.rules.overdue(rule, overdue, job)
+            self._ledger.save(transaction.connection, {a.id: a for a in attempts}.values())
 
-    def _remind_and_forget(self, horizon: float, now: float) -> None:
-        """Make the reminders that are due, and drop rule states that can no longer recover."""
-        rules = {rule.name: rule for rule in self._rule_set.rules}
-        stale, reminders = [], []
-        for key, rule_state in self._rule_states.items():
-            rule = rules.get(rule_state.rule)
-            has_settled = rule_state.streak == 0 and rule_state.touched_at < now - FLAP_WINDOW
-            has_settled &= (rule_state.mended_at or now) < now - FLAP_WINDOW
-            if rule is None or has_settled or rule_state.touched_at < horizon:
-                stale.append(key)
-            elif rule_state.is_open and now - rule_state.touched_at >= (rule.remind_every or inf):
-                reminders.append(key)
-        if stale or reminders:
-            with self._transaction({}, (), now) as transaction:
-                for key in stale:
-                    transaction.engine.forget(key)
-                for key in reminders:
-                    transaction.engine.remind(key)
+    def _reminder_times(self, now: float) -> list[tuple[float, list[RuleState]]]:
+        paused = upkeep.restarted_alerts(self._rule_states, self._periodic.unfinished.values())
+        return upkeep.reminder_times(self._rule_states, self._rule_set.by_name, paused, now)
+
+    def _remind_and_forget(self, now: float) -> None:
+        is_due = any(at <= now for at, _ in self._reminder_times(now))
+        if is_due or upkeep.settled(self._rule_states, now):
+            # Look again within the transaction, as somebody may have closed an alert.
+            with self._transaction({}, now) as transaction:
+                for state in upkeep.settled(self._rule_states, now):
+                    transaction.engine.forget(state)
+                for at, states in self._reminder_times(now):
+                    transaction.engine.remind(states if at <= now else ())
+
+    def _expire(self, horizon: float, now: float) -> None:
+        if upkeep.expired(self._rule_states, self._rule_set.by_name, horizon):
+            why = f"nothing was heard of it for {format_duration(self._settings.state.keep)}"
+            with self._transaction({}, now) as transaction:
+                for state in upkeep.expired(self._rule_states, self._rule_set.by_name, horizon):
+                    transaction.engine.dismiss(state, why)
+
+    def _follow_renamed_rules(self, now: float) -> None:
+        """A rule of the same kind carries on what a vanished rule has found, if one applies."""
+        states, rules = self._rule_states, self._rule_set.by_name
+        if not upkeep.orphaned(states, rules):
+            return
+        with self._transaction({}, now) as transaction:
+            orphans = [state for state in upkeep.orphaned(states, rules) if state.failures]
+            ids = [state.failures[-1].finding_id for state in orphans]
+            latest = load_findings(transaction.connection, ids)
+            renames = set()
+            for state, finding_id in zip(orphans, ids, strict=True):
+                finding = latest.get(finding_id)
+                fitting = self._rule_set.rules_for(finding.labels) if finding else ()
+                if name := upkeep.new_rule_name(state, states, fitting, rules):
+                    renames.add((state.job_id, state.rule, name))
+                    transaction.engine.rename(state, name)
+            self._ledger.save(transaction.connection, self._reflag(renames))
+
+    def _reflag(self, renames: Collection[tuple[int, str, str]]) -> Iterator[Attempt]:
+        """What was reported while it runs is not reported again under the rule's new name."""
+        for attempt in self._periodic.unfinished.values():
+            for job_id, old, new in renames if attempt.flagged else ():
+                if attempt.job_id == job_id and attempt.is_flagged_by(old):
+                    attempt.flagged += f"\n{new}"
+                    yield attempt
 
     def _forget_idle_jobs(self, horizon: float) -> None:
         """Names that never recur would pile up. A job that a rule waits for is kept."""
@@ -270,73 +305,8 @@ class Evaluator:
                 if job.id in gone:
                     del self._jobs[job.key]
 
-    def _apply_rules(self, transaction: "_Transaction", attempt: Attempt) -> None:
-        job = transaction.jobs[attempt.job_id]
-        for rule in self._rule_set.rules_for(Labels.of(self._repository, attempt)):
-            verdict = self._verdict(rule, attempt)
-            if verdict is PASSED:
-                if self._placeholders or (job.id, rule.name) in self._rule_states:
-                    self._passed(transaction, rule, job, attempt)
-            elif isinstance(verdict, Violation):
-                self._violated(transaction, rule, job, attempt, verdict, attempt.at)
-            elif verdict is SETTLED:
-                transaction.engine.resolve((job.id, rule.name), None)
-
-    def _verdict(self, rule: Rule, attempt: Attempt) -> Verdict:
-        try:
-            return rule.evaluate(attempt, self._history)
-        except SQLAlchemyError:
-            raise
-        except Exception as error:
-            log.debug("Rule %s is broken", rule.name, exc_info=True)
-            problem = f"On {attempt.name}({attempt.number}): {error}"
-            self._evaluation.broken_rules[rule.name] = problem
-            return None
-
-    def _violated(
-        self,
-        transaction: "_Transaction",
-        rule: Rule,
-        job: Job,
-        attempt: Attempt | None,
-        violation: Violation,
-        at: float,
-    ) -> None:
-        finding = finding_of(violation, rule, job, attempt, at, transaction.now)
-        if violation.once:
-            transaction.engine.announce(finding, rule.notify)
-            return
-        transaction.engine.violated(
-            finding, rule, unfinished=bool(attempt and not attempt.finished)
-        )
-        if job.last_at is not None and (job.last_at, job.last_number or 0) > finding.order[:2]:
-            self._find_recovery(transaction, rule, job, finding.order)
-
-    def _find_recovery(
-        self, transaction: "_Transaction", rule: Rule, job: Job, order: Order
-    ) -> None:
-        """A violation found late may have been resolved by an attempt that was judged before."""
-        later = self._ledger.of_job(transaction.connection, job.id, order[0], job.last_at or 0)
-        for attempt in later:
-            applies = rule in self._rule_set.rules_for(Labels.of(self._repository, attempt))
-            if attempt.finished and applies and attempt.order > order:
-                verdict = self._verdict(rule, attempt)
-                if verdict is PASSED:
-                    self._passed(transaction, rule, job, attempt)
-                if verdict is not None:
-                    return
-
-    def _passed(self, transaction: "_Transaction", rule: Rule, job: Job, attempt: Attempt) -> None:
-        for subject in (job, *self._awaiting(attempt)):
-            rule_state = self._rule_states.get((subject.id, rule.name))
-            if rule_state is None or rule_state.streak == 0:
-                continue
-            is_later = attempt.order > rule_state.order or attempt.id in rule_state.unfinished
-            if is_later and not any(
-                id_ in self._periodic.unfinished for id_ in rule_state.unfinished
-            ):
-                recovery = recovery_of(rule.name, job, attempt, transaction.now)
-                transaction.engine.resolve((subject.id, rule.name), recovery)
+    def _report_broken(self, rule: str, error: str) -> None:
+        self._evaluation.broken_rules[rule] = error
 
     def _awaiting(self, attempt: Attempt) -> list[Job]:
         names = attempt.job_name, attempt.name
@@ -350,35 +320,45 @@ class Evaluator:
 
     @contextmanager
     def _transaction(
-        self, checkpoint: Mapping[str, Any], group_names: Collection[str], now: float
+        self, checkpoint: Mapping[str, Any], now: float, attempts: Sequence[Attempt] = ()
     ) -> Iterator["_Transaction"]:
-        repository = self._repository
+        """`attempts` are those that it may report, whose groups are then loaded together."""
+        repository, states = self._repository, self._rule_states
         with self._ledger.store.writing() as connection, self._history.using(connection):
+            if states and (closings := count_closings(connection, repository)) != self._closings:
+                self._closings = closings
+                states.reset(load_rule_states(connection, repository))
             ids = Ids(connection)
-            groups = load_groups(connection, repository, group_names, now)
-            silences = (
-                Silences(load_silences(connection, now), self._settings) if group_names else None
+            silences = cache(lambda: Silences(load_silences(connection, now), self._settings))
+            engine = Engine(
+                states,
+                ids,
+                now,
+                groups=GroupLoader(connection, repository, attempts, now),
+                is_muted=lambda finding, receiver: bool(silences().mute(finding, now, receiver)),
+                zone=self._history.zone,
             )
-            engine = Engine(self._rule_states, groups, ids, now, silences)
-            transaction = _Transaction(connection, ids, engine, now)
+            rules = RuleRunner(self._inputs, engine, connection, now)
+            transaction = _Transaction(connection, ids, engine, rules, now)
             yield transaction
             self._ledger.save_jobs(connection, transaction.jobs.values())
-            store_decisions(connection, repository, engine.decisions, self._rule_states, now)
+            store_decisions(connection, repository, engine.decisions, states, now)
             self._ledger.save_checkpoint(connection, checkpoint)
-            if engine.decisions.notices:
-                self._hold(repository, engine.decisions.notices[0].id)
+            if engine.decisions.notifications:
+                self._hold(repository, engine.decisions.notifications[0].id)
         self._evaluation.decisions.append(engine.decisions)
 
 
+@dataclass
 class _Transaction:
     """One write to the state: its connection, its alert engine and the jobs that it touches."""
 
-    def __init__(self, connection: Connection, ids: Ids, engine: Engine, now: float) -> None:
-        self.connection = connection
-        self.ids = ids
-        self.engine = engine
-        self.now = now
-        self.jobs: dict[int, Job] = {}
+    connection: Connection
+    ids: Ids
+    engine: Engine
+    rules: RuleRunner
+    now: float
+    jobs: dict[int, Job] = field(default_factory=dict)
 
     def job(self, known: dict[JobKey, Job], key: JobKey) -> Job:
         """The job with this key, which will be saved at the commit."""
@@ -387,28 +367,6 @@ class _Transaction:
         job.placeholder = False
         self.jobs[job.id] = job
         return job
-
-
-def _in_order(finished: Iterable[Attempt]) -> list[Attempt]:
-    """By their ends, but within the same moment a cause comes before what it brought down."""
-    attempts = list(finished)
-    failed = [a for a in attempts if a.status == Status.ERROR and not a.silent]
-    sizes = Counter(map(group_of, failed))
-    parents = {number for attempt in failed for number in attempt.ancestors}
-    consequences = {
-        id(a)
-        for a in failed
-        if sizes[group_of(a)] > 1
-        and (a.kind == RUN or a.number in parents or (a.error and a.error.cause.stopped))
-    }
-    return sorted(
-        attempts,
-        key=lambda a: (
-            (a.at + _CAUSE_MAY_END_LATER, a.kind == RUN, -len(a.ancestors), a.number, a.run)
-            if id(a) in consequences
-            else (a.at, False, 0, a.number, a.run)
-        ),
-    )
 
 
 def _depth_first(overdue: Overdue) -> tuple[float, bool, int]:

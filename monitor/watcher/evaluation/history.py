@@ -9,7 +9,8 @@ from operator import attrgetter
 
 from sqlalchemy import Connection
 
-from monitor.watcher.alerts.engine import RuleStates
+from monitor.watcher.alerts.rule_states import RuleStates
+from monitor.watcher.alerts.work import Place
 from monitor.watcher.records import Attempt, JobKey, Past
 from monitor.watcher.rules.base import HISTORY_DEPTH, Streak
 from monitor.watcher.settings.holidays import Holidays
@@ -76,12 +77,11 @@ class JobHistory:
         return past if is_latest else past[: bisect_left(past, attempt.order)]
 
     def streak(self, attempt: Attempt, rule: str) -> Streak | None:
-        rule_state = self._rule_states.get((attempt.job_id, rule))
-        return (
-            Streak(rule_state.streak, rule_state.order[0])
-            if rule_state and rule_state.streak
-            else None
-        )
+        state = self._rule_states.streak_of(attempt.job_id, rule, Place.of(attempt))
+        return Streak(state.streak, max(f.at for f in state.failures)) if state else None
+
+    def is_judged(self, attempt: Attempt) -> bool:
+        return attempt.id not in self._unjudged.get(attempt.job_id, ())
 
     def expect(self, finished: Iterable[Attempt]) -> None:
         """These have been saved, and each becomes history once it has been judged."""

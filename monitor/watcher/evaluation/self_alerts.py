@@ -3,23 +3,19 @@
 import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from monitor.common.clock import Clock
 from monitor.common.masking import mask
-from monitor.watcher.alerts.engine import Engine
+from monitor.watcher.alerts.engine import Engine, Report
 from monitor.watcher.alerts.findings import NO_JOB, RECOVERY, own_finding
 from monitor.watcher.alerts.records import Facts, Finding
-from monitor.watcher.state.decisions import load_rule_states, store_decisions
+from monitor.watcher.alerts.rule_states import RuleStates
+from monitor.watcher.alerts.work import Place
+from monitor.watcher.state.decisions import store_decisions
+from monitor.watcher.state.rule_states import load_rule_states
 from monitor.watcher.state.store import Ids, Store
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class _Route:
-    notify: tuple[str, ...]
-    after: int = 1
 
 
 class SelfAlerts:
@@ -29,31 +25,28 @@ class SelfAlerts:
         self, store: Store, receivers: tuple[str, ...], clock: Clock, wake: Callable[[], None]
     ) -> None:
         self._store = store
-        self._route = _Route(receivers)
+        self._receivers = receivers
         self._clock = clock
         self._wake = wake
         with store.reading() as connection:
-            concerns = load_rule_states(connection, "")
-        self._open = {
-            key for (_, key), rule_state in concerns.items() if rule_state.mended_at is None
-        }
+            self._open = {s.rule for s in load_rule_states(connection, "") if s.failures}
 
     def report(self, key: str, title: str, text: str, *, repository: str = "") -> None:
         if key not in self._open:
             log.error("%s. %s", title, text)
             facts = Facts("Watcher trouble:", "", title, title, mask(text), repository)
-            with self._deciding() as engine:
-                if self._route.notify:
-                    engine.violated(self._finding(key, "trouble", facts), self._route)
+            with self._deciding() as (engine, _):
+                if self._receivers:
+                    engine.violated(Report(self._finding(key, "trouble", facts), self._receivers))
             self._open.add(key)
 
     def clear(self, key: str, title: str | None = None, *, repository: str = "") -> None:
         if key in self._open:
             facts = Facts("Recovered:", "", title or "", title or "", repository=repository)
-            with self._deciding() as engine:
-                if engine.has_rule_state((NO_JOB, key)):
+            with self._deciding() as (engine, states):
+                if state := states.get((NO_JOB, key, Place())):
                     recovery = self._finding(key, RECOVERY, facts) if title else None
-                    engine.resolve((NO_JOB, key), recovery)
+                    engine.resolve(state, recovery)
             self._open.discard(key)
 
     def open_keys(self, prefix: str | tuple[str, ...]) -> list[str]:
@@ -68,10 +61,10 @@ class SelfAlerts:
         return own_finding(rule, "critical", facts, self._clock(), key)
 
     @contextmanager
-    def _deciding(self) -> Iterator[Engine]:
+    def _deciding(self) -> Iterator[tuple[Engine, RuleStates]]:
         with self._store.writing() as connection:
-            concerns, now = load_rule_states(connection, ""), self._clock()
-            engine = Engine(concerns, {}, Ids(connection), now)
-            yield engine
-            store_decisions(connection, "", engine.decisions, concerns, now)
+            states, now = load_rule_states(connection, ""), self._clock()
+            engine = Engine(states, Ids(connection), now)
+            yield engine, states
+            store_decisions(connection, "", engine.decisions, states, now)
         self._wake()

@@ -5,9 +5,10 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from monitor.common.clock import DAY, local_time
-from monitor.watcher.alerts.engine import Engine, RuleStates
+from monitor.watcher.alerts.engine import Engine
 from monitor.watcher.alerts.findings import own_finding
 from monitor.watcher.alerts.records import Facts
+from monitor.watcher.alerts.rule_states import RuleStates
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.records import SESSION
 from monitor.watcher.state.alerts import alerts_since
@@ -39,9 +40,9 @@ def make_summary(store: Store, config: WatcherConfig, health: Health, now: float
         title = f"{failed:,} failed, {figures['open']:,} open"
         facts = Facts("Summary:", "", title, title, summary=figures)
         finding = own_finding("summary", "info", facts, now)
-        engine = Engine(RuleStates(()), {}, Ids(connection), now)
+        engine = Engine(RuleStates(), Ids(connection), now)
         engine.announce(finding, settings.notify)
-        store_decisions(connection, "", engine.decisions, RuleStates(()), now)
+        store_decisions(connection, "", engine.decisions, RuleStates(), now)
         write_mark(connection, "", "summary", {"after": now, "covers": now})
     return True
 

@@ -40,6 +40,8 @@ class Violation:
     """For an overrun or a lapse: when it began. Its length is then worked out when it is shown."""
     limit: str = ""
     """The clause that goes with `since`: "the limit is 2 h"."""
+    evidence: Literal["", "counts", "steps"] = ""
+    """What a later success must have on record to resolve it."""
 
 
 class Passed(Enum):
@@ -160,6 +162,11 @@ class Rule(Model):
     @property
     def needs_forecasts(self) -> bool:
         """Whether it has deadlines ahead, which the runs of its jobs may miss."""
+        return False
+
+    @property
+    def is_about_time(self) -> bool:
+        """Whether what it finds in a finished attempt is that it was slow."""
         return False
 
     def applies_to(self, labels: Labels) -> bool:

@@ -49,6 +49,10 @@ class DurationRule(Rule):
         return (RUN,) if self.match.plan and not self.match.name else (SESSION, RUN)
 
     @property
+    def is_about_time(self) -> bool:
+        return True
+
+    @property
     def _limits(self) -> str:
         return f"{self.longer_than} {self.times_usual}"
 

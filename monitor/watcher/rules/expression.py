@@ -1,6 +1,7 @@
 """The user's own condition."""
 
-from dataclasses import dataclass, fields
+import re
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from statistics import median
 from typing import Any, Literal
@@ -56,6 +57,8 @@ _NAMES = {
     "history": [field.name for field in fields(HistoryFacts)],
 }
 
+_COUNTS = re.compile(r"\b(?:rows|inserts|updates|deletes|errors)\b")
+
 
 class ExpressionRule(Rule):
     """A condition holds for a finished session. Null counts are zero.
@@ -81,7 +84,9 @@ class ExpressionRule(Rule):
             values["history"] = _history(attempt, history)
         if self.when.evaluate(values):
             reason = f"It meets: {self.when}"
-            return Violation("Condition met by", f"meets rule {self.name}", reason, key=reason)
+            violation = Violation("Condition met by", f"meets rule {self.name}", reason, key=reason)
+            is_about_counts = attempt.has_counts and _COUNTS.search(str(self.when))
+            return replace(violation, evidence="counts") if is_about_counts else violation
         return PASSED if attempt.succeeded else None
 
 

@@ -9,7 +9,7 @@ from monitor.watcher.rules.base import PASSED, History, Rule, Verdict, Violation
 
 class HiddenErrorRule(Rule):
     """A session succeeded with a failed step or rejected rows, or a plan run with a step that
-    failed before it had a session. Ignored task errors and steps mended by a retry do not count.
+    failed before it had a session. Ignored task errors and steps put right by a retry do not count.
     """
 
     kind: Literal["hidden_error"]
@@ -31,8 +31,17 @@ class HiddenErrorRule(Rule):
         if failed:
             reason = f"It succeeded, although this step failed: {', '.join(failed[:10])}."
             key = attempt.error.cause.key if attempt.error else "step"
-            return Violation("Hidden error in", "hides a failed step", reason, attempt.error, key)
+            return Violation(
+                "Hidden error in",
+                "hides a failed step",
+                reason,
+                attempt.error,
+                key,
+                evidence="steps",
+            )
         if attempt.kind == SESSION and attempt.errors > 0:
             reason = f"It succeeded, but rejected {attempt.errors:,} of its rows."
-            return Violation("Rows rejected in", "rejected rows", reason, key="rejects")
+            return Violation(
+                "Rows rejected in", "rejected rows", reason, key="rejects", evidence="counts"
+            )
         return PASSED

@@ -37,6 +37,7 @@ class RuleSet:
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
+        self.by_name = {rule.name: rule for rule in rules}
         self.about_time = [rule for rule in rules if type(rule).watch is not Rule.watch]
         self.rules_for = lru_cache(maxsize=20_000)(self._rules_for)
 

@@ -56,13 +56,14 @@ class RowsRule(Rule):
             if not steps:
                 return None
             found = sum(count(step, self.counter) for step in steps)
+            is_known = any(step.has_counts for step in steps)
         else:
-            found = count(attempt, self.counter)
+            found, is_known = count(attempt, self.counter), attempt.has_counts
         if self.above is not None and found > self.above:
             return self._violation("many", found, f"more than {self.above:,}")
         if self.below is not None and found < self.below:
             return self._violation("few", found, f"fewer than {self.below:,}")
-        return PASSED
+        return PASSED if is_known else None
 
     def _violation(self, amount: str, found: int, bound: str) -> Violation:
         where = f" in step {self.step}" if self.step else ""

@@ -121,7 +121,11 @@ class VolumeRule(Rule):
         )
         key = "none" if run.size == EMPTY else amount
         return Violation(
-            f"Unusually {amount} rows in", f"has unusually {amount} rows", reason, key=key
+            f"Unusually {amount} rows in",
+            f"has unusually {amount} rows",
+            reason,
+            key=key,
+            evidence="counts",
         )
 
 

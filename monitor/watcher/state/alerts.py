@@ -58,7 +58,7 @@ class Alert:
 _ALERT = RowMap(Alert, alerts)
 
 
-def open_alerts(connection: Connection, most: int | None = None, now: float = 0) -> list[Alert]:
+def open_alerts(connection: Connection, now: float, most: int | None = None) -> list[Alert]:
     """The newest first."""
     return _alerts(connection, _a.closed_at.is_(None), now, most)
 
@@ -76,7 +76,7 @@ def alerts_by_id(connection: Connection, ids: Sequence[int], now: float) -> list
     return [found[id_] for id_ in ids if id_ in found]
 
 
-def require_alert(connection: Connection, alert_id: int, now: float = 0) -> Alert:
+def require_alert(connection: Connection, alert_id: int, now: float) -> Alert:
     if 0 < alert_id < 2**63 and (found := alerts_by_id(connection, [alert_id], now)):
         return found[0]
     raise UsageError(f"There is no alert {alert_id}. `loadwatch alerts` lists them.")

@@ -3,25 +3,22 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import fields
+from functools import partial
 from typing import Any, cast
 
-from sqlalchemy import Connection, Executable, bindparam, delete, select, update
+from sqlalchemy import Connection, Executable, bindparam, func, select, update
 
 from monitor.common.clock import DAY
-from monitor.common.rows import RowMap, insert, upsert
-from monitor.watcher.alerts.engine import Decisions, RuleStates
-from monitor.watcher.alerts.grouping import AlertGroup
-from monitor.watcher.alerts.records import Facts, Finding, Notification, Role, RuleState
+from monitor.common.rows import RowMap, insert
+from monitor.watcher.alerts.decisions import Decisions
+from monitor.watcher.alerts.grouping import COUNTS, FAILED, SLOW, AlertGroup, group_of
+from monitor.watcher.alerts.records import Facts, Finding, Notification, Role
+from monitor.watcher.alerts.rule_states import RuleStates
+from monitor.watcher.records import Attempt
 from monitor.watcher.state.acknowledgements import end_acknowledgements, refresh_acknowledged
+from monitor.watcher.state.rule_states import load_rule_states, save_rule_states
 from monitor.watcher.state.store import chunks, read_mark, write_mark
-from monitor.watcher.state.tables import (
-    OPEN_FINDING,
-    UNCOMPOSED,
-    alerts,
-    concerns,
-    findings,
-    notices,
-)
+from monitor.watcher.state.tables import OPEN_FINDING, UNCOMPOSED, alerts, findings, notices
 
 NOTIFICATION = RowMap(Notification, notices)
 _FINDING = RowMap(Finding, findings, without=["message"])
@@ -29,32 +26,44 @@ FINDING_COLUMNS = _FINDING.columns
 
 _CLOSINGS = "closings"
 _f, _n = findings.c, notices.c
-_KIN = (
+_GROUPED = (
     select(*FINDING_COLUMNS)
-    .where(_f.family.in_(bindparam("families", expanding=True)), _f.alert_id.is_not(None))
+    .join_from(findings, alerts, alerts.c.id == _f.alert_id)
+    .where(_f.family.in_(bindparam("names", expanding=True)), alerts.c.closed_by.is_(None))
     .order_by(_f.id)
 )
 _ROLES = select(_n.finding_id, _n.receiver, _n.role, _n.derived).where(
     _n.finding_id.in_(bindparam("ids", expanding=True))
 )
-_MEND = (
-    update(findings)
-    .where(_f.job_id == bindparam("job"), _f.rule == bindparam("name"), _f.mended_at.is_(None))
-    .values(mended_at=bindparam("at_time"))
+_END = update(findings).values(mended_at=bindparam("mended"), closed_as=bindparam("closed"))
+_END_FINDING = _END.where(_f.id == bindparam("finding"))
+_END_STREAK = _END.where(
+    _f.job_id == bindparam("job"),
+    _f.streak_id == bindparam("streak"),
+    _f.id <= bindparam("last"),
+    OPEN_FINDING,
 )
-_FORGET = delete(concerns).where(
-    concerns.c.job_id == bindparam("job"), concerns.c.rule == bindparam("name")
+_IGNORE = update(findings).where(_f.id == bindparam("finding")).values(ignored=True)
+_WAITING = update(notices).where(_n.alert_id == bindparam("alert"), UNCOMPOSED)
+_OVERTAKE = _WAITING.where(_n.receiver == bindparam("name"), _n.role == Role.RECOVERY.value).values(
+    waived="the job had failed again"
 )
-_OVERTAKE = (
-    update(notices)
-    .where(_n.alert_id == bindparam("alert"), _n.role == Role.RECOVERY.value, UNCOMPOSED)
-    .values(waived="the job had failed again")
-)
+_PAUSE = _WAITING.where(_n.role == Role.REMINDER.value).values(waived="the plan was restarted")
 _ALERT = update(alerts).where(alerts.c.id == bindparam("alert"))
-_UNACKNOWLEDGED = {"acknowledged_at": None, "acknowledged_by": None}
-_LEAD = _ALERT.values(lead_id=bindparam("lead"))
-_CLOSE = _ALERT.values(closed_at=bindparam("now"), **_UNACKNOWLEDGED)
-_REOPEN = _ALERT.values(closed_at=None)
+_FIRST_FINDING = select(func.min(_f.id)).where(_f.alert_id == bindparam("alert")).scalar_subquery()
+_CLOSE = _ALERT.where(alerts.c.closed_at.is_(None)).values(
+    closed_at=bindparam("now"),
+    closing_note=bindparam("note"),
+    acknowledged_at=None,
+    acknowledged_by=None,
+)
+_CLOSE_WITH_FIRST_FINDING = _CLOSE.values(lead_id=func.coalesce(_FIRST_FINDING, alerts.c.lead_id))
+_KEEP_OPEN = _ALERT.values(
+    closed_at=None,
+    closed_by=None,
+    closing_note=None,
+    lead_id=func.coalesce(bindparam("lead", type_=alerts.c.lead_id.type), alerts.c.lead_id),
+)
 _FACTS = [(field.name, field.default) for field in fields(Facts)]
 
 
@@ -72,86 +81,129 @@ def notification_from(row: Sequence[Any]) -> Notification:
     return notification
 
 
-def load_rule_states(connection: Connection, repository: str) -> RuleStates:
-    values = connection.scalars(select(concerns.c.value).where(concerns.c.repository == repository))
-    return RuleStates(RuleState(**value | {"order": tuple(value["order"])}) for value in values)
+def load_findings(connection: Connection, ids: Collection[int]) -> dict[int, Finding]:
+    queries = (select(*FINDING_COLUMNS).where(_f.id.in_(chunk)) for chunk in chunks(ids))
+    return {row.id: finding_from(row) for query in queries for row in connection.execute(query)}
+
+
+class GroupLoader:
+    """Gives a stored group by its name. The first call loads those of all the attempts at once."""
+
+    def __init__(
+        self, connection: Connection, repository: str, attempts: Sequence[Attempt], now: float
+    ) -> None:
+        self._load = partial(load_groups, connection, repository, now=now)
+        self._attempts = attempts
+        self._groups: dict[str, AlertGroup] = {}
+
+    def __call__(self, name: str) -> AlertGroup:
+        if name not in self._groups:
+            nature = name.partition(":")[0]
+            # Only a failed attempt can be in a group of failures, or an unfinished one.
+            alike = (a for a in self._attempts if nature != FAILED or not a.succeeded)
+            names = {group_of(a, nature) for a in alike} if nature in (FAILED, SLOW, COUNTS) else ()
+            self._groups |= self._load({name, *names} - self._groups.keys())
+        return self._groups[name]
 
 
 def load_groups(
     connection: Connection, repository: str, names: Collection[str], now: float
 ) -> dict[str, AlertGroup]:
-    # Numbers come again after a counter reset, so kin must be recent.
-    kin = [
+    """A group for each name. What was in an alert that somebody has closed is left out."""
+    # Numbers come again after a counter reset, so a group's findings must be recent.
+    grouped = [
         finding_from(row)
         for chunk in chunks(names)
-        for row in connection.execute(_KIN, {"families": chunk})
+        for row in connection.execute(_GROUPED, {"names": chunk})
         if row.repository == repository and row.found_at > now - 2 * DAY
     ]
     roles = defaultdict(list)
-    for chunk in chunks([finding.id for finding in kin]):
+    for chunk in chunks([finding.id for finding in grouped]):
         for finding_id, receiver, role, derived in connection.execute(_ROLES, {"ids": chunk}):
             roles[finding_id].append((receiver, Role(role), derived))
-    families: dict[str, AlertGroup] = defaultdict(AlertGroup)
-    for finding in kin:
-        families[str(finding.family)].add(finding, roles[finding.id])
-    return families
+    groups = {name: AlertGroup() for name in names}
+    for finding in grouped:
+        groups[str(finding.family)].add(finding, roles[finding.id])
+    return groups
 
 
 def store_decisions(
-    connection: Connection, repository: str, decisions: Decisions, live: RuleStates, now: float
+    connection: Connection, repository: str, decisions: Decisions, states: RuleStates, now: float
 ) -> None:
-    def for_each(statement: Executable, values: list[dict[str, Any]]) -> None:
-        if values:
-            connection.execute(statement, values)
+    _store_findings(connection, decisions)
+    overtaken = [{"alert": alert, "name": receiver} for alert, receiver in decisions.overtaken]
+    _for_each(connection, _OVERTAKE, overtaken)
+    _for_each(connection, _PAUSE, [{"alert": alert} for alert in decisions.restarted])
+    save_notifications(connection, decisions.notifications)
+    _store_alerts(connection, repository, decisions, states, now)
+    save_rule_states(connection, repository, states, decisions.rule_states)
 
-    mended = decisions.mended.items()
-    for_each(_MEND, [{"job": job, "name": rule, "at_time": at} for (job, rule), at in mended])
+
+def _store_findings(connection: Connection, decisions: Decisions) -> None:
     insert(connection, findings, list(map(_finding_row, decisions.findings)))
-    save_notifications(connection, decisions.notices)
-    for_each(_OVERTAKE, [{"alert": alert} for alert in decisions.overtaken])
+    ended = [
+        {"finding": id_, "mended": outcome.mended_at, "closed": outcome.closed_as}
+        for id_, outcome in decisions.outcomes.items()
+    ]
+    _for_each(connection, _END_FINDING, ended)
+    streaks = [
+        {
+            "job": streak.job_id,
+            "streak": streak.streak_id,
+            "last": streak.last_finding_id,
+            "mended": streak.outcome.mended_at,
+            "closed": streak.outcome.closed_as,
+        }
+        for streak in decisions.ended_streaks
+    ]
+    _for_each(connection, _END_STREAK, streaks)
+    _for_each(connection, _IGNORE, [{"finding": id_} for id_ in decisions.ignored])
 
-    opened, leads = decisions.opened, decisions.leads
-    new_alerts = [
+
+def _store_alerts(
+    connection: Connection, repository: str, decisions: Decisions, states: RuleStates, now: float
+) -> None:
+    notes = decisions.closing_notes
+    new = [
         {
             "id": id_,
             "repository": repository,
-            "lead_id": leads.get(id_, f.id),
+            "lead_id": states.headline(id_) or first.id,
             "opened_at": now,
-            "closed_at": None if id_ in live.open_in else now,
+            "closed_at": None if states.is_open(id_) else now,
+            "closing_note": None if states.is_open(id_) else notes.get(id_),
         }
-        for id_, f in opened.items()
+        for id_, first in decisions.opened.items()
     ]
-    insert(connection, alerts, new_alerts)
-    older = decisions.alerts - opened.keys()
-    for_each(_LEAD, [{"alert": a, "lead": lead} for a, lead in leads.items() if a not in opened])
-    for_each(_CLOSE, [{"alert": alert, "now": now} for alert in older - live.open_in.keys()])
-    for_each(_REOPEN, [{"alert": alert} for alert in older if alert in live.open_in])
-    end_acknowledgements(connection, older - live.open_in.keys(), now)
-    refresh_acknowledged(connection, older & live.open_in.keys())
+    insert(connection, alerts, new)
+    older = decisions.alerts - decisions.opened.keys()
+    still_open = set(filter(states.is_open, older))
+    closed = older - still_open
+    _for_each(
+        connection, _KEEP_OPEN, [{"alert": a, "lead": states.headline(a)} for a in still_open]
+    )
+    closings = [{"alert": alert, "now": now, "note": notes.get(alert)} for alert in closed]
+    _for_each(connection, _CLOSE_WITH_FIRST_FINDING, closings)
+    end_acknowledgements(connection, closed, now)
+    refresh_acknowledged(connection, still_open)
 
-    kept = [live[key] for key in decisions.concerns if key in live]
-    rows = [
-        {"job_id": c.job_id, "rule": c.rule, "repository": repository, "value": _as_dict(c)}
-        for c in kept
-    ]
-    upsert(connection, concerns, rows)
-    gone = [key for key in decisions.concerns if key not in live]
-    for_each(_FORGET, [{"job": job, "name": rule} for job, rule in gone])
+
+def _for_each(connection: Connection, statement: Executable, values: list[dict[str, Any]]) -> None:
+    if values:
+        connection.execute(statement, values)
 
 
 def close_by_hand(
     connection: Connection, repository: str, alert_id: int, by: str, reason: str, now: float
 ) -> None:
     """Forget the alert's rule states, so that no success is called its recovery."""
-    states = [
-        s for s in load_rule_states(connection, repository).values() if s.alert_id == alert_id
-    ]
-    if states:
-        connection.execute(_FORGET, [{"job": s.job_id, "name": s.rule} for s in states])
-    unresolved = update(findings).where(_f.alert_id == alert_id, OPEN_FINDING)
-    connection.execute(unresolved.values(closed_as=f"{by} closed its alert"))
-    closing = _CLOSE.values(closed_by=by, closing_note=reason)
-    connection.execute(closing, {"alert": alert_id, "now": now})
+    its = [s for s in load_rule_states(connection, repository) if s.alert_id == alert_id]
+    save_rule_states(connection, repository, RuleStates(), [state.id for state in its])
+    unresolved = update(findings).where(OPEN_FINDING).values(closed_as=f"{by} closed its alert")
+    connection.execute(unresolved.where(_f.alert_id == alert_id))
+    of_streak = unresolved.where(_f.job_id == bindparam("job"), _f.streak_id == bindparam("streak"))
+    _for_each(connection, of_streak, [{"job": state.job_id, "streak": state.id} for state in its])
+    connection.execute(_CLOSE.values(closed_by=by), {"alert": alert_id, "now": now, "note": reason})
     end_acknowledgements(connection, [alert_id], now)
     write_mark(connection, repository, _CLOSINGS, count_closings(connection, repository) + 1)
 
@@ -177,7 +229,3 @@ def save_notifications(connection: Connection, new: Sequence[Notification]) -> N
 def _finding_row(f: Finding) -> dict[str, Any]:
     facts = {name: v for name, default in _FACTS if (v := getattr(f.facts, name)) != default}
     return _FINDING.row(f) | {"facts": facts, "message": f.message}
-
-
-def _as_dict(rule_state: RuleState) -> dict[str, Any]:
-    return {name: getattr(rule_state, name) for name in RuleState.__slots__}

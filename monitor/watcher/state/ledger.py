@@ -112,6 +112,13 @@ class Ledger:
         found = self._read(connection, query, job_id=job_id, start=start, end=end)
         return sorted(found, key=attrgetter("order"), reverse=True)
 
+    def last_end_on(self, connection: Connection, agent: str, since: float) -> float | None:
+        """When this agent last finished a session."""
+        ours = _a.repository + "" == self.repository, _a.kind == SESSION, _a.agent == agent
+        query = select(_a.at).where(_a.at >= since, _IS_FINISHED, *ours).order_by(_a.at.desc())
+        at: float | None = connection.scalar(query.limit(1))
+        return at
+
     def renamed(self, connection: Connection, start: float, end: float) -> list[Attempt]:
         """The attempts of a period that have a name of their own, and not their job's."""
         wanted = _a.at.between(start, end), _a.name != _a.job_name

@@ -1,13 +1,16 @@
-"""Forgets what is older than `state.keep`, but never a failure's fingerprint or anything owed."""
+"""Forgets what is older than `state.keep`, but never a failure's fingerprint or anything unsent."""
 
 from collections.abc import Set
 
 from sqlalchemy import ColumnElement, Table, delete, exists, func, select, tuple_
 
+from monitor.common.clock import HOUR
 from monitor.watcher.state.job_series import forget_series
-from monitor.watcher.state.store import Store, chunks
+from monitor.watcher.state.rule_states import old_unresolved_findings
+from monitor.watcher.state.store import Store, chunks, read_mark, write_mark
 from monitor.watcher.state.tables import (
     PENDING,
+    acknowledgements,
     alerts,
     attempts,
     concerns,
@@ -25,6 +28,7 @@ from monitor.watcher.state.tables import (
 )
 
 _BATCH = 5000
+_SETTLED = "settled time"
 
 
 def prune(store: Store, horizon: float) -> None:
@@ -35,7 +39,13 @@ def prune(store: Store, horizon: float) -> None:
         | n.due_at.is_(None)
         | (n.mail_id.is_not(None) & n.mail_id.not_in(undelivered))
     )
+    # An open alert still shows and reminds of these, and they say whom it concerns.
+    with store.reading() as connection:
+        unresolved = old_unresolved_findings(connection, horizon)
     old_findings = select(f.id).where(f.found_at < horizon)
+    is_spent = n.finding_id.not_in(unresolved) | (
+        (n.role == "reminder") & (n.waived.is_not(None) | ~exists().where(m.id == n.mail_id))
+    )
     old_mails = (m.made_at < horizon) & m.id.not_in(undelivered)
     old_alerts = (alerts.c.closed_at < horizon) & ~exists().where(
         n.alert_id == alerts.c.id, n.mail_id.is_(None), n.waived.is_(None), n.due_at.is_not(None)
@@ -43,8 +53,9 @@ def prune(store: Store, horizon: float) -> None:
     leads = select(alerts.c.lead_id)
     for table, is_old in (
         (attempts, (a.at < horizon) & (~a.is_current | a.status.in_(["D", "M"]))),
-        (notices, n.finding_id.in_(old_findings) & is_settled),
+        (notices, n.finding_id.in_(old_findings) & is_settled & is_spent),
         (threads, threads.c.alert_id.in_(select(alerts.c.id).where(old_alerts))),
+        (acknowledgements, acknowledgements.c.alert_id.in_(select(alerts.c.id).where(old_alerts))),
         (alerts, old_alerts),
         (
             findings,
@@ -59,6 +70,19 @@ def prune(store: Store, horizon: float) -> None:
         (plan_trees, ~exists().where(plan_instances.c.tree_digest == plan_trees.c.digest)),
     ):
         _delete(store, table, is_old)
+
+
+def settled_time(store: Store, repository: str, now: float) -> float:
+    """The time of an earlier call, at least an hour ago by the clock, but never after `now`.
+
+    What is closed or deleted by age goes by this, so a clock that is briefly wrong harms nothing.
+    """
+    with store.writing() as connection:
+        seen, settled = read_mark(connection, repository, _SETTLED) or (0, 0)
+        if not 0 <= now - seen < HOUR:
+            seen, settled = now, min(seen, now)
+            write_mark(connection, repository, _SETTLED, [seen, settled])
+    return float(min(settled, now))
 
 
 def forget_jobs(store: Store, repository: str, spared: Set[int], horizon: float) -> set[int]:

@@ -174,13 +174,15 @@ findings = Table(
     _partial("findings_unmended", "job_id", "rule", where=text("mended_at IS NULL")),
 )
 
+# Rule states. An id is that of the state's first finding.
 concerns = Table(
     "concerns",
     metadata,
-    Column("job_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("rule", Text, primary_key=True),
+    _id(),
+    *_required(BigInteger, "job_id"),
     *_required(Text, "repository"),
     *_required(JSON, "value"),
+    Index("concerns_by_job", "job_id"),
 )
 
 notices = Table(

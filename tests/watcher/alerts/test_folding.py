@@ -130,7 +130,7 @@ def test_a_restarted_plan_that_succeeds_gives_one_recovery(night, cli):
     night.odi.plan("NIGHTLY", "D", instance=night.plan, run=2)
     night.odi.sessions(["CHILD", "PACKAGE", "SIBLING"], "D")
     [mail] = night.run(5)
-    assert "Recovered: CHILD" in mail.subject
+    assert f"Recovered: NIGHTLY({night.plan})" in mail.subject
     assert cli("alerts", "--json").json == []
 
 
@@ -171,7 +171,7 @@ def test_a_first_failure_is_not_held_with_its_neighbours_repeat(night, cli):
     night.odi.change(night.sibling, "E")
     night.odi.update("SNP_SESSION", {"sess_no": night.child}, sess_end=night.odi.date(-1))
     night.odi.update("SNP_SESSION", {"sess_no": night.sibling}, sess_end=night.odi.date(-2))
-    assert f"SIBLING({night.sibling})" in night.run(5)[0].subject
+    assert night.sibling in named_numbers(night.run(5)[0])
 
 
 def test_a_silenced_cause_excuses_no_consequence(night, cli):

@@ -13,6 +13,7 @@ from monitor.watcher.sources.odi.plan_runs import PlanTrees
 from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.rows import (
     SessionRow,
+    any_known,
     attempt_from,
     count,
     text,
@@ -27,14 +28,15 @@ def place(reader: Reader, sessions: Collection[Attempt], trees: PlanTrees | None
     """Fill in each session's ancestors, and the plan run and step that started the topmost."""
     if not sessions:
         return
-    trees, parents = trees or PlanTrees(reader), _parents(reader, sessions)
+    trees = trees or PlanTrees(reader)
+    parents, jobs = _parents(reader, sessions)
     for session in sessions:
         ancestors: list[int] = []
         number = session.parent
         while number and number not in ancestors:
             ancestors.append(number)
             number = parents.get(number)
-        session.ancestors = ancestors
+        session.ancestors, session.caller = ancestors, jobs.get(session.parent or 0)
     since = min(session.began_at or session.at for session in sessions) - 2 * DAY
     numbers = {number for s in sessions for number in (s.number, *s.ancestors)}
     runs: dict[int, Row[Any]] = {}
@@ -50,16 +52,21 @@ def place(reader: Reader, sessions: Collection[Attempt], trees: PlanTrees | None
             session.place = trees.place(session, whole(run.step_no) or 0, whole(run.handled_no))
 
 
-def _parents(reader: Reader, sessions: Collection[Attempt]) -> dict[int, int | None]:
+def _parents(
+    reader: Reader, sessions: Collection[Attempt]
+) -> tuple[dict[int, int | None], dict[int, str | None]]:
+    """The parent and the job of these sessions and of their ancestors, by number."""
     parents = {session.number: session.parent for session in sessions}
+    jobs: dict[int, str | None] = {session.number: session.job_name for session in sessions}
     for _ in range(_DEEPEST_CALL):
         unknown = {number for number in parents.values() if number and number not in parents}
         if not unknown:
             break
         parents |= dict.fromkeys(unknown)
-        rows = reader.rows_for("sessions_by_number", unknown)
-        parents |= {int(row.row_no): whole(row.parent_no) for row in rows}
-    return parents
+        for row in reader.rows_for("sessions_by_number", unknown):
+            parents[int(row.row_no)] = whole(row.parent_no)
+            jobs[int(row.row_no)] = text(row.job_name) or text(row.row_name)
+    return parents, jobs
 
 
 def add_steps(reader: Reader, attempts: Collection[Attempt]) -> None:
@@ -132,7 +139,9 @@ def _last_executions(rows: Sequence[Row[Any]]) -> Iterable[Row[Any]]:
 
 
 def _step(row: Row[Any], name: str | None, session: int | None) -> Step:
-    counts = map(count, (row.inserts, row.updates, row.deletes, row.rejects))
-    inserts, updates, deletes, errors = counts
+    counts = row.inserts, row.updates, row.deletes, row.rejects
+    inserts, updates, deletes, errors = map(count, counts)
     title = text(name) or f"step {row.step_no}"
-    return Step(title, text(row.status), inserts, updates, deletes, errors, session)
+    return Step(
+        title, text(row.status), inserts, updates, deletes, errors, session, any_known(counts)
+    )

@@ -11,6 +11,7 @@ from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.failures import Failures
 from monitor.watcher.sources.odi.plan_runs import PlanTrees
 from monitor.watcher.sources.odi.reader import Reader, Unreadable
+from monitor.watcher.sources.odi.variables import add_variables
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ class DetailReader:
             self.place(attempts)
         else:
             self.place([attempt for attempt in attempts if not attempt.silent])
+        self._add_variables([a for a in attempts if a.finished and a.current and not a.silent])
         if needs_steps := self._needs.steps:
             successes = (a for a in attempts if a.succeeded and a.current and not a.silent)
             wanted = list(filter(needs_steps, successes))
@@ -54,6 +56,12 @@ class DetailReader:
             if self._needs.plans:
                 raise
             log.warning("Could not read the plans of sessions in %s: %s", self._repository, error)
+
+    def _add_variables(self, attempts: list[Attempt]) -> None:
+        try:
+            add_variables(self._reader, attempts)
+        except Unreadable as error:
+            log.warning("Could not read start-up variables in %s: %s", self._repository, error)
 
     def _explain(self, failed: list[Attempt]) -> None:
         # The alert must not depend on its detail: one more try on a new connection, then without.

@@ -9,8 +9,10 @@ from typing import Any
 from sqlalchemy import Row
 
 from monitor.common.masking import mask
+from monitor.watcher.plan_runs import StepState
 from monitor.watcher.records import RUN, SESSION, Attempt, ErrorDetail
 from monitor.watcher.sources.odi.causes import cause_of, step_and_task
+from monitor.watcher.sources.odi.plan_runs import read_plan_runs
 from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.rows import text, whole
 
@@ -37,12 +39,29 @@ class Failures:
             (int(row.row_no), int(row.run_no)): self._detail(self.message(row))
             for row in self._reader.rows_for("run_errors", runs, _AT_ONCE)
         }
+        ignored = self._ignored_steps([a for a in others if a.kind == RUN and not a.succeeded])
         for attempt in others:
-            failed = steps.get((attempt.instance, attempt.plan_run), [])
+            failed = steps.get((attempt.instance, attempt.plan_run), {})
             if attempt.kind == RUN:
-                attempt.error = _deepest([*failed, own.get((attempt.number, attempt.run))])
+                key = attempt.number, attempt.run
+                causes = [d for step, d in failed.items() if step not in ignored.get(key, ())]
+                attempt.error = _deepest([*causes, own.get(key)])
             else:
-                attempt.error = _deepest([d for d in failed if d.session == attempt.number])
+                attempt.error = _deepest(
+                    [d for d in failed.values() if d.session == attempt.number]
+                )
+
+    def _ignored_steps(self, runs: Collection[Attempt]) -> dict[tuple[int, int], set[int]]:
+        """By instance and run, the numbers of the failed steps that the plan went on from."""
+        if not runs:
+            return {}
+        read_at = max(run.at for run in runs)
+        latest = read_plan_runs(self._reader, {run.number for run in runs}, read_at)
+        return {
+            (run.instance, run.run): {n for n, s in run.states.items() if s is StepState.IGNORED}
+            for instance in latest.values()
+            for run in instance.runs()
+        }
 
     def _of_sessions(self, numbers: Collection[int]) -> dict[int, ErrorDetail]:
         if not numbers:
@@ -98,19 +117,21 @@ class Failures:
             task=(task and mask(task_name(task), self._patterns)) or detail.task,
         )
 
-    def _failed_plan_steps(self, instances: Collection[int]) -> dict[Any, list[ErrorDetail]]:
+    def _failed_plan_steps(self, instances: Collection[int]) -> dict[Any, dict[int, ErrorDetail]]:
+        """By instance and run, and then by the step's number."""
         rows = list(self._reader.rows_for("plan_errors", instances, _AT_ONCE))
         containers = {(row.instance_no, row.run_no, row.parent_no) for row in rows}
         sessions = self._of_sessions({int(row.row_no) for row in rows if row.row_no})
-        found: dict[Any, list[ErrorDetail]] = {}
-        # The last to fail first: an earlier failure was ignored, or the plan would have ended.
+        found: dict[Any, dict[int, ErrorDetail]] = {}
+        # The last to fail first: where the tree cannot tell, an earlier one was likely ignored.
         for row in sorted(rows, key=lambda row: (str(row.ended or ""), row.step_no), reverse=True):
             if (row.instance_no, row.run_no, row.step_no) not in containers:
                 number = whole(row.row_no)
                 logged = self._detail(self.message(row))
                 detail = _deepest([sessions.get(number or 0), logged]) or logged
                 detail = replace(detail, step=text(row.step_name) or detail.step, session=number)
-                found.setdefault((int(row.instance_no), int(row.run_no)), []).append(detail)
+                run = found.setdefault((int(row.instance_no), int(row.run_no)), {})
+                run[int(row.step_no)] = detail
         return found
 
     def message(self, row: Row[Any]) -> str:

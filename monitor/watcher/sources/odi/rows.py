@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta, tzinfo
 from typing import Any, NamedTuple
 
-from monitor.common.clock import HOUR, MINUTE
+from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.common.codes import FINISHED
 from monitor.watcher.records import RUN, Attempt
 
@@ -90,8 +90,9 @@ def attempt_from(kind: str, row: Sequence[Any], zone: tzinfo, now: float) -> Att
         whole(parent),
         worker,
         # What is dated ahead has happened by now, but keeps its order.
-        min(at, now + (at - now) / 1e7),
+        min(at, now + min(at - now, DAY) / 1e7),
     )
+    attempt.has_counts = kind == RUN or any_known((inserts, updates, deletes, errors))
     if kind == RUN:
         attempt.plan, attempt.instance, attempt.plan_run = attempt.job_name, *identity[:2]
     return attempt
@@ -117,6 +118,11 @@ def whole(value: Any) -> int | None:
 
 def count(value: Any) -> int:
     return (whole(value) or 0) if value else 0
+
+
+def any_known(counts: Sequence[Any]) -> bool:
+    """A count is null where it does not apply, and some drivers give -1 for "unknown"."""
+    return any(known is not None and known >= 0 for known in map(whole, counts))
 
 
 def instant(value: datetime | str | None, zone: tzinfo, now: float) -> float | None:

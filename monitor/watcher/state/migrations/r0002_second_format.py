@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from monitor.watcher.state.first_format import convert_rule_state
+
 revision = "0002"
 down_revision = "0001"
 
@@ -19,6 +21,7 @@ def upgrade() -> None:
     _keep_acknowledgements()
     _narrow_silences()
     _date_ongoing_findings()
+    _place_rule_states()
 
 
 def _remember_last_ids() -> None:
@@ -199,3 +202,29 @@ def _date_ongoing_findings() -> None:
             continue
         dated = facts | {"since": since, "limit": reason.partition("; ")[2].removesuffix(".")}
         op.execute(findings.update().where(findings.c.id == id_).values(facts=dated))
+
+
+def _place_rule_states() -> None:
+    """A rule state is now for a job at one place, and lists its unresolved findings."""
+    connection = op.get_bind()
+    old = sa.table("concerns", sa.column("repository"), sa.column("value", sa.JSON()))
+    converted = [
+        {"id": state["id"], "job_id": state["job_id"], "repository": repository, "value": state}
+        for repository, value in connection.execute(sa.select(old)).all()
+        for state in convert_rule_state(connection, value)
+    ]
+    op.drop_table("concerns")
+    concerns = op.create_table(
+        "concerns",
+        sa.Column(
+            "id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            primary_key=True,
+            autoincrement=False,
+        ),
+        sa.Column("job_id", sa.BigInteger(), nullable=False),
+        sa.Column("repository", sa.Text(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+    )
+    op.create_index("concerns_by_job", "concerns", ["job_id"])
+    op.bulk_insert(concerns, converted)

@@ -1,0 +1,260 @@
+"""What is broken: for each job, rule and place, the failures that nothing has resolved."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from monitor.watcher.alerts.work import Execution, Place
+from monitor.watcher.records import RUN
+
+# Enough to name the nights that were never loaded. A later success resolves the rest with them.
+_FAILURES_REMEMBERED = 20
+
+WARNING_PLACE = Place(step="early warning")
+"""An early warning has a rule state to itself, which no success resolves."""
+
+
+@dataclass(slots=True, eq=False)
+class Failure:
+    """A finding that is unresolved."""
+
+    finding_id: int
+    at: float
+    execution: Execution | None = None
+    """None if it is about the job as a whole, as a missed deadline is."""
+    alert_id: int | None = None
+    evidence: str = ""
+    """What a success must have on record to resolve it: "counts" or "steps"."""
+    is_consequence: bool = False
+    ignored: bool = False
+    containers: list[Execution] = field(default_factory=list)
+    """The parents and the plan run that failed with it, the outermost last."""
+    retried_under: int | None = None
+    """A later parent, under which the job has succeeded with other variables."""
+    awaits_parent: bool = False
+    """Those differ only in digits, so it counts as the same work once that parent ends well."""
+    has_had_siblings: bool = False
+    """A rerun by hand has found the job broken at other places too."""
+    failed_steps: list[str] = field(default_factory=list)
+    """For a plan run, the places of the steps that made it fail."""
+
+    @property
+    def outermost(self) -> Execution | None:
+        return self.containers[-1] if self.containers else self.execution
+
+
+@dataclass(slots=True)
+class RuleState:
+    """A job that has violated a rule at one place and not passed it since, or only just."""
+
+    id: int
+    job_id: int
+    rule: str
+    touched_at: float
+    place: Place = Place()  # noqa: RUF009 - It cannot change.
+    name: str = ""
+    """The job's."""
+    rule_kind: str = ""
+    failures: list[Failure] = field(default_factory=list)
+    streak: int = 0
+    alert_id: int | None = None
+    receivers: list[str] = field(default_factory=list)
+    """Those who were told, and will be told of the recovery."""
+    causes: list[str] = field(default_factory=list)
+    resolved_at: float | None = None
+    has_company: bool = False
+    """Its alert has held other jobs too."""
+    plan_key: str | None = None
+    """For a plan whose run failed: failures in its later runs join its alert under this key."""
+
+    @property
+    def key(self) -> "RuleStateKey":
+        return self.job_id, self.rule, self.place
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.receivers) and self.resolved_at is None
+
+    @property
+    def is_warning(self) -> bool:
+        return self.place == WARNING_PLACE
+
+    @property
+    def is_about_errors(self) -> bool:
+        """Only an error can bring down a parent or a plan run."""
+        return self.rule_kind == "error"
+
+    def add(self, failure: Failure) -> None:
+        self.failures.append(failure)
+        # The oldest is the headline. Children of one root may each be work of its own.
+        is_full = len(self.failures) > _FAILURES_REMEMBERED
+        if is_full and not _are_siblings(self.failures[1].execution, failure.execution):
+            del self.failures[1]
+
+
+def _are_siblings(one: Execution | None, other: Execution | None) -> bool:
+    if not (one and other and one.root):
+        return False
+    return one.root == other.root and one.variables_key != other.variables_key
+
+
+RuleStateKey = tuple[int, str, Place]
+"""A job's id, a rule's name and a place."""
+
+_Link = tuple[str, object]
+
+
+class RuleStates:
+    """The rule states of one repository, with the indexes that keep each look-up cheap."""
+
+    def __init__(self, states: Iterable[RuleState] = ()) -> None:
+        self.reset(states)
+
+    def reset(self, states: Iterable[RuleState]) -> None:
+        self._by_id: dict[int, RuleState] = {}
+        self._by_job: dict[int, dict[Place, dict[str, RuleState]]] = {}
+        self._open: dict[int, dict[str, dict[int, RuleState]]] = {}
+        self._linked: dict[_Link, dict[int, RuleState]] = defaultdict(dict)
+        self._links: dict[int, set[_Link]] = {}
+        for state in states:
+            self.add(state)
+
+    def __iter__(self) -> Iterator[RuleState]:
+        return iter(list(self._by_id.values()))
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def get(self, key: RuleStateKey) -> RuleState | None:
+        job_id, rule, place = key
+        return self._by_job.get(job_id, {}).get(place, {}).get(rule)
+
+    def by_id(self, state_id: int | None) -> RuleState | None:
+        return self._by_id.get(state_id or 0)
+
+    def add(self, state: RuleState) -> None:
+        self._by_id[state.id] = state
+        self._by_job.setdefault(state.job_id, {}).setdefault(state.place, {})[state.rule] = state
+        self.link(state)
+        if state.is_open:
+            self.hold(state)
+
+    def remove(self, state: RuleState) -> None:
+        self.release(state)
+        self._relink(state, set())
+        del self._by_id[state.id]
+        places = self._by_job[state.job_id]
+        del places[state.place][state.rule]
+        if not places[state.place]:
+            del places[state.place]
+        if not places:
+            del self._by_job[state.job_id]
+
+    def of_job(self, job_id: int, places: Collection[Place] | None = None) -> list[RuleState]:
+        """At these places, or at all."""
+        if not (by_place := self._by_job.get(job_id)):
+            return []
+        chosen = by_place if places is None else sorted(p for p in places if p in by_place)
+        return [state for place in chosen for state in by_place[place].values()]
+
+    def streak_of(self, job_id: int, rule: str, place: Place) -> RuleState | None:
+        """The state at that place. A run by hand continues the job's only streak."""
+        if (own := self.get((job_id, rule, place))) and own.failures:
+            return own
+        others = [] if any(place) else self.of_job(job_id)
+        others = [state for state in others if state.rule == rule and state.failures]
+        return others[0] if len(others) == 1 else None
+
+    def may_change_with(self, job_id: int, kind: str, number: int) -> bool:
+        """Whether the end of this session or plan run can matter to any state."""
+        return (
+            any(state.failures for state in self.of_job(job_id))
+            or ("container", job_id) in self._linked
+            or ("instance" if kind == RUN else "parent", number) in self._linked
+        )
+
+    # Which states keep an alert open.
+
+    def hold(self, state: RuleState) -> None:
+        if state.alert_id:
+            by_receiver = self._open.setdefault(state.alert_id, {})
+            for receiver in state.receivers:
+                by_receiver.setdefault(receiver, {})[state.id] = state
+
+    def release(self, state: RuleState) -> None:
+        if state.alert_id and (by_receiver := self._open.get(state.alert_id)):
+            for receiver in by_receiver.keys() & state.receivers:
+                by_receiver[receiver].pop(state.id, None)
+                if not by_receiver[receiver]:
+                    del by_receiver[receiver]
+            if not by_receiver:
+                del self._open[state.alert_id]
+
+    def is_open(self, alert_id: int) -> bool:
+        return alert_id in self._open
+
+    def open_for(self, alert_id: int, receiver: str) -> Collection[RuleState]:
+        return self._open.get(alert_id, {}).get(receiver, {}).values()
+
+    def open_in(self, alert_id: int) -> list[RuleState]:
+        by_receiver = self._open.get(alert_id, {}).values()
+        return list({id_: state for its in by_receiver for id_, state in its.items()}.values())
+
+    def headline(self, alert_id: int) -> int | None:
+        """The id of the alert's oldest unresolved cause; of a consequence only if none is left."""
+        failures = [failure for state in self.open_in(alert_id) for failure in state.failures]
+        own = [failure for failure in failures if failure.alert_id == alert_id] or failures
+        oldest = min(own, key=lambda f: (f.is_consequence, f.at, f.finding_id), default=None)
+        return oldest.finding_id if oldest else None
+
+    # Which states the end of another job's attempt bears on.
+
+    def link(self, state: RuleState) -> None:
+        """Call it whenever the state's failures have changed."""
+        self._relink(state, set(_links_of(state)))
+
+    def under(self, execution: Execution) -> list[RuleState]:
+        """Those that have a failure in this plan run's instance, or below this session."""
+        return self._states("instance" if execution.kind == RUN else "parent", execution.number)
+
+    def in_instance(self, instance: int) -> list[RuleState]:
+        return self._states("instance", instance)
+
+    def contained_by(self, job_id: int) -> list[RuleState]:
+        return self._states("container", job_id)
+
+    def of_session(self, number: int) -> list[RuleState]:
+        """Those in which this session failed without a known place."""
+        return self._states("by hand", number)
+
+    def alert_of_plan(self, plan_key: str) -> int | None:
+        return next((s.alert_id for s in self._states("plan", plan_key) if s.is_open), None)
+
+    def _states(self, kind: str, value: object) -> list[RuleState]:
+        return list(self._linked.get((kind, value), {}).values())
+
+    def _relink(self, state: RuleState, links: set[_Link]) -> None:
+        for link in self._links.pop(state.id, set()) - links:
+            del self._linked[link][state.id]
+            if not self._linked[link]:
+                del self._linked[link]
+        for link in links:
+            self._linked[link][state.id] = state
+        if links:
+            self._links[state.id] = links
+
+
+def _links_of(state: RuleState) -> Iterator[_Link]:
+    if state.plan_key and state.failures:
+        yield "plan", state.plan_key
+    for failure in state.failures:
+        if failure.retried_under:
+            yield "parent", failure.retried_under
+        if state.is_about_errors and (outermost := failure.outermost):
+            yield from (("container", container.job_id) for container in failure.containers)
+            if outermost.parent:
+                yield "parent", outermost.parent
+            if outermost.instance:
+                yield "instance", outermost.instance
+            elif outermost.is_by_hand:
+                yield "by hand", outermost.number
