@@ -167,7 +167,7 @@ def write_nights(odi, nights):
             session, step = {"sess_no": None}, run.tree.steps[number]
             if step.scenario:
                 ago = odi.clock() - log.ended_at
-                session = odi.row(f"{run.plan}_{step.scenario}", "D", ago=ago, took=log.seconds)
+                session = odi.row(step.scenario, "D", ago=ago, took=log.seconds)
                 tables["SESSION"].append(session)
             dates = {"start_date": dated(log.began_at), "end_date": dated(log.ended_at)}
             row = {"i_lp_step": number, "status": "D", "sess_no": session["sess_no"]}

@@ -222,25 +222,33 @@ def silence(
 
 @commands.command()
 def why(
-    number: Annotated[int, typer.Argument(metavar="SESSION", min=0, max=2**63 - 1)],
+    subject: Annotated[str, typer.Argument(metavar="SESSION|JOB")],
     config: ConfigFile = DEFAULT_CONFIG,
     plan: Annotated[bool, typer.Option("--plan", help="The number is a plan instance.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Say why a mail was or was not sent for a session."""
+    """Say why a mail was or was not sent for a session, or why a job's deadline was missed."""
     from monitor.watcher.records import RUN, SESSION
     from monitor.watcher.why import explain_attempts
+    from monitor.watcher.why_job import explain_jobs
 
+    is_number = subject.isascii() and subject.isdigit()
+    if is_number and (len(subject) > 19 or int(subject) >= 2**63):
+        raise typer.BadParameter("No session has so high a number.")
     with _state(config) as (settings, store):
-        found = explain_attempts(settings, store, RUN if plan else SESSION, number)
+        if is_number:
+            found = explain_attempts(settings, store, RUN if plan else SESSION, int(subject))
+        else:
+            found = explain_jobs(settings, store, subject, time.time())
     if not found:
         raise LoadwatchError(
-            f"The watcher has no record of {number}. It has not read it yet, it was purged before "
+            f"The watcher has no record of {subject}. It has not read it yet, it was purged before "
             "any read, or it is a success older than `state.keep`."
         )
     if as_json:
         say_json([vars(explanation) for explanation in found])
         return
     for e in found:
-        say(f"{e.name}({e.number}) in {e.repository}: {e.status}, {e.time}")
+        title = e.name if e.number is None else f"{e.name}({e.number})"
+        say(f"{title} in {e.repository}: {', '.join(filter(None, (e.status, e.time)))}")
         say("\n".join(f"  {reason}" for reason in e.reasons))

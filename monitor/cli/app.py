@@ -16,6 +16,7 @@ MODULES: list[str] = [
     "demo",
     "watch",
     "alerts",
+    "forecast",
     "backtest",
     "running",
     "journal",

@@ -1,8 +1,9 @@
 """Writes a made-up month of the demo's plans into the journal."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from random import Random
 
 from sqlalchemy import Connection, Table
@@ -30,7 +31,22 @@ _USUAL = {
     "PUBLISH_REPORTS": (26 * MINUTE, 64_000),
     "FETCH_ORDERS": (15, 900),
     "FETCH_STOCK": (15, 4000),
+    "EXTRACT_LEDGER": (30 * MINUTE, 240_000),
+    "CONVERT_CURRENCIES": (25 * MINUTE, 240_000),
+    "MATCH_INVOICES": (45 * MINUTE, 56_000),
+    "POST_BALANCES": (70 * MINUTE, 310_000),
+    "BUILD_CUBE": (50 * MINUTE, 1_900_000),
 }
+# This plan is under way whenever the demo starts, and too slow for its deadline.
+SLOW_PLAN = "FINANCE"
+_SLOW_PACE = 1.6
+_SLOW_SINCE = 130 * MINUTE
+_SLOW_DUE_AFTER = 260 * MINUTE
+_TIME_COLUMNS = (
+    ("start_date", "end_date", "duration", "status"),
+    ("sess_beg", "sess_end", "sess_dur", "sess_status"),
+    ("step_beg", "step_end", "step_dur", "step_status"),
+)
 _EMPTY = ""
 # By nights ago and scenario: the cause of a failure, or that it loaded nothing.
 _MISHAPS = {
@@ -53,20 +69,40 @@ class _Outcome:
         return "E" if self.message else "D"
 
 
+def slow_plans_deadline(zone: tzinfo, now: float) -> str:
+    """As a cron time."""
+    due = datetime.fromtimestamp(now - _SLOW_SINCE + _SLOW_DUE_AFTER, zone)
+    return f"{due.minute // 10 * 10} {due.hour} * * *"
+
+
 def write_history(runner: Runner, now: float) -> None:
-    """It ends with a night that went wrong, less than a day ago."""
+    """It ends with a night that went wrong, less than a day ago, and a plan that is at risk."""
     zone = runner.journal.repository.timezone
     latest = datetime.fromtimestamp(now - 5 * HOUR, zone).replace(hour=0, minute=30, second=0)
     if now - latest.timestamp() > 22 * HOUR:
         latest = latest.replace(hour=18)
     nights = [((latest - timedelta(ago)).timestamp(), "NIGHTLY", ago) for ago in range(DAYS)]
     hours = [(now - ago * HOUR, "INTRADAY", -1) for ago in range(1, DAYS * DAY // HOUR)]
+    slow_start = datetime.fromtimestamp(now - _SLOW_SINCE, zone)
+    nights += [((slow_start - timedelta(ago)).timestamp(), SLOW_PLAN, ago) for ago in range(DAYS)]
     with runner.journal.writing() as connection:
         writer = _Writer(runner, connection)
         for began, plan, nights_ago in sorted(nights + hours):
             writer.add_run(plan, int(began), nights_ago)
         for table, rows in writer.rows.items():
-            upsert(connection, table, rows)
+            upsert(connection, table, list(_as_of(rows, runner.journal.date(now))))
+
+
+def _as_of(rows: list[Row], now: datetime) -> Iterator[Row]:
+    """Leaves out what has not begun, and shows what has not ended as running."""
+    for row in rows:
+        columns = next((its for its in _TIME_COLUMNS if its[0] in row), None)
+        if columns is None or row[columns[1]] <= now:
+            yield row
+        elif row[columns[0]] <= now:
+            _, end, seconds, status = columns
+            unknown = dict.fromkeys({end, seconds, "nb_ins"} & row.keys())
+            yield {**row, **unknown, status: "R"}
 
 
 class _Writer:
@@ -76,6 +112,7 @@ class _Writer:
         self._date = runner.journal.date
         self._random = Random(1)
         self._instance = self._nights_ago = 0
+        self._plan = ""
 
     def add_run(self, name: str, began: float, nights_ago: int) -> None:
         runner, context = self._runner, self._runner.settings.context
@@ -83,7 +120,7 @@ class _Writer:
         parameters = RunParameters(facts, DEFAULT_AGENT, runner.runtime.stored({}))
         plan = runner.catalog.plans[name]
         instance = add_instance(runner.journal, self._connection, plan, parameters)
-        self._instance, self._nights_ago = instance.id, nights_ago
+        self._instance, self._nights_ago, self._plan = instance.id, nights_ago, name
         outcome = self._add_step(instance.tree.root, began)
         row = {"load_plan_name": name, "context_code": context, "last_date": self._date(began)}
         self.rows[tables.run].append(row | self._log(began, outcome))
@@ -108,7 +145,10 @@ class _Writer:
     def _add_session(self, name: str, began: float) -> _Outcome:
         number, mishap = draw_number(self._connection), _MISHAPS.get((self._nights_ago, name))
         steps = self._runner.catalog.scenario(name, None).step_names
-        size = self._random.gauss(0.6 if self._date(began).weekday() in (0, 6) else 1, 0.06)
+        if self._plan == SLOW_PLAN:
+            size = self._random.gauss(1 if self._nights_ago else _SLOW_PACE, 0.04)
+        else:
+            size = self._random.gauss(0.6 if self._date(began).weekday() in (0, 6) else 1, 0.06)
         seconds, rows = (round(usual * size) for usual in _USUAL[name])
         ended = began + (seconds if mishap is None else seconds * 0.6) // 1
         levels = [
@@ -125,7 +165,7 @@ class _Writer:
                 "sess_name": name,
                 "scen_name": name,
                 "first_date": self._date(began),
-                "last_date": self._date(ended),
+                "last_date": self._date(min(ended, self._runner.journal.clock())),
                 "context_code": self._runner.settings.context,
                 "lw_root": self._instance,
             }

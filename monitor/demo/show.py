@@ -15,7 +15,7 @@ from monitor.common.clock import DAY
 from monitor.common.codes import status_word
 from monitor.common.errors import LoadwatchError, UsageError
 from monitor.common.settings.config import Config, load_config
-from monitor.demo.history import write_history
+from monitor.demo.history import SLOW_PLAN, slow_plans_deadline, write_history
 from monitor.demo.mailbox import Mailbox, Received, free_port
 from monitor.runner.cancellation import Stop
 from monitor.runner.journal.outline import OutlineItem, outline
@@ -28,6 +28,15 @@ _MAILS_OF_ONE_NIGHT = 2
 _PATIENCE = 60
 _PAUSE_BETWEEN_RUNS = 5
 _LINE = "-" * 78
+_RULES = "\nrules:\n"
+_DEADLINE = """
+rules:
+  - name: books-closed
+    kind: deadline
+    match: {{plan: {plan}}}
+    by: "{by}"
+    notify: on-call
+"""
 
 
 class Demo:
@@ -62,9 +71,11 @@ class Demo:
 
         address, password = f"127.0.0.1:{port or free_port()}", secrets.token_hex(6)
         http = f'http:\n  listen: {address}\n  url: http://{address}\n  password: "{password}"\n'
-        self._path.write_text(f"{self._settings}\n{http}", "utf-8")
         with self._runner() as runner:
-            write_history(runner, time.time())
+            write_history(runner, now := time.time())
+            by = slow_plans_deadline(runner.journal.repository.timezone, now)
+            rules = _DEADLINE.format(plan=SLOW_PLAN, by=by)
+            self._path.write_text(f"{self._settings.replace(_RULES, rules)}\n{http}", "utf-8")
             daemon = Daemon(self._path, since=DAY)
             with serving(daemon), self._watching(daemon):
                 self._say(f"Console:  http://{address}\nPassword: {password}")

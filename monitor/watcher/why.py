@@ -23,7 +23,7 @@ from monitor.watcher.state.tables import deliveries, findings, mails, notices
 class Explanation:
     repository: str
     name: str
-    number: int
+    number: int | None
     status: str
     time: str
     reasons: list[str]

@@ -25,6 +25,7 @@ FLAP_WINDOW = HOUR
 _CAUSES_REMEMBERED = 10
 # Nobody silences more jobs than this one by one, so a consequence of more need not list them.
 _MOST_CAUSES_LISTED = 20
+_HAS_HAPPENED = "what it warned of has happened"
 _PASSED_OVER = "its plan or parent has ended well without running it again"
 
 
@@ -78,6 +79,8 @@ class Engine:
         state, failure = self._count(report)
         if state.streak < report.after:
             finding.waived = f"{state.streak} in a row, and the rule waits for {report.after}"
+            if report.alert_id:
+                self.withdraw(finding.job_id, finding.rule, None, _HAS_HAPPENED)
             return
         plan_key = _plan_key(finding)
         alert_id = failure.alert_id = finding.alert_id = (
@@ -91,7 +94,7 @@ class Engine:
         self._route(report, alert_id, state, group)
         self._hold_open(alert_id, state, report.receivers)
         if report.alert_id:
-            self.withdraw(finding.job_id, finding.rule, None, "what it warned of has happened")
+            self.withdraw(finding.job_id, finding.rule, None, _HAS_HAPPENED)
 
     def warn(self, finding: Finding, receivers: Sequence[str], alert_id: int | None = None) -> int:
         """An early warning is always news, and lasts until it is withdrawn. Gives its alert."""

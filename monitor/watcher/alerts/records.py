@@ -71,7 +71,10 @@ class Facts:
     variables_note: str = ""
     """Names start-up variables, so only those who may see error text are shown it."""
     endangers: str = ""
-    """Says which deadline a failure puts at risk."""
+    """Says which deadline a failure puts at risk. It is looked up when it is shown."""
+    subject: str = ""
+    headline: str = ""
+    """These two replace what `label` and `predicate` would make."""
     caused_by: Sequence[dict[str, Any]] = ()
     """For a consequence: the rule, severity and labels of each failure that brought it about."""
     is_partial: bool = False

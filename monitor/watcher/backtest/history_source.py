@@ -37,6 +37,8 @@ class Lookahead(Protocol):
 
     def overdue_times(self, attempt: Attempt, until: int) -> list[int]: ...
 
+    def next_forecast_at(self) -> float: ...
+
     def next_reminder_at(self) -> float: ...
 
 
@@ -176,8 +178,8 @@ class HistorySource:
             start_of(self._coming[-1]) if self._coming else inf,
         )
         wait = _LONGEST_UNSEEN if self._changes_per_look > 1 else 0
-        reminder_at = self._lookahead.next_reminder_at()
-        last = max(ceil(min(next_change + wait, now + _LONGEST_QUIET, reminder_at)), now + 1)
+        planned = min(self._lookahead.next_reminder_at(), self._lookahead.next_forecast_at())
+        last = max(ceil(min(next_change + wait, now + _LONGEST_QUIET, planned)), now + 1)
         earliest = self._overdue_at(last)
         if earliest is None:
             return last

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,15 +66,26 @@ class Simulation:
         """How many have been played."""
         return sum(source.sessions for source, _ in self._repositories.values())
 
-    def add(self, name: str, reader: Reader, attempts: Iterable[Attempt], end: float) -> None:
-        """Give a repository its history. What ended before now is silent, as at a first start."""
+    def add(
+        self,
+        name: str,
+        reader: Reader,
+        attempts: Iterable[Attempt],
+        end: float,
+        *,
+        every_plan: bool = False,
+    ) -> None:
+        """Give a repository its history. What ended before now is silent, as at a first start.
+
+        With `every_plan`, running plans are forecast even if they have no deadline.
+        """
         services = self.watcher.services
         spool = Spool(attempts, self.now)
         self._spools.append(spool)
-        evaluator = services.evaluator(name, spool.covers_from)
+        evaluator = services.evaluator(name, spool.covers_from, every_plan=every_plan)
         needs = services.rule_set.needs(name)
         detail = DetailReader(name, reader, needs, services.config.mask)
-        plans = PastPlans(reader, needs, end)
+        plans = PastPlans(reader, replace(needs, forecasts=needs.forecasts or every_plan), end)
         source = HistorySource(spool, detail, plans, evaluator, services.clock, end)
         self._repositories[name] = source, evaluator
 

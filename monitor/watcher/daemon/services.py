@@ -47,7 +47,9 @@ class Services:
         if self.stopping():
             raise Interrupted
 
-    def evaluator(self, repository: str, judge_from: float) -> Evaluator:
+    def evaluator(
+        self, repository: str, judge_from: float, *, every_plan: bool = True
+    ) -> Evaluator:
         return Evaluator(
             Ledger(self.store_until_stop, repository),
             self.rule_set,
@@ -56,4 +58,5 @@ class Services:
             clock=self.clock,
             ticks=self.ticks,
             hold=self.batch_hold.hold,
+            forecasts_every_plan=every_plan,
         )

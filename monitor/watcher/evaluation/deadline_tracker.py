@@ -154,8 +154,9 @@ class DeadlineTracker:
         tracked.attempt = next((r.attempt for r in runs if r.attempt.id == run.attempt_id), None)
         wording = Wording(context.zone, min(now, due_at))
         if standing is Standing.MISSED:
-            reason = wording.missed(run, due_at, window.too_early(runs))
+            reason = wording.missed(run, window, runs)
         else:
             reason = wording.before_deadline(run, due_at)
+        advice = wording.restart_advice(run, due_at) if run.phase is Phase.FAILED else ""
         outlook = before or DeadlineOutlook(job.id, self.rule.name, due_at, standing, run)
-        tracked.outlook = replace(outlook, standing=standing, run=run, reason=reason)
+        tracked.outlook = replace(outlook, standing=standing, run=run, reason=reason, advice=advice)

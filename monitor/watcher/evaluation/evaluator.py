@@ -16,6 +16,8 @@ from monitor.watcher.alerts.decisions import Decisions
 from monitor.watcher.alerts.engine import Engine
 from monitor.watcher.alerts.rule_states import RuleState
 from monitor.watcher.alerts.silences import Silences
+from monitor.watcher.evaluation.deadline_alerts import DeadlineAlerts
+from monitor.watcher.evaluation.forecasting import Forecasting, ForecastUpdate
 from monitor.watcher.evaluation.history import JobHistory
 from monitor.watcher.evaluation.periodic import JUDGED, PeriodicEvaluator
 from monitor.watcher.evaluation.rule_runner import RuleInputs, RuleRunner, in_order
@@ -80,6 +82,7 @@ class Evaluator:
         clock: Clock,
         ticks: Clock,
         hold: Callable[[str, int], None],
+        forecasts_every_plan: bool = True,
     ) -> None:
         self._ledger = ledger
         self._repository = ledger.repository
@@ -106,6 +109,9 @@ class Evaluator:
             placeholders_for=self._awaiting,
             masks=settings.mask,
             report_broken=self._report_broken,
+        )
+        self._forecasting = Forecasting(
+            rule_set, self._history, self._periodic, self._jobs, every_plan=forecasts_every_plan
         )
         self._deferred = Changes()
         self._unsaved_runs: list[PlanRun] = []
@@ -140,7 +146,7 @@ class Evaluator:
                 self._forget_idle_jobs(horizon)
         return evaluation
 
-    # The next three tell a replay which seconds it can skip. They change nothing.
+    # The next four tell a replay which seconds it can skip. They change nothing.
 
     def finds_overdue(self, until: float, ended: Collection[int]) -> float | None:
         """The earliest `at` of what would be overdue, if by then only these ids had ended."""
@@ -153,12 +159,17 @@ class Evaluator:
         attempt.job_id = job.id if job else 0
         return self._periodic.overdue_times(attempt, until)
 
+    def next_forecast_at(self) -> float:
+        return self._forecasting.next_at
+
     def next_reminder_at(self) -> float:
         due = (at for at, _ in self._reminder_times(self._clock()))
         return max(min(due, default=inf), self._clock() + self._reminders_due.remaining)
 
     def _record(self, changes: Changes, checkpoint: Mapping[str, Any], now: float) -> None:
         finished = in_order(changes.finished)
+        if self._forecasting.trackers and not all(attempt.succeeded for attempt in finished):
+            self._look_due.expire()  # A failure's mail is to say which deadline it endangers.
         with self._transaction(checkpoint, now, finished) as transaction:
             plan_runs, self._unsaved_runs = self._unsaved_runs, []
             save_plan_runs(transaction.connection, self._repository, plan_runs)
@@ -169,6 +180,8 @@ class Evaluator:
                 self._count(transaction, attempt)
             self._save(transaction, changes, finished)
             self._periodic.follow(changes)
+            self._forecasting.follow(deferred, (), now)
+            self._forecasting.follow(changes, plan_runs, now)
             for attempt in finished:
                 if not attempt.silent:
                     transaction.rules.finished(attempt, transaction.jobs[attempt.job_id])
@@ -228,22 +241,40 @@ class Evaluator:
             self._look_due.restart(min(max(pause, _EVERY_SECOND), _LONGEST_BETWEEN_LOOKS))
             if look.overdue:
                 return True
+        forecasts = self._forecasting.look(until)
+        self._evaluation.broken_rules |= forecasts.broken_rules
         self._periodic.advance(until)
+        may_tell = forecasts.has_notices and batch.is_confirmed
         # Judging a quiet minute again is harmless, so that need not be written each second.
-        if look.overdue or self._judged_due.restart_if_due():
-            self._record_overdue(look.overdue, now)
-        return False
+        if self._judged_due.restart_if_due() or look.overdue or forecasts or may_tell:
+            self._record_look(look.overdue, forecasts, may_tell, now)
+        return forecasts.has_notices and not may_tell
 
-    def _record_overdue(self, found: Sequence[tuple[Rule, Overdue]], now: float) -> None:
+    def _record_look(
+        self,
+        found: Sequence[tuple[Rule, Overdue]],
+        forecasts: ForecastUpdate,
+        may_tell: bool,
+        now: float,
+    ) -> None:
+        trackers = self._forecasting.trackers
         attempts = [o.subject for _, o in found if isinstance(o.subject, Attempt)]
         with self._transaction(self._periodic.checkpoint, now, attempts) as transaction:
+            self._forecasting.store(transaction.connection, forecasts)
+            deadlines = DeadlineAlerts(
+                transaction.engine, transaction.connection, self._settings, now
+            )
+            deadlines.drop(forecasts.dropped)
             for rule, overdue in sorted(found, key=lambda pair: _depth_first(pair[1])):
                 subject = overdue.subject
                 if isinstance(subject, Attempt):
                     subject.flagged = f"{subject.flagged}\n{rule.name}".lstrip("\n")
                     subject = self._history.key_of(subject)
                 job = self._jobs.get(subject) or self._placeholder(transaction, subject)
-                transaction.rules.overdue(rule, overdue, job)
+                miss = deadlines.miss(trackers.get(rule.name), overdue, job)
+                transaction.rules.overdue(rule, miss.overdue, job, miss.alert_id, miss.warned)
+            for tracker in trackers.values() if may_tell else ():
+                deadlines.tell(tracker)
             self._ledger.save(transaction.connection, {a.id: a for a in attempts}.values())
 
     def _reminder_times(self, now: float) -> list[tuple[float, list[RuleState]]]:

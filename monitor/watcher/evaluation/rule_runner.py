@@ -108,7 +108,15 @@ class RuleRunner:
             doubt = HOUR if execution.dating == Dating.REPEATED_HOUR else 0
             self._offer_later_successes(job, attempt.at - doubt, attempt.id)
 
-    def overdue(self, rule: Rule, overdue: Overdue, job: Job) -> None:
+    def overdue(
+        self,
+        rule: Rule,
+        overdue: Overdue,
+        job: Job,
+        alert_id: int | None = None,
+        warned: Sequence[str] = (),
+    ) -> None:
+        """`alert_id` is that of its early warning, and `warned` those who got it."""
         violation = overdue.violation
         attempt = overdue.subject if isinstance(overdue.subject, Attempt) else None
         finding = finding_of(violation, rule, job, attempt, overdue.at, self._now)
@@ -118,7 +126,7 @@ class RuleRunner:
             finding.family = agent.group
             finding.facts.agent_note = agent.note(self._inputs.history.zone)
         execution = self._execution(attempt, overdue.at) if attempt else None
-        self._report(rule, violation, Report(finding, (), 1, execution))
+        self._report(rule, violation, Report(finding, warned, 1, execution, alert_id=alert_id))
         self._offer_later_successes(job, overdue.at, attempt.id if attempt else 0)
 
     def _report(self, rule: Rule, violation: Violation, report: Report) -> None:
@@ -126,7 +134,7 @@ class RuleRunner:
             report.finding.family = f"once:{rule.name}:{self._now}"
             self._engine.announce(report.finding, rule.notify)
         else:
-            routed = replace(report, receivers=rule.notify, after=rule.after)
+            routed = replace(report, receivers=(*rule.notify, *report.receivers), after=rule.after)
             self._engine.violated(replace(routed, evidence=violation.evidence))
 
     def _succeeded(

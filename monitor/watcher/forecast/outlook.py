@@ -74,6 +74,8 @@ class DeadlineOutlook:
     run: RunOutlook
     reason: str = ""
     """Why it stands so, in sentences without error text."""
+    advice: str = ""
+    """For the mail about a failure that holds it up: "Restart by 03:40 to make 06:00."."""
     warnings: int = 0
     warned_at: float | None = None
     """When the warning that is in force was given. None if there is no such warning."""

@@ -109,8 +109,10 @@ def _next_look(run: RunOutlook, chance: float, now: float) -> float:
         if now < asleep_until:
             return next_round_time(asleep_until, _LOOK_EVERY)
         is_safe = now < run.restart_by - _LOOK_EVERY_WHEN_SAFE
+    elif run.phase is Phase.FAILED:
+        is_safe = not 0 <= (run.restart_by or 0) - now <= _LOOK_EVERY_WHEN_SAFE
     else:
-        is_safe = chance <= _UNLIKELY or run.phase is Phase.FAILED
+        is_safe = chance <= _UNLIKELY
     return next_round_time(now, _LOOK_EVERY_WHEN_SAFE if is_safe else _LOOK_EVERY)
 
 

@@ -1,9 +1,10 @@
 """Says in sentences how a deadline stands. They hold no error text, as everybody may see them."""
 
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 from monitor.common.clock import HOUR, format_duration
-from monitor.watcher.forecast.due_run import Run
+from monitor.watcher.forecast.due_run import DueWindow, Run
 from monitor.watcher.forecast.outlook import Phase, RunOutlook
 
 # A pace within this of the usual one is not worth a word.
@@ -46,33 +47,37 @@ class Wording:
             return _join(self._not_started(run), self._range(run))
         return _join(*self._going(run), self._range(run))
 
-    def missed(self, run: RunOutlook, due_at: float, too_early: Run | None) -> str:
+    def missed(self, run: RunOutlook, window: DueWindow, runs: Sequence[Run]) -> str:
         """Why a deadline was missed, and why a success before it does not count."""
-        if too_early is None:
-            return self._missed(run, due_at)
+        why = self._missed(run, window, runs)
+        if (too_early := window.too_early(runs)) is None:
+            return why
         began = f"{datetime.fromtimestamp(too_early.began_at, self._zone):%a %H:%M}"
-        note = f"The run that began on {began} was too early to count for this deadline."
-        return _join(self._missed(run, due_at), note)
+        return f"{why} The run that began on {began} was too early to count for this deadline."
 
-    def _missed(self, run: RunOutlook, due_at: float) -> str:
-        if run.phase is Phase.FAILED:
-            return self._failed(run)
+    def _missed(self, run: RunOutlook, window: DueWindow, runs: Sequence[Run]) -> str:
+        due_at = window.due_at
         if run.phase is Phase.NOT_STARTED:
             waiting = f"Its plan is still at step {run.step}." if run.step else ""
             return _join("It never started.", waiting or self._usual_start(run))
+        if run.phase is Phase.FAILED:
+            return self._failed(run)
+        begun = [
+            attempt
+            for each in runs
+            if window.concerns(each, due_at) and ((attempt := each.attempt).began_at or 0) <= due_at
+        ]
+        if not begun:
+            then = "It had not started."
+        elif begun[-1].finished and begun[-1].at <= due_at:
+            then = f"It had failed, at {self.time(begun[-1].at)}."
+        else:
+            then = "It was still running." if run.phase is Phase.DONE else ""
         if run.phase is Phase.DONE:
-            began_in_time = (run.began_at or due_at) < due_at
-            return _join(
-                "It was still running." if began_in_time else "It had not started.",
-                self.ended(run, due_at),
-            )
+            return _join(then, self.ended(run, due_at))
         place = f", at step {run.step}" if run.step else ""
-        end = (
-            f", and is expected to end at {self.time(f.expected_end)}"
-            if (f := run.forecast)
-            else ""
-        )
-        return _join(f"It is still running{place}{end}.", *self._going(run))
+        end = f", and should end at {self.time(run.forecast.expected_end)}" if run.forecast else ""
+        return _join(then, f"It is still running{place}{end}.", *self._going(run))
 
     def ended(self, run: RunOutlook, due_at: float) -> str:
         ended_at = run.ended_at or due_at

@@ -12,6 +12,7 @@ from monitor.watcher.alerts.records import Acknowledgement, Finding
 from monitor.watcher.alerts.wording import reword
 from monitor.watcher.records import RUN
 from monitor.watcher.state.acknowledgements import load_acknowledgements
+from monitor.watcher.state.deadlines import endangered_deadlines
 from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
 from monitor.watcher.state.ledger import ATTEMPT, ATTEMPTS
 from monitor.watcher.state.store import chunks
@@ -93,9 +94,25 @@ def bring_up_to_date(connection: Connection, shown: Collection[Finding], now: fl
     }
     for finding in ongoing:
         reword(finding, current.get(finding.attempt_id), now)
+    _add_restart_advice(connection, shown, now)
     if history:
         for finding in shown:
             finding.acknowledgements = history.get(finding.alert_id or 0, ())
+
+
+def _add_restart_advice(connection: Connection, shown: Iterable[Finding], now: float) -> None:
+    """A failure that holds up a deadline says by when it must be restarted."""
+    failures = [f for f in shown if f.key.startswith("error:") and not (f.is_resolved or f.ignored)]
+    for job, outlook in endangered_deadlines(connection, now) if failures else ():
+        for finding in failures:
+            run, facts = outlook.run, finding.facts
+            is_its = (
+                facts.instance == run.instance
+                if run.instance
+                else finding.attempt_id == run.attempt_id
+            )
+            if is_its and finding.repository == job.repository:
+                facts.endangers = facts.endangers or outlook.advice
 
 
 def _alerts(

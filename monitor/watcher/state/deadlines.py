@@ -85,6 +85,14 @@ def open_deadlines(connection: Connection, repository: str, now: float) -> list[
     return [found.outlook for found in load_deadlines(connection, its)]
 
 
+def endangered_deadlines(connection: Connection, now: float) -> list[JobDeadline]:
+    """Those ahead that a failure is holding up, the earliest first."""
+    at_risk = load_deadlines(
+        connection, (_d.due_at > now) & (_d.standing == Standing.AT_RISK.value)
+    )
+    return [found for found in at_risk if found.outlook.run.phase is Phase.FAILED]
+
+
 def totals_of_deadlines(connection: Connection) -> list[DeadlineTotal]:
     totals = deadline_totals.c
     query = select(totals.met, totals.missed, *_JOB).join(jobs, _j.id == totals.job_id)

@@ -74,6 +74,8 @@ class FindingView:
     @property
     def subject(self) -> str:
         label = self._finding.facts.label
+        if own := self._finding.facts.subject:
+            return own
         if label.endswith(":"):
             return f"{label} {self.title}"
         return f"{label} {self.noun} : {self.title}"
@@ -87,6 +89,8 @@ class FindingView:
         """Which job, what happened and where."""
         if not self.noun:
             return self.name
+        if own := self._finding.facts.headline:
+            return own
         within = ", ".join(
             f"{word} {value}"
             for word, value in (("context", self.context), ("entity", self.entity))
@@ -99,7 +103,7 @@ class FindingView:
     def reason(self) -> str:
         f = self._finding.facts
         variables = f.variables_note if self._error_text == "full" else ""
-        return " ".join(filter(None, (f.reason, variables, f.agent_note)))
+        return " ".join(filter(None, (f.reason, variables, f.agent_note, f.endangers)))
 
     @property
     def cause(self) -> str:

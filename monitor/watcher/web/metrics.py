@@ -23,6 +23,7 @@ from monitor.watcher.state.lookups.alerts import open_alert_counts
 from monitor.watcher.state.lookups.unfinished import unfinished_groups
 from monitor.watcher.state.store import read_mark
 from monitor.watcher.web.backend import Backend
+from monitor.watcher.web.forecast_metrics import forecast_metrics
 from monitor.watcher.web.job_metrics import JobSeries
 from monitor.watcher.web.scrapers import Scrapers
 from monitor.watcher.web.series_limit import SeriesLimit
@@ -110,6 +111,7 @@ class Metrics:
                 _family("jobs_over_limit", meaning, "repository", over_limit),
                 *self._of_unfinished(connection),
                 *self._of_alerts(connection),
+                *forecast_metrics(connection, config.repositories, now),
             ]
             known = self.scrapers.last_shown(connection, scraper)
         series = JobSeries(assignment, read)

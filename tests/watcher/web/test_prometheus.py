@@ -84,6 +84,11 @@ def test_every_rule_has_cases_and_passes_them():
 
 def test_prometheus_sees_the_night_and_every_panel_has_data(site, smtp, prometheus):
     site.odi.session("HISTORY", "E", ago=86400)
+    for days in (1, 2, 3):
+        site.odi.plan("LONG", "D", ago=days * 86400, end_date=site.odi.date(days * 86400 - 3600))
+    site.odi.plan("LONG", ago=60)
+    by = f"0 {site.odi.date(-4 * 3600).hour} * * *"
+    site.rules(*site.settings["rules"], {"kind": "deadline", "match": {"plan": "LONG"}, "by": by})
     failures = 'increase(loadwatch_sessions_total{status="error"}[1h]) > 0'
     with watching(site.path):
         prometheus.await_scrapes()

@@ -1,0 +1,108 @@
+"""The forecasts for this moment, whether or not a watcher is running. Nothing is stored."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from math import ceil
+
+from monitor.common.clock import DAY
+from monitor.watcher.backtest.replay import history_readers, naming
+from monitor.watcher.backtest.simulation import simulating
+from monitor.watcher.config import WatcherConfig
+from monitor.watcher.forecast.nights import MOST_HISTORY
+from monitor.watcher.records import RUN, SESSION, Attempt, JobKey
+from monitor.watcher.rules.registry import RuleSet
+from monitor.watcher.settings.match import Labels, matches
+from monitor.watcher.sources.odi.past import read_past
+from monitor.watcher.sources.odi.reader import Reader
+from monitor.watcher.sources.odi.sweep import OVERLAP
+from monitor.watcher.state.deadlines import is_followed
+from monitor.watcher.state.ledger import Ledger
+from monitor.watcher.state.plan_runs import copy_plan_history
+from monitor.watcher.state.store import Store
+from monitor.watcher.views.forecast import ForecastDocument, current_forecasts
+
+
+def forecasts(config: WatcherConfig, now: float) -> tuple[list[ForecastDocument], Sequence[str]]:
+    """With the problems met on the way. A running watcher has worked them out already."""
+    with ExitStack() as stack:
+        state = None
+        if config.state.file is None or config.state.file.exists():
+            state = stack.enter_context(Store(config.state))
+            with state.reading() as connection:
+                if all(is_followed(connection, name, now) for name in config.repositories):
+                    return current_forecasts(connection, config, now), ()
+        return _worked_out(config, state, ceil(now))
+
+
+def _worked_out(
+    config: WatcherConfig, state: Store | None, now: int
+) -> tuple[list[ForecastDocument], Sequence[str]]:
+    """A watcher's first look, on what the repositories hold and what the state remembers."""
+    rules = tuple(rule for rule in config.rules if rule.needs_forecasts)
+    config = config.model_copy(update={"rules": rules, "summary": None})
+    with (
+        simulating(config, now, lambda _mail: None) as simulation,
+        history_readers(config) as readers,
+    ):
+        scratch = simulation.watcher.store
+        for name, reader in readers.items():
+            with naming(name):
+                attempts = _attempts(
+                    config, name, reader, Ledger(state, name) if state else None, now
+                )
+                simulation.add(name, reader, attempts, now, every_plan=True)
+            if state:
+                plans = {JobKey(name, RUN, *_job_of(a)[1:]) for a in attempts if a.kind == RUN}
+                with state.reading() as source, scratch.writing() as target:
+                    for plan in plans:
+                        copy_plan_history(source, target, plan, MOST_HISTORY)
+        simulation.play(now)
+        with scratch.reading() as connection:
+            return current_forecasts(connection, config, now), simulation.problems
+
+
+def _attempts(
+    config: WatcherConfig, name: str, reader: Reader, ledger: Ledger | None, now: float
+) -> list[Attempt]:
+    """Those of the plans that are open, and of the jobs that have a deadline."""
+    rule_set = RuleSet(config.rules)
+
+    def is_wanted(attempt: Attempt) -> bool:
+        labels = Labels.of(name, attempt)
+        # A session's plan is not known yet, so it may be any that a rule names.
+        named = (labels._replace(plan=plan) for rule in config.rules for plan in rule.match.plan)
+        return attempt.kind == RUN or any(map(rule_set.rules_for, (labels, *named)))
+
+    position = ledger.checkpoint(SESSION) if ledger else None
+    since = min(position["swept_at"], now) - OVERLAP - DAY if position else now - config.state.keep
+    attempts = list(filter(is_wanted, read_past(reader, since, now)))
+    if ledger:
+        read = {_identity(attempt) for attempt in attempts}
+        attempts += (a for a in _remembered(ledger, rule_set, now) if _identity(a) not in read)
+    is_open = {
+        _job_of(a) for a in attempts if not a.succeeded and (a.at > now - DAY or not a.finished)
+    }
+    return [
+        a
+        for a in attempts
+        if a.kind != RUN or _job_of(a) in is_open or rule_set.rules_for(Labels.of(name, a))
+    ]
+
+
+def _remembered(ledger: Ledger, rule_set: RuleSet, now: float) -> Iterator[Attempt]:
+    """The finished attempts in the state, which the repository may have purged."""
+    names = [glob for rule in rule_set.rules for glob in rule.match.name or rule.match.plan or "*"]
+    with ledger.store.reading() as connection:
+        for job in ledger.jobs(connection):
+            if job.kind == RUN or (names and matches(tuple(names), job.name)):
+                attempts = ledger.of_job(connection, job.id, now - MOST_HISTORY * DAY, now)
+                yield from (replace(a, id=0, current=False) for a in attempts if a.finished)
+
+
+def _identity(attempt: Attempt) -> tuple[object, ...]:
+    return attempt.kind, attempt.number, attempt.run, attempt.end_stamp
+
+
+def _job_of(attempt: Attempt) -> tuple[str, str, str, str]:
+    return attempt.kind, attempt.job_name, attempt.context, attempt.entity

@@ -1,0 +1,38 @@
+"""Who is being told of the failure that holds up a run."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from monitor.watcher.alerts.records import Role
+from monitor.watcher.state.tables import OPEN_FINDING, attempts, findings, notices
+
+
+class FailureNotice(NamedTuple):
+    alert_id: int
+    receiver: str
+    severity: str
+    is_news: bool
+    is_mailed: bool
+
+
+def failure_notices(
+    connection: Connection, repository: str, attempt_id: int | None, instance: int | None
+) -> list[FailureNotice]:
+    """Of this attempt, or of any in this plan instance, that is unresolved and not ignored."""
+    a, f, n = attempts.c, findings.c, notices.c
+    is_its = a.id == attempt_id if instance is None else a.instance == instance
+    query = (
+        select(n.alert_id, n.receiver, f.severity, n.role, n.mail_id)
+        .join_from(findings, attempts, a.id == f.attempt_id)
+        .join(notices, n.finding_id == f.id)
+        .where(OPEN_FINDING, f.repository == repository, ~f.ignored, is_its, a.status == "E")
+        .where(n.waived.is_(None))
+        .order_by(n.id)
+    )
+    return [
+        FailureNotice(
+            r.alert_id, r.receiver, r.severity, r.role == Role.NEWS, r.mail_id is not None
+        )
+        for r in connection.execute(query)
+    ]

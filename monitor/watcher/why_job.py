@@ -1,0 +1,80 @@
+"""Why a job's deadlines were or were not met."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import Connection
+
+from monitor.common.clock import format_duration, local_time
+from monitor.common.codes import status_word
+from monitor.common.errors import LoadwatchError, suggest
+from monitor.watcher.config import WatcherConfig
+from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase
+from monitor.watcher.records import RUN, Job
+from monitor.watcher.rules.deadline import DeadlineRule
+from monitor.watcher.settings.match import Labels, matches
+from monitor.watcher.state.deadlines import deadlines_of_job
+from monitor.watcher.state.ledger import Ledger
+from monitor.watcher.state.store import Store
+from monitor.watcher.why import Explanation
+
+_DEADLINES_SHOWN = 8
+
+
+def explain_jobs(config: WatcherConfig, store: Store, name: str, now: float) -> list[Explanation]:
+    """One for each job of this name, in any repository and context."""
+    with store.reading() as connection:
+        jobs = [job for key in config.repositories for job in Ledger(store, key).jobs(connection)]
+        named = [job for job in jobs if matches((name,), job.name)]
+        if not named:
+            hint = suggest(name, sorted({job.name for job in jobs})) if jobs else ""
+            raise LoadwatchError(f"The watcher knows no job named '{name}'. {hint}".strip())
+        return [_explanation(connection, config, job, now) for job in named]
+
+
+def _explanation(
+    connection: Connection, config: WatcherConfig, job: Job, now: float
+) -> Explanation:
+    status = status_word(job.last_status) if job.last_status else "no run has ended"
+    time = local_time(job.last_at, config.zone_of(job.repository))
+    reasons = list(_reasons(connection, config, job, now))
+    return Explanation(job.repository, job.name, job.last_number, status, time, reasons)
+
+
+def _reasons(connection: Connection, config: WatcherConfig, job: Job, now: float) -> Iterator[str]:
+    zone = config.zone_of(job.repository)
+    if within := ", ".join(filter(None, (job.context, job.entity))):
+        yield f"In {within}."
+    if job.placeholder:
+        yield "A deadline expects it, and no scenario or plan of that name has ever run."
+        return
+    outlooks = [its for _, its in deadlines_of_job(connection, job.id, _DEADLINES_SHOWN)]
+    for its in reversed(outlooks):
+        due = local_time(its.due_at, zone)
+        yield f"Rule {its.rule}, due {due}: {its.standing}. {its.reason}{_run(job, its)}"
+    labels, judged = Labels.of_job(job), {its.rule for its in outlooks}
+    rules = [rule for rule in config.rules if rule.needs_idle_jobs and rule.applies_to(labels)]
+    for rule in rules:
+        if isinstance(rule, DeadlineRule) and rule.within:
+            yield f"Rule {rule.name}: {_period(rule.within, job, now)}"
+        elif rule.name not in judged:
+            yield f"Rule {rule.name}: the watcher has not looked at a deadline of it yet."
+    if not (rules or outlooks):
+        yield "No deadline rule matches it. Give `why` a session's number for the other rules."
+
+
+def _period(within: float, job: Job, now: float) -> str:
+    due = f"A success is due every {format_duration(within)}"
+    if job.last_success_at is None:
+        return f"missed. {due}, and none is on record."
+    idle = now - job.last_success_at
+    standing = "missed" if idle > within else "met"
+    return f"{standing}. {due}, and the last was {format_duration(idle)} ago."
+
+
+def _run(job: Job, outlook: DeadlineOutlook) -> str:
+    run, noun = outlook.run, "plan instance" if job.kind == RUN else "session"
+    warnings = {0: "", 1: " It was warned of."}.get(
+        outlook.warnings, f" It was warned of {outlook.warnings} times."
+    )
+    is_known = run.phase is not Phase.NOT_STARTED and run.number is not None
+    return (f" The run that was due is {noun} {run.number}." if is_known else "") + warnings

@@ -1,0 +1,272 @@
+"""Early warnings, misses and `loadwatch forecast`, from the repository's rows to the mail."""
+
+from datetime import date, datetime, time
+
+import pytest
+
+from benchmarks.nights import ZONE, Night, schedule, write_nights
+from monitor.common.clock import DAY, HOUR, MINUTE
+from monitor.watcher.backtest.replay import replay
+from monitor.watcher.config import load_to_watch
+from monitor.watcher.plan_runs import PlanRun
+from tests.support.plans import OdiPlan, tree_of
+from tests.support.site import FAILURES
+
+FRIDAY = date(2027, 3, 12)
+STEPS = [f"S{number}" for number in range(1, 9)]
+TREE = tree_of(*STEPS)
+DEADLINE = {"kind": "deadline", "match": {"plan": "LP_DWH"}, "by": "0 6 * * *"}
+
+
+def at(clock_time, day=FRIDAY):
+    return datetime.combine(day, time.fromisoformat(clock_time), ZONE).timestamp()
+
+
+def write_history(site, tonight, nights=5):
+    """Eight steps of half an hour, at the same time on each of the nights before."""
+    history = []
+    for back in range(nights, 0, -1):
+        start = tonight - back * DAY
+        logs = schedule(TREE, dict.fromkeys(TREE.steps, 30 * MINUTE), start, FRIDAY)
+        run = PlanRun("LP_DWH", "PROD", "", 50 - back, 1, "D", start, start + 4 * HOUR, TREE, logs)
+        history.append(Night("usual", run, 0))
+    write_nights(site.odi, history)
+
+
+class Tonight:
+    """Plays a night to a live watcher, and keeps each mail with its time."""
+
+    def __init__(self, site):
+        self.site, self.mails, self.plan = site, [], None
+        site.clock.now = at("00:20")
+        receivers = {name: {"to": f"{name}@example.com"} for name in ("admins", "lead", "business")}
+        site.configure(receivers=receivers)
+        site.settings["repositories"]["prod"]["sweep"] = "6h"
+
+    def watch(self, *rules, nights=5, **keys):
+        write_history(self.site, at("00:30"), nights)
+        self.site.rules(DEADLINE | keys, *rules)
+        self.site.start()
+        return self
+
+    def until(self, clock_time):
+        self.wait((at(clock_time) - self.site.clock.now) / MINUTE)
+
+    def wait(self, minutes, step=10):
+        end = self.site.clock.now + minutes * MINUTE
+        while True:
+            left = end - self.site.clock.now
+            # The step logs are read a few seconds after their sessions.
+            for seconds in (min(5, left), min(step * MINUTE, left) - min(5, left)):
+                mails = self.site.run(seconds)
+                now = datetime.fromtimestamp(self.site.clock.now, ZONE)
+                self.mails += [(f"{now:%H:%M}", mail) for mail in mails]
+            if self.site.clock.now >= end:
+                return
+
+    def start(self, clock_time="00:30"):
+        self.until(clock_time)
+        self.plan = OdiPlan(self.site.odi, "LP_DWH", TREE)
+
+    def steps(self, steps, minutes, status="D", step=10):
+        for name in steps:
+            self.plan.start(name)
+            self.wait(minutes, step)
+            self.plan.end(name, status)
+
+    def finish(self, status="D"):
+        self.plan.finish(status)
+        self.wait(1)
+
+    def to(self, receiver="admins"):
+        return [(t, mail) for t, mail in self.mails if f"{receiver}@example.com" in mail.recipients]
+
+    def kinds(self, receiver="admins"):
+        subjects = (mail.subject.removeprefix("[prod] ") for _, mail in self.to(receiver))
+        return [subject.partition(":")[0].partition(" by ")[0].strip() for subject in subjects]
+
+
+@pytest.fixture
+def night(site):
+    return Tonight(site)
+
+
+def is_one_thread(mails):
+    first, *others = (mail.message for _, mail in mails)
+    return all(other["In-Reply-To"] == first["Message-ID"] for other in others)
+
+
+def test_a_slow_night_is_warned_of_once_and_its_miss_follows_in_the_thread(night, cli):
+    night.watch().start()
+    night.steps(STEPS, 48, step=12)
+    night.finish()
+    assert night.kinds() == ["At risk", "Deadline missed", "Recovered"]
+    assert is_one_thread(night.mails)
+    (warned_at, warning), (_, miss), _ = night.mails
+    assert warned_at <= "02:10"
+    assert warning.subject.startswith("[prod] At risk: LP_DWH expected 06:5")
+    assert warning.subject.endswith(", due 06:00")
+    assert "Steps are taking 1.6 times as long as usual;" in warning.text
+    assert "It is still running, at step S7, and should end at 06:5" in miss.text
+    why = cli("why", "lp_dwh").out
+    assert "06:00:00 CET: missed. It was still running. It ended at 06:54, 54 min after" in why
+    assert cli("alerts", "--json").json == []
+
+
+def test_a_usual_night_tells_only_the_business(night, cli):
+    night.watch(ready={"to": "business", "name": "The warehouse"}).start("00:27")
+    night.steps(STEPS, 30, step=30)
+    night.finish()
+    night.site.start()
+    night.until("07:00")
+    [(_, mail)] = night.mails
+    assert (mail.recipients, mail.subject) == (
+        ["business@example.com"],
+        "[prod] The warehouse was ready at 04:27",
+    )
+    assert "met. It ended at 04:27, 1 h 33 min before" in cli("why", "LP_DWH").out
+    assert cli("alerts", "--json").json == []
+
+
+def test_a_danger_that_passes_is_said_to_have_passed_and_its_return_is_warned_of(night):
+    night.watch().start()
+    night.steps(STEPS[:2], 30)
+    night.steps(STEPS[2:3], 104, step=8)
+    night.steps(STEPS[3:5], 30)
+    night.steps(STEPS[5:6], 70)
+    assert night.kinds() == ["At risk", "Back on course", "At risk"]
+    assert is_one_thread(night.mails)
+    assert "Step S3 has run for 1 h" in night.mails[0][1].text
+
+
+def test_a_run_that_has_not_started_by_the_last_time_at_which_it_could(night):
+    night.watch(warn_to="lead").until("01:50")
+    assert night.mails == []
+    night.until("06:00")
+    assert (night.kinds("lead"), night.kinds()) == (
+        ["At risk", "Deadline missed"],
+        ["Deadline missed"],
+    )
+    (warned_at, warning), (_, miss) = night.to("lead")
+    assert "02:00" <= warned_at <= "02:10"
+    assert warning.subject == "[prod] At risk: LP_DWH has not started, due 06:00"
+    assert "It never started. It usually starts at 00:30." in miss.text
+
+
+def test_a_failures_mail_says_what_it_endangers_and_only_others_are_warned(night):
+    night.watch(FAILURES, notify=["admins", "lead"]).start()
+    night.steps(STEPS[:3], 30, step=30)
+    night.steps(STEPS[3:4], 10, "E")
+    night.finish("E")
+    night.wait(350 - 120, step=30)
+    assert night.kinds() == ["Error occurred on session", "Deadline missed"]
+    assert night.kinds("lead") == ["At risk", "Deadline missed"]
+    (_, failure), (_, miss) = night.to()
+    for mail in (failure, night.to("lead")[0][1]):
+        assert "Restart by 03:2" in mail.text and " to make 06:00." in mail.text
+    assert "It failed at step S4, at 02:10. See alert 1." in miss.text
+
+
+def test_each_restart_that_is_at_risk_is_warned_of_but_three_times_at_most(night):
+    night.watch().start("03:00")
+    for _ in range(4):
+        night.steps(STEPS[:1], 10, "E")
+        night.finish("E")
+        night.plan.restart()
+    night.steps(STEPS[:1], 10)
+    assert night.kinds() == ["At risk"] * 3
+    assert is_one_thread(night.mails)
+
+
+@pytest.mark.parametrize("options", [{"warn": False}, {"nights": 2}])
+def test_no_warning_if_switched_off_or_with_too_little_history(night, options):
+    night.watch(**options).start()
+    night.steps(STEPS[:3], 110, step=55)
+    assert night.kinds() == ["Deadline missed"]
+
+
+def test_a_restart_of_the_watcher_repeats_no_warning(night):
+    night.watch().start("03:00")
+    night.site.start()
+    night.steps(STEPS[:2], 30)
+    assert night.kinds() == ["At risk"]
+
+
+def test_a_scenario_is_forecast_through_the_plan_in_which_it_waits(night):
+    night.watch(match={"name": "S8"}).start()
+    night.steps(STEPS[:3], 48, step=12)
+    [(_, mail)] = night.mails
+    assert mail.subject.startswith("[prod] At risk: S8 expected 06:5")
+
+
+def test_replay_and_the_live_watcher_agree(night):
+    night.watch(FAILURES, ready={"to": "business"}).start()
+    night.steps(STEPS[:2], 30, step=30)
+    night.steps(STEPS[2:3], 104, step=2)
+    night.steps(STEPS[3:4], 30, step=6)
+    night.steps(STEPS[4:5], 6, "E")
+    night.finish("E")
+    night.until("04:50")
+    night.plan.restart()
+    night.plan.pass_over(*STEPS[:4])
+    night.steps(STEPS[4:], 30)
+    night.finish()
+    site = night.site
+    replayed = replay(load_to_watch(site.path), site.clock.now - at("00:20"), site.clock.now).mails
+    assert len(replayed) >= 7
+    assert sorted((m.time[11:16], m.subject) for m in replayed) == sorted(
+        (sent_at, mail.subject) for sent_at, mail in night.mails
+    )
+
+
+@pytest.fixture
+def slow_now(site):
+    """By the real clock: three steps have taken 48 minutes each. Gives the plan's start."""
+    now = site.clock.now
+    start = site.clock.now = now // MINUTE * MINUTE - 150 * MINUTE
+    write_history(site, start)
+    plan = OdiPlan(site.odi, "LP_DWH", TREE)
+    for name in STEPS[:3]:
+        plan.start(name)
+        site.clock.now += 48 * MINUTE
+        plan.end(name)
+    plan.start("S4")
+    site.clock.now = now
+    due = datetime.fromtimestamp(start + 5.5 * HOUR, ZONE)
+    site.rules(DEADLINE | {"by": f"{due.minute} {due.hour} * * *"})
+    return start
+
+
+def minutes_after(start, iso):
+    return (datetime.fromisoformat(iso).timestamp() - start) / MINUTE
+
+
+def test_the_command_needs_no_state_and_makes_none(site, slow_now, cli):
+    [its] = cli("forecast", "--json").json
+    assert (its["name"], its["standing"], its["steps_done"]) == ("LP_DWH", "at risk", 3)
+    assert minutes_after(slow_now, its["expected_end"]) == pytest.approx(384, abs=8)
+    assert minutes_after(slow_now, its["deadline"]) == 330
+    shown = cli("forecast").out
+    assert "3 of 8" in shown and "The steps that decide it: S4, S5" in shown
+    assert not (site.folder / "state.db").exists() and not site.smtp.offered
+
+
+def test_the_command_remembers_what_odi_has_purged_and_needs_no_deadline(site, slow_now, cli):
+    site.rules(FAILURES)
+    site.once()
+    for instance in range(45, 50):
+        for table in ("SNP_LPI_RUN", "SNP_LPI_STEP_LOG", "SNP_LPI_STEP"):
+            site.odi.delete(table, i_lp_inst=instance)
+    site.odi.plan("NEW")
+    known, new = cli("forecast", "--json").json
+    assert minutes_after(slow_now, known["expected_end"]) == pytest.approx(384, abs=8)
+    assert (known["deadline"], new["name"], new["expected_end"]) == (None, "NEW", None)
+
+
+def test_the_command_shows_a_running_watchers_forecasts_without_the_repository(site, slow_now, cli):
+    site.clock.now -= MINUTE
+    site.start()
+    site.run(MINUTE)
+    with site.odi.engine.begin() as connection:
+        connection.exec_driver_sql("alter table SNP_SESSION rename to AWAY")
+    assert [its["standing"] for its in cli("forecast", "--json").json] == ["at risk"]
