@@ -9,6 +9,7 @@ from monitor.common.clock import HOUR, MINUTE
 from monitor.watcher.notify.due import decide
 from monitor.watcher.settings.receivers import QuietHours
 from monitor.watcher.state import outbox
+from tests.support.plans import OdiPlan, tree_of
 from tests.support.site import named_numbers
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -156,3 +157,18 @@ def test_a_mail_that_has_waited_says_how_things_stand_when_it_is_sent(site):
     [mail] = site.run(7 * HOUR) + site.run(40 * MINUTE)
     assert "It took 20 min" in mail.text
     assert mail.text.count("It has been running") == mail.text.count("running for 8 h;") == 1
+
+
+def test_120_empty_loads_of_one_run_are_three_mails_in_one_thread(site):
+    names = [f"MAP_{n}" for n in range(120)]
+    site.rules({"kind": "no_rows", "match": {"name": "MAP_*"}})
+    site.start()
+    plan, numbers, mails = OdiPlan(site.odi, "NIGHTLY", tree_of(*names)), [], []
+    for name in names:
+        numbers.append(plan.end(name, rows=0))
+        mails += site.run(MINUTE + 3)
+    plan.finish()
+    first, *later = mails + site.run(2 * MINUTE, step=MINUTE)
+    assert named_numbers(first) == {numbers[0]}
+    assert [mail.message["In-Reply-To"] for mail in later] == [first.message["Message-ID"]] * 2
+    assert sorted(n for mail in later for n in named_numbers(mail)) == numbers[1:]
