@@ -169,6 +169,8 @@ def _repeat(alert: Pending, status: AlertStatus, context: DueContext) -> Hold | 
     # The first recovery and the first relapse go at once; a job that flaps on waits.
     if thread.recoveries == 0 and is_over:
         return None
+    if thread.said_recovered and roles == {Role.RECOVERY}:
+        return None  # The last recovery was of a part of the alert.
     if thread.recoveries == 1 and thread.said_recovered and Role.REPEAT in roles:
         return None
     if Role.ADDITION in roles:

@@ -43,7 +43,8 @@ def copies(
         previous = last[candidate.alert_id]
         says_recovered = previous is not None and previous.notification.role == Role.RECOVERY
         if candidate.role == Role.RECOVERY:
-            is_wanted = previous and not says_recovered and candidate.alert_id not in has_own
+            is_open = previous and (previous.is_partial or not says_recovered)
+            is_wanted = is_open and candidate.alert_id not in has_own
         else:
             # Without the relapse, a recovery that is still waiting would be a false all-clear.
             is_wanted = is_stuck or (previous and says_recovered and not previous.is_composed)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from monitor.watcher.alerts.records import (
@@ -60,6 +60,8 @@ class TemplateData:
     times: int = 1
     """How many attempts of the lead's job have."""
     escalated: bool = False
+    ended: Collection[int] = ()
+    """The alerts that are over. A plan can recover while a failure that it ignored stays open."""
     told_alone: Collection[int] = ()
     """Of a digest's recovered alerts, those that have had a message to themselves."""
 
@@ -70,7 +72,10 @@ class TemplateData:
     @property
     def recovered_jobs(self) -> list[FindingView]:
         """The recoveries, with a success that has ended several alerts named once."""
-        return list({(item.repository, item.subject): item for item in self.recoveries}.values())
+        jobs: dict[tuple[str, str], FindingView] = {}
+        for item in self.recoveries:
+            jobs.setdefault((item.repository, item.subject), item)
+        return list(jobs.values())
 
     @property
     def subject(self) -> str:
@@ -121,7 +126,8 @@ def alert_report(
     items = [view(p.finding) for p in violations]
     recoveries = [view(finding) for finding in _recoveries(alerts)]
     roles = {p.notification.role for p in violations}
-    flapping = bool(thread and thread.recoveries) or any(map(_has_relapse, alerts))
+    has_relapsed = thread and thread.recoveries and (items or not thread.said_recovered)
+    flapping = bool(has_relapsed) or any(map(_has_relapse, alerts))
     # A title must not call a job well whose failures are news, or keep coming back.
     leads_with_failure = items and (
         not recoveries or flapping or thread is None or Role.NEWS in roles
@@ -143,6 +149,7 @@ def alert_report(
         summary=summary,
         other_jobs=other_jobs,
         times=times,
+        ended=_ended(alerts),
         escalated=any(p.notification.role == Role.ESCALATION for p in pending),
     )
 
@@ -182,6 +189,7 @@ def digest_report(
         groups=groups,
         other_jobs=other_jobs,
         times=times,
+        ended=_ended(alerts),
     )
 
 
@@ -218,17 +226,22 @@ def _violations(pending: Sequence[PendingNotification]) -> list[PendingNotificat
 
 
 def _recoveries(alerts: Iterable[Sequence[PendingNotification]]) -> list[Finding]:
-    """The last recovery of each alert that has not failed again since."""
-    return [
+    """The last recovery of each alert that has not failed again since, those with caveats first."""
+    found = [
         next(p.finding for p in reversed(pending) if p.notification.role == Role.RECOVERY)
         for pending in alerts
         if says_recovered(pending)
     ]
+    return sorted(found, key=lambda finding: -len(finding.facts.reason))
+
+
+def _ended(alerts: Iterable[Sequence[PendingNotification]]) -> set[int]:
+    return {f.alert_id or 0 for f in _recoveries(alerts) if not f.facts.is_partial}
 
 
 def _has_relapse(pending: Sequence[PendingNotification]) -> bool:
     roles = [p.notification.role for p in pending if p.notification.role != Role.CONSEQUENCE]
-    return Role.RECOVERY in roles[:-1]
+    return any(one == Role.RECOVERY != later for one, later in pairwise(roles))
 
 
 def _counts(lead: Finding, findings: Sequence[Finding]) -> tuple[int, int]:

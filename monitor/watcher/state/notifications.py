@@ -92,6 +92,7 @@ _UNDELIVERED = select(_n.alert_id).where(
 )
 _HISTORY = (
     _WITH_FINDINGS.add_columns(*NOTIFICATION.columns, _f.mended_at, _f.closed_as, _n.mail_id)
+    .add_columns(_f.facts["is_partial"].as_boolean().label("is_partial"))
     .where(_f.alert_id.in_(_IDS), _IS_OURS | (_n.receiver == bindparam("other")))
     .where(_n.waived.is_(None))
     .order_by(_n.id)
@@ -120,6 +121,8 @@ class EarlierNotification:
     notification: Notification
     is_resolved: bool
     is_composed: bool
+    is_partial: bool = False
+    """It is a recovery, after which its alert stayed open."""
 
 
 class Notifications:
@@ -189,6 +192,7 @@ class Notifications:
                 notification_from(row[:_NOTIFICATION_WIDTH]),
                 is_resolved=row.mended_at is not None or row.closed_as is not None,
                 is_composed=row.mail_id is not None,
+                is_partial=bool(row.is_partial),
             )
             for row in self._rows_for(_HISTORY, alert_ids, other=other)
         ]

@@ -1,6 +1,7 @@
 """Webhooks, Apprise, fallbacks and the heartbeat, against loopback servers."""
 
 import json
+import socket
 import sys
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import pytest
 from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.watcher.daemon.heartbeat import beat
 from tests.support.hook import DRIP, Hook
+from tests.support.plans import OdiPlan, step, tree_of
 from tests.support.servers import free_port
 from tests.support.site import named_numbers
 from tests.support.tls import private_tls
@@ -239,9 +241,13 @@ def pagerduty(monkeypatch):
         events.append((event["event_action"], event["dedup_key"]))
         return SimpleNamespace(status_code=202, content=b"{}")
 
+    def loopback_only(host, *rest, look_up=socket.getaddrinfo, **options):
+        assert host == "127.0.0.1"
+        return look_up(host, *rest, **options)
+
     # Its host cannot be changed, so the call is caught before it leaves.
     monkeypatch.setattr("requests.Session.request", request)
-    monkeypatch.setattr("socket.getaddrinfo", None)
+    monkeypatch.setattr("socket.getaddrinfo", loopback_only)
     return events
 
 
@@ -250,6 +256,33 @@ def test_a_recovery_resolves_the_incident_at_pagerduty(site, pagerduty):
     site.odi.session("LOAD_SALES", "D")
     site.run()
     assert pagerduty == [("trigger", "loadwatch-prod-1"), ("resolve", "loadwatch-prod-1")]
+
+
+def test_a_plans_recovery_leaves_the_incident_open_for_a_failure_that_it_ignored(
+    site, smtp, pagerduty
+):
+    pager = {"apprise": "pagerduty://integration@apikey"}
+    site.configure(receivers={"admins": MAIL | {"fallback": "pager"}, "pager": pager})
+    site.start()
+    smtp.stop()
+    plan = OdiPlan(site.odi, "NIGHTLY", tree_of(step("A", ignores_failure=True), "B"))
+    plan.end("A", "E", cause="ORA-01555: snapshot too old")
+    plan.end("B", "E")
+    plan.finish("E")
+    site.run(10)
+    smtp.start()
+    site.run(MINUTE)
+    plan.restart()
+    plan.pass_over("A")
+    plan.end("B")
+    plan.finish()
+    [partial] = site.run(MINUTE)
+    assert "stays open" in partial.text
+    assert {action for action, _ in pagerduty} == {"trigger"}
+    site.odi.session("A", "D")
+    [final] = site.run(MINUTE)
+    assert ("Recovered: A" in final.subject, "keeps failing" in final.text) == (True, False)
+    assert pagerduty[-1] == ("resolve", "loadwatch-prod-1")
 
 
 @pytest.mark.parametrize("status", "DE")

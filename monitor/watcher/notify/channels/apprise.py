@@ -31,7 +31,7 @@ class AppriseChannel(DirectChannel[SecretStr]):
         body = rendered.text if rendered.is_minimal or report.summary else "\n".join(_lines(report))
         alerts = {item.alert for item in (*report.items, *report.recoveries)}
         is_one_alert = len(alerts) == 1 and not report.summary
-        resolved = [] if is_one_alert else report.recoveries
+        resolved = [] if is_one_alert else [r for r in report.recoveries if r.alert in report.ended]
         if report.template == "digest":
             resolved = [item for item in resolved if item.alert in report.told_alone]
         return {
@@ -93,10 +93,11 @@ def _incident(item: FindingView) -> str:
 def _type_of(report: TemplateData) -> str:
     if report.summary:
         return "info"
-    ended = {item.alert for item in report.recoveries}
-    severities = {item.severity for item in report.items if item.alert not in ended}
+    recovered = {item.alert for item in report.recoveries}
+    severities = {item.severity for item in report.items if item.alert not in recovered}
     if not severities:
-        return "success"
+        # At PagerDuty, a success would resolve an alert that has only partly recovered.
+        return "info" if len(recovered) == 1 and not report.ended else "success"
     return (
         "failure" if "critical" in severities else "warning" if "warning" in severities else "info"
     )
