@@ -92,3 +92,13 @@ def test_the_steps_in_the_manual_are_valid(project, smtp):
     for number, text in enumerate(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)):
         project.write(text, f"{number}.yaml")
     assert "TOUR" in load_catalog(project.config).scenarios
+
+
+def test_the_manuals_python_function_works(project):
+    page = (ROOT / "docs" / "scenarios.md").read_text()
+    project.write(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    project.write(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], "scoring.py")
+    project.write("variables: [{name: DAY, type: date, default: 2027-01-01}]", "day.yaml")
+    project.dw("create table scores (day, score)")
+    assert project.run("SCORE").letter == "D"
+    assert project.dw("select * from scores") == [("2027-01-01", 7)]
