@@ -87,7 +87,7 @@ def run(
 
     if process is not None and entity is None:
         raise typer.BadParameter("a process runs for an entity or a node.", param_hint="--entity")
-    times = _due_times(due) if due else []
+    times = [] if due is None else _due_times(due)
     request = RunRequest(parse_variables(var), context, agent, times[0] if times else None)
     with open_runner(config) as runner:
         target = runner.catalog.runnable(name, version)

@@ -117,7 +117,7 @@ def test_a_range_of_due_days_runs_in_order_and_stops_at_a_failure(project):
 
 
 @pytest.mark.parametrize(
-    "due", ["soon", "2027-01-02..2027-01-01", "2000-01-01..2027-01-01", "2027-01-01T02:00Z"]
+    "due", ["", "soon", "2027-01-02..2027-01-01", "2000-01-01..2027-01-01", "2027-01-01T02:00Z"]
 )
 def test_a_bad_due_time_is_refused(project, due):
     assert (project.cli("run", "A", "--due", due).status, project.trace) == (2, [])

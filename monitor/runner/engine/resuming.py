@@ -44,7 +44,7 @@ def _dialects(runtime: Runtime, request: SessionRequest) -> DialectOf:
 
 
 def next_position(scenario: Scenario, progress: Progress) -> int | None:
-    """Follows the scenario as it is now, so a step put in before the failed one gets its turn."""
+    """Follows the scenario as it is now, so a step put in before the failed one is run."""
     if progress.after is None:
         return 0
     name, outcome = progress.after
@@ -69,7 +69,8 @@ def resumed(runtime: Runtime, row: Any, restart: str, run: RunFacts | None = Non
             "Undo that change, or start the scenario from the top; for a plan, restart with "
             "--new-sessions."
         )
-    return replace(handle, request=replace(handle.request, run=run or handle.request.run))
+    request = replace(handle.request, run=run or handle.request.run, definitions=None)
+    return replace(handle, request=request)
 
 
 def corrected(handle: SessionHandle, variables: StoredVariables) -> SessionHandle:

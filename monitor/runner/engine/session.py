@@ -240,11 +240,10 @@ class Session:
                     handle = corrected(handle, request.variables)
                 handle = sessions.reopen_session(journal, handle, scenario, worker, None)
             else:
-                handle = sessions.open_session(journal, request, scenario, worker, None)
-                if former := self.progress.child or self.progress.former_child:
-                    sessions.note_replaced(journal, former, handle.number)
+                handle = sessions.open_session(
+                    journal, request, scenario, worker, None, self.handle
+                )
         self.progress.child = handle.number
-        self.flush()
         child = Session(runtime, handle, {**self._secrets, **given}, bool(scenario.concurrency))
         result = child.run(cancel_scope)
         self.log.cleanup += child.log.cleanup

@@ -78,8 +78,13 @@ def open_session(
     scenario: Scenario,
     worker: str | None,
     link: PlanStepLink | None,
+    caller: SessionHandle | None = None,
 ) -> SessionHandle:
-    """Adds a session, for `worker` to run, or queued for any."""
+    """Adds a session, for `worker` to run, or queued for any.
+
+    Its plan step or its caller learns of it in the same transaction, so no crash can leave a
+    session that a restart of theirs would overlook.
+    """
     global_id = str(uuid4())
     with journal.writing() as connection:
         number = draw_number(connection)
@@ -101,6 +106,8 @@ def open_session(
         }
         insert(connection, _session, row)
         _link(connection, link, number, row)
+        if caller:
+            _note_call(connection, caller, number)
     return SessionHandle(number, global_id, request, Progress(), number)
 
 
@@ -239,13 +246,18 @@ def note_session_done(connection: Connection, number: int) -> None:
     connection.execute(update(log).where(failed).values(lw_session_done=True))
 
 
-def note_replaced(journal: Journal, number: int, successor: int) -> None:
-    """Records that a called session's caller has run the call again, in a new session."""
-    if row := read_session(journal, number):
-        progress = replace(handle_from(row).progress, replaced_by=successor)
-        ended = (_session.c.sess_no == number) & (_session.c.sess_status == Status.ERROR)
-        with journal.writing() as connection:
-            connection.execute(update(_session).where(ended).values(lw_progress=dump(progress)))
+def _note_call(connection: Connection, caller: SessionHandle, child: int) -> None:
+    """Tells the caller of its new child, and the child of an earlier try that it is replaced."""
+    progress = caller.progress
+    running = update(_session).filter_by(
+        sess_no=caller.number, lw_ticket=caller.ticket, sess_end=None
+    )
+    connection.execute(running.values(lw_progress=dump(replace(progress, child=child))))
+    if former := progress.child or progress.former_child:
+        failed = (_session.c.sess_no == former) & (_session.c.sess_status == Status.ERROR)
+        if row := connection.execute(select(_session).where(failed)).first():
+            replaced = replace(handle_from(row).progress, replaced_by=child)
+            connection.execute(update(_session).where(failed).values(lw_progress=dump(replaced)))
 
 
 def abandon_session(journal: Journal, connection: Connection, row: Any, cause: str) -> bool:

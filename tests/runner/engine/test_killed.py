@@ -108,3 +108,16 @@ def test_idempotent_steps_give_the_same_data_when_the_restart_is_killed_too(proj
             assert project.cli("show", run["id"], "--json").json["status"] == "D"
             assert sorted(project.trace) == ["A", "x", "y", "z"], f"point {point}"
     assert point > 40
+
+
+def test_no_kill_leaves_a_called_session_that_its_caller_does_not_know_of(project):
+    project.scenario("call: A")
+    project.run("A")
+    for point in itertools.count(4):
+        project.dw("delete from trace")
+        assert killed_at(point, project.folder, "run", "S", "--json")
+        child, *_ = project.cli("sessions", "--json").json
+        if child["parent"]:  # The first point at which it exists.
+            break
+    assert project.cli("restart", child["id"]).status == 0
+    assert (project.cli("restart", child["parent"]).status, project.trace) == (0, ["A"])
