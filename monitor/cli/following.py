@@ -12,7 +12,7 @@ from monitor.cli.signals import on_signals
 from monitor.common.codes import Status, status_word
 
 if TYPE_CHECKING:
-    from monitor.runner.process_runs import Assignment
+    from monitor.runner.process_runs import EntityWork
     from monitor.runner.runner import OnStart, Runner, RunRequest, RunResult
 
 Id = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**63 - 1, help="As `run` gave it.")]
@@ -66,7 +66,7 @@ def follow(
 
 
 def follow_assignments(
-    runner: "Runner", assignments: "Sequence[Assignment]", request: "RunRequest", as_json: bool
+    runner: "Runner", assignments: "Sequence[EntityWork]", request: "RunRequest", as_json: bool
 ) -> list[ReportedRun]:
     from monitor.runner.process_runs import run_assignments
 

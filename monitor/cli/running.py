@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from monitor.runner.definitions.plans import Plan
     from monitor.runner.definitions.scenarios import Scenario
     from monitor.runner.engine.restarts import RestartAction
-    from monitor.runner.process_runs import Assignment
+    from monitor.runner.process_runs import EntityWork
     from monitor.runner.runner import Runner, RunRequest
 
 commands = typer.Typer()
@@ -113,7 +113,7 @@ def run(
 def _run_once(
     runner: "Runner",
     target: "Plan | Scenario",
-    assignments: "list[Assignment] | None",
+    assignments: "list[EntityWork] | None",
     as_json: bool,
     request: "RunRequest",
 ) -> list[ReportedRun]:

@@ -20,6 +20,8 @@ _REPEAT_SECONDS = 0.2
 
 @dataclass(frozen=True, slots=True)
 class Stop:
+    """A request to stop, with the cause that the journal will show."""
+
     cause: str
     immediate: bool = True
     """False lets each session finish its current task."""

@@ -20,7 +20,7 @@ _REFUSALS_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Assignment:
+class EntityWork:
     """One job or routine that one entity may run."""
 
     decision: Decision
@@ -33,11 +33,11 @@ def execution_plan(runner: Runner, process: str) -> ExecutionPlan:
 
 def assign_one(
     plan: ExecutionPlan, node: str, runnable: Plan | Scenario
-) -> tuple[list[Assignment], list[Decision]]:
+) -> tuple[list[EntityWork], list[Decision]]:
     """The runs for the entities that are allowed it, and the refusals of the others."""
     kind: Kind = "jobs" if isinstance(runnable, Plan) else "routines"
     decisions = [plan.decide(entity, kind, runnable.name) for entity in plan.entities_below(node)]
-    allowed = [Assignment(decision, runnable) for decision in decisions if decision.allowed]
+    allowed = [EntityWork(decision, runnable) for decision in decisions if decision.allowed]
     if not allowed:
         refusals = "\n".join(map(str, decisions[:_REFUSALS_SHOWN]))
         raise UsageError(refusals or f"There is no entity below {node}.")
@@ -46,7 +46,7 @@ def assign_one(
 
 def assign_all(
     runner: Runner, plan: ExecutionPlan, node: str, kinds: Sequence[Kind]
-) -> list[Assignment]:
+) -> list[EntityWork]:
     """All that the process allows, entity by entity, in the order written."""
     assignments = [
         _assignment(runner, plan.decide(entity, kind, name))
@@ -72,10 +72,10 @@ def request_for(runner: Runner, request: RunRequest, **given: str | None) -> Run
 
 def run_assignments(
     runner: Runner,
-    assignments: Sequence[Assignment],
+    assignments: Sequence[EntityWork],
     request: RunRequest,
     run: Callable[[Plan | Scenario, RunRequest], RunResult],
-) -> Iterator[tuple[Assignment, RunResult | None]]:
+) -> Iterator[tuple[EntityWork, RunResult | None]]:
     """One after another. A failure skips the rest of that entity's, whose result is then None."""
     runnables = {id(one.runnable): one.runnable for one in assignments}
     if problems := Checker(runner.catalog, runner.config).check(runnables.values()):
@@ -92,7 +92,7 @@ def run_assignments(
 
 
 def _requests(
-    runner: Runner, assignments: Sequence[Assignment], request: RunRequest
+    runner: Runner, assignments: Sequence[EntityWork], request: RunRequest
 ) -> Iterator[RunRequest]:
     """Each carries the rest of its entity's work, so that its restart can go on with that."""
     runtime = runner.runtime
@@ -115,7 +115,7 @@ def _requests(
 class Continuation:
     """The work of an entity that follows once its restarted job or routine has succeeded."""
 
-    assignments: list[Assignment]
+    assignments: list[EntityWork]
     request: RunRequest
     notes: list[str]
     """What is left out, and why."""
@@ -154,7 +154,7 @@ def continuation(runner: Runner, restart: Restart) -> Continuation:
     return Continuation(assignments, request, notes)
 
 
-def _assignment(runner: Runner, decision: Decision) -> Assignment:
+def _assignment(runner: Runner, decision: Decision) -> EntityWork:
     catalog, name = runner.catalog, decision.name
     runnable = catalog.plans[name] if decision.kind == "jobs" else catalog.scenario(name)
-    return Assignment(decision, runnable)
+    return EntityWork(decision, runnable)

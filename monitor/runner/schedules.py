@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from monitor.runner.definitions.catalog import Catalog
-from monitor.runner.definitions.plans import Plan, Schedule
+from monitor.runner.definitions.plans import Plan, PlanSchedule
 from monitor.runner.journal.records import RunRequest
 from monitor.runner.journal.schedules import (
     ScheduleKey,
@@ -39,7 +39,7 @@ class Timetable:
     def __init__(self, journal: Journal, default_context: str) -> None:
         self._journal, self._context = journal, default_context
         self._up_since = journal.clock()
-        self._entries: dict[ScheduleKey, tuple[Plan, Schedule]] = {}
+        self._entries: dict[ScheduleKey, tuple[Plan, PlanSchedule]] = {}
         self._quiet_until: dict[ScheduleKey, float] = {}
 
     def __len__(self) -> int:
@@ -83,7 +83,7 @@ class Timetable:
         return DueRun(plan, request, key, instant, may_overlap)
 
 
-def _key(plan: Plan, schedule: Schedule) -> ScheduleKey:
+def _key(plan: Plan, schedule: PlanSchedule) -> ScheduleKey:
     details = json.dumps([schedule.context, schedule.variables], sort_keys=True)
     digest = hashlib.sha256(details.encode()).hexdigest()[:8]
     return ScheduleKey(plan.name, schedule.cron.expression, digest)

@@ -43,6 +43,8 @@ class Use(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Counts:
+    """The rows that a task, step or session has changed or rejected."""
+
     inserts: int = 0
     updates: int = 0
     deletes: int = 0

@@ -16,6 +16,8 @@ _LATEST = (None, "-1", "latest")
 
 
 class Catalog:
+    """The variables, scenarios and plans of all files, by name."""
+
     def __init__(self) -> None:
         self.files: list[tuple[Document, Definitions]] = []
         self.variables: dict[str, Variable] = {variable.name: variable for variable in BUILT_IN}

@@ -22,13 +22,15 @@ _RESTARTS = {
 
 
 @dataclass(frozen=True)
-class Comparison:
+class WhenTest:
+    """The comparison of a `when` branch, such as "= 10"."""
+
     source: str
     sign: str
     operand: str | None = None
 
     @classmethod
-    def parse(cls, source: str) -> "Comparison":
+    def parse(cls, source: str) -> "WhenTest":
         if found := re.fullmatch(r"\s*(?:is\s+)?(not\s+)?null\s*", source, re.IGNORECASE):
             return cls(source, "is not null" if found[1] else "is null")
         found = re.fullmatch(rf"({'|'.join(OPERATORS)})\s*([^<=>].*)", source.strip(), re.DOTALL)
@@ -121,7 +123,7 @@ class ParallelStep(PlanStep):
 class When(Switchable):
     """One branch of a case."""
 
-    test: Annotated[Comparison, from_text(Comparison.parse)] = Field(
+    test: Annotated[WhenTest, from_text(WhenTest.parse)] = Field(
         alias="is", description="`=`, `<>`, `<`, `<=`, `>` or `>=` and a value; `is [not] null`."
     )
     then: "Steps" = Field((), description="Run in order.")
@@ -165,7 +167,7 @@ Steps = tuple[AnyPlanStep, ...]
 ShortBranch = Annotated[Branch, BeforeValidator(_from_steps, json_schema_input_type=Branch | Steps)]
 
 
-class Schedule(Model):
+class PlanSchedule(Model):
     """When `agent` starts a plan. The cron time alone will do."""
 
     cron: CronTime = Field(description="In the repository's time zone.")
@@ -209,8 +211,10 @@ class Plan(Runnable):
         None, ge=1, le=1000, description="Replaces `runner.max_sessions` for its runs."
     )
     schedule: Annotated[
-        tuple[Schedule, ...],
-        BeforeValidator(_schedules, json_schema_input_type=str | Schedule | list[str | Schedule]),
+        tuple[PlanSchedule, ...],
+        BeforeValidator(
+            _schedules, json_schema_input_type=str | PlanSchedule | list[str | PlanSchedule]
+        ),
     ] = Field((), description="A cron time, a schedule, or a list of them.")
     root: SerialStep = Field(description="The top step, which is always serial.")
     exceptions: dict[str, ShortBranch] = Field(

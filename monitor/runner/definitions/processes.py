@@ -11,6 +11,8 @@ from monitor.runner.execution_plans.resolution import ExecutionPlan, Expanded, K
 
 
 class Processes:
+    """The processes and hierarchies of all files, from which execution plans are made."""
+
     def __init__(self, catalog: Catalog, connections: Collection[str]) -> None:
         self._catalog, self._connections = catalog, connections
         self._trees = {

@@ -12,6 +12,8 @@ from monitor.runner.steps.base import OWN_FAILURE, StepFailed
 
 @dataclass(frozen=True, slots=True)
 class Fault:
+    """Why a task failed, in the words and code that the journal keeps."""
+
     cause: str
     code: str = OWN_FAILURE
     where: str | None = None

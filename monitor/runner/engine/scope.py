@@ -13,6 +13,8 @@ from monitor.runner.variables import FACTS, Value
 
 
 class _Defaults(Mapping[str, Value]):
+    """Each variable's initial value, read when it is asked for."""
+
     def __init__(self, catalog: Catalog) -> None:
         self._variables = catalog.variables
 

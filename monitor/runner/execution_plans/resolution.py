@@ -58,6 +58,8 @@ class Decision:
 
 @dataclass(frozen=True)
 class ExecutionPlan:
+    """One process's records, which decide what each entity may run."""
+
     name: str
     entities: Hierarchy
     work: Mapping[Kind, Sequence[str]]

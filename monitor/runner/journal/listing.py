@@ -17,6 +17,8 @@ _session, _run, _instance = tables.session.c, tables.run.c, tables.instance.c
 
 @dataclass(frozen=True)
 class ListingFilter:
+    """Which sessions or runs to list."""
+
     statuses: Sequence[str] = ()
     """Letters or words."""
     name: str | None = None

@@ -17,6 +17,8 @@ _session, _run, _instance = tables.session.c, tables.run.c, tables.instance.c
 
 @dataclass(frozen=True)
 class Purged:
+    """How much a purge deleted."""
+
     instances: int
     sessions: int
     """Those that were started by themselves; a plan's go with their instance."""

@@ -63,6 +63,8 @@ class ExportRow:
 
 @dataclass(frozen=True)
 class Export:
+    """The objects of one export file, which can be looked up by a field."""
+
     rows: dict[str, list[ExportRow]]
     """By the last segment of the class name."""
     _groups: dict[tuple[str, str], dict[str, list[ExportRow]]] = field(default_factory=dict)

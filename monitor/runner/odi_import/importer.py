@@ -16,6 +16,8 @@ from monitor.runner.odi_import.variables import VariableNames
 
 @dataclass
 class ImportReport:
+    """What an import wrote, and what the user still has to do."""
+
     plans: list[dict[str, Any]] = field(default_factory=list)
     """Each with its `name`, its `file` and what was `not_carried_over`."""
     scenarios: list[dict[str, str | None]] = field(default_factory=list)

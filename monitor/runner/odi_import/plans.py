@@ -14,6 +14,8 @@ _DEEPEST_FOLDER = 20
 
 @dataclass
 class Converted:
+    """One plan as definitions, with what it needs and what was left out."""
+
     row: ExportRow
     plan: Keys = field(default_factory=dict)
     variables: dict[str, Keys] = field(default_factory=dict)
