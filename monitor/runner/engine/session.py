@@ -84,7 +84,7 @@ class Session:
         self._is_waiting = is_waiting
         self._finished: dict[str, FinishedStep] = {}
         self._step_counts: dict[str, Counts] = {}
-        self._is_child_needed = False
+        self._is_child_needed = self._is_child_in_doubt = False
 
     def run(self, above: CancelScope) -> RunResult:
         with (
@@ -100,6 +100,11 @@ class Session:
     @property
     def is_cut_short(self) -> bool:
         return bool(self._cancel_scope.stopped and self._cancel_scope.stopped.immediate)
+
+    @property
+    def _is_in_doubt(self) -> bool:
+        """Then no retry or failure path may follow, as it could repeat the commit."""
+        return self.progress.committing is not None or self._is_child_in_doubt
 
     def flush(self, pending: Counts = NO_ROWS) -> None:
         self.log.flush(self.progress.counts + self.progress.committed.counts + pending)
@@ -141,7 +146,7 @@ class Session:
             progress.step = planned.name
             outcome, failure = self._run_step(position)
             following = scenario.after(position, outcome)
-            if failure and (following is None or self._cancel_scope.stopped or progress.committing):
+            if failure and (following is None or self._cancel_scope.stopped or self._is_in_doubt):
                 return failure
             counts = self._step_counts[planned.name] = progress.committed.counts
             if not failure:
@@ -157,6 +162,7 @@ class Session:
         step, tries = planned.step, 0
         while True:
             tries += 1
+            self._is_child_needed = self._is_child_in_doubt = False
             with self._limited(planned.name, step.timeout) as cancel_scope:
                 attempt = StepAttempt(self, position, cancel_scope, is_last=tries > step.retries)
                 fault = attempt.run()
@@ -167,11 +173,7 @@ class Session:
             lines = (heading, fault.where) if fault.where else (heading,)
             message = self.runtime.journal.text(chain([*lines], fault.cause))
             self.log.end(attempt.entry, Status.ERROR, fault.code, message)
-            if (
-                tries <= step.retries
-                and not self.progress.committing
-                and not self._cancel_scope.stopped
-            ):
+            if tries <= step.retries and not self._is_in_doubt and not self._cancel_scope.stopped:
                 self.flush()
                 self._cancel_scope.sleep(step.retry_delay)
                 if not self._cancel_scope.stopped:
@@ -248,6 +250,7 @@ class Session:
         result = child.run(cancel_scope)
         self.log.cleanup += child.log.cleanup
         self._is_child_needed = child._is_needed(result)
+        self._is_child_in_doubt = child._is_in_doubt
         if result.status == Status.ERROR:
             origin = f"It came from the called session {name} ({result.id})."
             raise StepFailed(f"{cause_of(result.message)}\n{origin}", result.code)

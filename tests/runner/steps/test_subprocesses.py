@@ -70,9 +70,11 @@ def test_a_function_whose_step_fails_commits_nothing(project, keys):
     assert project.counts == [(0, 0, 0, 0)]
 
 
-def test_a_function_that_dies_as_it_commits_is_in_doubt(project):
+@pytest.mark.parametrize("name", ["S", "CALLER"])
+def test_a_function_that_dies_as_it_commits_is_in_doubt_and_is_not_retried(project, name):
+    project.write("scenarios: [{name: CALLER, steps: [{call: S, retries: 1}]}]")
     project.scenario("python: 'work:die', connections: {db: dw}, retries: 1")
-    run = project.run("S")
+    run = project.run(name)
     assert "In doubt" in project.cli("restart", run.id).err
     assert (project.restart(run, "--in-doubt", "committed").letter, project.trace) == (
         "D",
