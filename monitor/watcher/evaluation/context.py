@@ -95,6 +95,9 @@ class RuleContext:
     def before(self, attempt: Attempt) -> Sequence[Past]:
         return self.cache.history.before(attempt)
 
+    def hours_before(self, attempt: Attempt) -> Sequence[Past]:
+        return self.cache.history.hours_before(attempt)
+
     def streak(self, attempt: Attempt, rule: str) -> Streak | None:
         return self.cache.history.streak(attempt, rule)
 

@@ -9,16 +9,20 @@ from operator import attrgetter
 
 from sqlalchemy import Connection
 
+from monitor.common.clock import HOUR
 from monitor.watcher.alerts.rule_states import RuleStates
 from monitor.watcher.alerts.work import Place
+from monitor.watcher.evaluation.hourly_totals import hourly_totals
 from monitor.watcher.records import Attempt, JobKey, Past
-from monitor.watcher.rules.base import HISTORY_DEPTH, Streak
+from monitor.watcher.rules.base import HISTORY_DEPTH, HOURS_DEPTH, Streak
 from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.state.ledger import Ledger
 
 _as_past = attrgetter(*Past._fields)
 # About 300 MB. Past that, a catch-up reads a job's past again each time that the job has run.
 MOST_REMEMBERED = 1_000_000
+# About 40 MB. The hours of further jobs are summed again each hour.
+_MOST_JOBS_BY_HOUR = 200
 
 
 class JobHistory:
@@ -34,6 +38,7 @@ class JobHistory:
         self._connection: Connection | None = None
         self._deferred: dict[JobKey, list[Attempt]] = defaultdict(list)
         self._pasts: dict[int, list[Past]] = {}
+        self._hours: dict[int, list[Past]] = {}
         self._remembered = 0
         self._unjudged: dict[int, set[int]] = {}
 
@@ -54,6 +59,21 @@ class JobHistory:
         if self._deferred and (deferred := self._deferred.get(self.key_of(attempt))):
             return [*stored, *map(_past_of, deferred[-HISTORY_DEPTH:])][-HISTORY_DEPTH:]
         return stored
+
+    def hours_before(self, attempt: Attempt) -> Sequence[Past]:
+        end = attempt.at // HOUR * HOUR
+        oldest = end - HOURS_DEPTH * HOUR
+        hours = [hour for hour in self._hours.get(attempt.job_id, ()) if oldest < hour.at <= end]
+        start = hours[-1].at if hours else oldest
+        with self.reading() as connection:
+            stored = self.ledger.past_between(connection, attempt.job_id, start, end)
+        deferred = (a for a in self._deferred.get(self.key_of(attempt), ()) if start <= a.at < end)
+        hours += hourly_totals([*stored, *map(_past_of, deferred)])
+        if attempt.job_id and (
+            attempt.job_id in self._hours or len(self._hours) < _MOST_JOBS_BY_HOUR
+        ):
+            self._hours[attempt.job_id] = hours
+        return hours
 
     def key_of(self, attempt: Attempt) -> JobKey:
         a = attempt
@@ -92,6 +112,9 @@ class JobHistory:
 
     def add(self, judged: Attempt) -> None:
         self._unjudged[judged.job_id].discard(judged.id)
+        hours = self._hours.get(judged.job_id, [])
+        while hours and hours[-1].at > judged.at:
+            hours.pop()  # It was found late, and its hour must be summed again.
         if (past := self._pasts.get(judged.job_id)) is not None:
             self._remembered += len(past) < HISTORY_DEPTH
             insort(past, _past_of(judged))

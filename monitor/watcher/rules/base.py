@@ -19,6 +19,7 @@ from monitor.watcher.settings.receivers import ReceiverNames
 Counter = Literal["rows", "inserts", "updates", "deletes", "errors"]
 
 HISTORY_DEPTH = 400
+HOURS_DEPTH = 6 * 7 * 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,8 @@ class Violation:
     """The clause that goes with `since`: "the limit is 2 h"."""
     evidence: Literal["", "counts", "steps"] = ""
     """What a later success must have on record to resolve it."""
+    share: float | None = None
+    """For a drop: how much of the usual was loaded. The drops of one night are one alert."""
 
 
 class Passed(Enum):
@@ -77,6 +80,9 @@ class History(Protocol):
 
     def before(self, attempt: Attempt) -> Sequence[Past]:
         """Up to HISTORY_DEPTH earlier finished attempts of the same job, the oldest first."""
+
+    def hours_before(self, attempt: Attempt) -> Sequence[Past]:
+        """The job's totals in the HOURS_DEPTH hours before this one, each dated by its end."""
 
     def streak(self, attempt: Attempt, rule: str) -> Streak | None: ...
 

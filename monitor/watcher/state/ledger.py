@@ -27,6 +27,7 @@ _PAST = (
     .order_by(_a.at.desc())
     .limit(bindparam("most"))
 )
+_PAST_BETWEEN = _PAST.where(_a.at >= bindparam("start"), _a.at < bindparam("end")).limit(None)
 _OF_JOB = ATTEMPTS.where(
     _a.job_id == bindparam("job_id"), _a.at.between(bindparam("start"), bindparam("end"))
 )
@@ -103,6 +104,12 @@ class Ledger:
     def past(self, connection: Connection, job_id: int, most: int) -> list[Past]:
         """The job's latest finished attempts, the oldest first."""
         return sorted(map(Past._make, connection.execute(_PAST, {"job_id": job_id, "most": most})))
+
+    def past_between(
+        self, connection: Connection, job_id: int, start: float, end: float
+    ) -> list[Past]:
+        binds = {"job_id": job_id, "start": start, "end": end}
+        return list(map(Past._make, connection.execute(_PAST_BETWEEN, binds)))
 
     def of_job(
         self, connection: Connection, job_id: int, start: float, end: float

@@ -1,5 +1,5 @@
 import random
-from datetime import datetime
+from datetime import date, datetime, timedelta
 
 import pytest
 
@@ -66,6 +66,7 @@ def test_a_drop_is_mailed_with_its_figures(site):
     ("usual", "now", "count", "told"),
     [
         (steady, MONDAY, 7000, ""),
+        (steady, MONDAY, 5000, FEW),
         (steady, MONDAY, 0, FEW),
         (steady, MONDAY, -1, FEW),
         (steady, MONDAY, 100_000, MANY),
@@ -152,6 +153,80 @@ def test_a_low_level_that_falls_to_nothing_is_news(site):
 def test_after_holds_for_longer_runs_too(site):
     with_history(site, steady, after=7)
     assert nights(site, *[1000] * 7) == [""] * 6 + [FEW]
+
+
+def test_a_load_that_stays_halved_has_not_recovered(site):
+    with_history(site, steady)
+    assert nights(site, 1000, 5000, 6500, 10_000) == [FEW, FEW, "", RECOVERED]
+
+
+@pytest.mark.parametrize(
+    ("smallest", "count", "told"), [("25%", 7000, FEW), ("80 %", 3000, ""), ("80%", 1500, FEW)]
+)
+def test_a_rule_may_name_the_smallest_drop(site, smallest, count, told):
+    with_history(site, steady, smallest_drop=smallest)
+    assert nights(site, count) == [told]
+
+
+@pytest.mark.parametrize(
+    ("section", "error"),
+    [
+        ({"holidays": {"country": "Atlantis"}}, "unknown country 'Atlantis'"),
+        ({"holidays": {"country": "DE", "region": "Bayen"}}, "Did you mean 'Bayern'?"),
+        ({"holidays": {"dates": ["24.12.2027"]}}, "Write it as 2027-12-24"),
+        (
+            {"rules": [{"name": "v", "kind": "volume", "notify": "admins", "smallest_drop": 0.5}]},
+            "Write it as 40%",
+        ),
+    ],
+)
+def test_a_mistake_in_its_settings_is_named(site, cli, section, error):
+    site.configure(**section)
+    checked = cli("check")
+    assert checked.status == 2
+    assert error in checked.out + checked.err
+
+
+@pytest.mark.parametrize(
+    ("holidays", "told"),
+    [({}, FEW), ({"country": "us"}, ""), ({"dates": "2027-05-31"}, ""), ({"country": "DE"}, FEW)],
+)
+def test_a_holidays_drop_shows_in_the_next_nights_load(site, holidays, told):
+    site.configure(holidays=holidays)
+    with_history(site, steady, now="2027-06-01T02:00+02:00")
+    assert nights(site, 500) == [told]
+
+
+def test_holidays_are_left_out_of_what_is_usual(site):
+    closed = [date(2027, 3, 7) - timedelta(weeks=n) for n in range(3)]
+    site.configure(holidays={"dates": list(map(str, closed))})
+    with_history(site, lambda when: 5000 if when.date() - timedelta(1) in closed else 10_000)
+    assert nights(site, 5000) == [FEW]
+
+
+@pytest.mark.parametrize("through", ["watch", "replay"])
+def test_a_frequent_job_is_judged_by_its_hours_total(site, cli, through):
+    site.clock.now = site.clock.now // HOUR * HOUR - 6 * HOUR
+    site.rules({"kind": "volume"})
+    rng = random.Random(1)
+
+    def poll(ago, share=1):
+        rows = round(rng.choice([0, 150, 200, 250]) * share)  # A single run says nothing.
+        return site.odi.row("POLL", "D", ago=ago, rows=rows)
+
+    site.odi.insert("SNP_SESSION", *map(poll, range(15 * DAY + 60, 0, -300)))
+    assert site.start() == []
+    subjects = []
+    for share in (1, 0.02, 0.02, 1, 1):
+        site.clock.now += HOUR
+        site.odi.insert("SNP_SESSION", *(poll(ago, share) for ago in range(HOUR - 60, 0, -300)))
+        subjects += [mail.subject for mail in site.run(0)] if through == "watch" else []
+    if through == "replay":
+        subjects = [
+            mail["subject"] for mail in cli("replay", "--since", "2d", "--json").json["mails"]
+        ]
+    assert "Unusually few rows" in subjects[0]
+    assert ["Recovered" in subject for subject in subjects] == [False, False, True]
 
 
 def test_generated_histories_meet_the_targets():
