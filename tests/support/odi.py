@@ -130,6 +130,21 @@ class Odi:
         with self.engine.begin() as connection:
             connection.execute(self.tables[table].delete().filter_by(**where))
 
+    def backup(self):
+        with self.engine.connect() as connection:
+            return {
+                name: [row._asdict() for row in connection.execute(table.select())]
+                for name, table in self.tables.items()
+            }
+
+    def restore(self, backup):
+        """Every table is emptied, and gets its rows of the backup, in one transaction."""
+        with self.engine.begin() as connection:
+            for name, table in self.tables.items():
+                connection.execute(table.delete())
+                if backup.get(name):
+                    connection.execute(table.insert(), backup[name])
+
     def row(self, name, status, *, number=None, ago=0, took=0, rows=10, cause=None, **columns):
         """A session that ended, or if unfinished began, `ago` seconds ago."""
         if number is None:

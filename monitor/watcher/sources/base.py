@@ -20,7 +20,7 @@ class Changes:
     advanced: list[Attempt] = field(default_factory=list)
     """They were unfinished, and have changed."""
     amended: list[Attempt] = field(default_factory=list)
-    """They had finished, and a detail has filled in."""
+    """They had finished, and a detail has filled in or a restore has brought their rows back."""
     retired: list[Attempt] = field(default_factory=list)
     """Their rows have gone, or hold a later attempt."""
 

@@ -16,12 +16,13 @@ from monitor.watcher.sources.odi.rows import (
     any_known,
     attempt_from,
     count,
+    is_storable,
     text,
     wall_clock,
     whole,
 )
 
-_DEEPEST_CALL = 30
+_DEEPEST_CALL = 1000
 
 
 def place(reader: Reader, sessions: Collection[Attempt], trees: PlanTrees | None = None) -> None:
@@ -31,18 +32,19 @@ def place(reader: Reader, sessions: Collection[Attempt], trees: PlanTrees | None
     trees = trees or PlanTrees(reader)
     parents, jobs = _parents(reader, sessions)
     for session in sessions:
-        ancestors: list[int] = []
+        ancestors: dict[int, None] = {}
         number = session.parent
         while number and number not in ancestors:
-            ancestors.append(number)
+            ancestors[number] = None
             number = parents.get(number)
-        session.ancestors, session.caller = ancestors, jobs.get(session.parent or 0)
+        session.ancestors, session.caller = list(ancestors), jobs.get(session.parent or 0)
     since = min(session.began_at or session.at for session in sessions) - 2 * DAY
     numbers = {number for s in sessions for number in (s.number, *s.ancestors)}
     runs: dict[int, Row[Any]] = {}
     for statement in ("plan_of_sessions", "plan_of_handlers"):
         bound = wall_clock(max(since, DAY), reader.settings.timezone)
-        rows = reader.rows_for(statement, numbers - runs.keys(), since=bound)
+        found = reader.rows_for(statement, numbers - runs.keys(), since=bound)
+        rows = [row for row in found if is_storable((row.instance_no, row.run_no))]
         # A restarted plan lists a session under several runs, and the last one counts.
         runs |= {int(row.row_no): row for row in sorted(rows, key=lambda r: r.run_no)}
     for session in sessions:
@@ -58,14 +60,16 @@ def _parents(
     """The parent and the job of these sessions and of their ancestors, by number."""
     parents = {session.number: session.parent for session in sessions}
     jobs: dict[int, str | None] = {session.number: session.job_name for session in sessions}
+    found = parents
     for _ in range(_DEEPEST_CALL):
-        unknown = {number for number in parents.values() if number and number not in parents}
+        unknown = {number for number in found.values() if number and number not in parents}
         if not unknown:
             break
-        parents |= dict.fromkeys(unknown)
+        found = dict.fromkeys(unknown)
         for row in reader.rows_for("sessions_by_number", unknown):
-            parents[int(row.row_no)] = whole(row.parent_no)
+            found[int(row.row_no)] = whole(row.parent_no)
             jobs[int(row.row_no)] = text(row.job_name) or text(row.row_name)
+        parents |= found
     return parents, jobs
 
 
@@ -98,7 +102,8 @@ def stand_ins(
     by_key = {(run.number, run.run): run for run in runs}
     trees, found = trees or PlanTrees(reader), []
     for row in reader.rows_for("plan_orphans", {run.number for run in runs}):
-        if run := by_key.get((int(row.instance_no), int(row.run_no))):
+        run = by_key.get((row.instance_no, row.run_no))
+        if run and is_storable((row.row_no, row.step_no)):
             name = row.job_name or row.step_name or f"step {row.step_no} of {run.job_name}"
             as_session = SessionRow(
                 row_no=row.row_no,

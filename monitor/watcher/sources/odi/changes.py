@@ -1,6 +1,6 @@
 """Compares rows with the ledger, so that reading a row twice is harmless."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from monitor.common.clock import MINUTE
@@ -20,28 +20,59 @@ class Comparison:
 
 
 def compare(rows: Iterable[Attempt], entries: Iterable[Attempt], now: float) -> Comparison:
-    """`entries` are the ledger's current attempts of every number that was asked for."""
+    """`entries` are the ledger's attempts of every number that was asked for."""
     comparison = Comparison()
     changes = comparison.changes
-    known = {(entry.number, entry.run): entry for entry in entries}
+    current: dict[tuple[int, int], Attempt] = {}
+    retired: dict[tuple[int, int], list[Attempt]] = {}
+    for known in sorted(entries, key=lambda entry: entry.id):
+        if known.current:
+            current[known.number, known.run] = known
+        else:
+            retired.setdefault((known.number, known.run), []).append(known)
     for row in rows:
-        entry = known.pop((row.number, row.run), None)
-        if entry is None:
+        entry = current.pop((row.number, row.run), None)
+        is_same_row = entry is not None and _is_same_row(entry, row)
+        comparison.is_renumbered |= entry is not None and not is_same_row
+        if entry and is_same_row and _is_same_attempt(entry, row):
+            if _fingerprint(entry) != _fingerprint(row) or (
+                not entry.finished and entry.worker != row.worker
+            ):
+                _update(changes, entry, row, now)
+            continue
+        if entry:
+            changes.retired.append(entry)
+        if retired and (restored := _restored(retired.get((row.number, row.run), ()), entry, row)):
+            _update(changes, restored, row, now)
+        elif entry is None:
             comparison.unknown.append(row)
-        elif not _is_same_row(entry, row):
-            comparison.is_renumbered = True
-            changes.retired.append(entry)
-            changes.new.append(row)
-        elif not entry.finished:
-            if _fingerprint(entry) != _fingerprint(row) or entry.worker != row.worker:
-                changes.advanced.append(_continuing(entry, row, now))
-        elif _is_new_attempt(entry, row):
-            changes.retired.append(entry)
-            changes.new.append(_restarted(entry, row, now))
-        elif _fingerprint(entry) != _fingerprint(row):
-            changes.amended.append(_amended(entry, row))
-    changes.retired += known.values()
+        else:
+            changes.new.append(_restarted(entry, row, now) if is_same_row else row)
+    changes.retired += current.values()
     return comparison
+
+
+def _update(changes: Changes, entry: Attempt, row: Attempt, now: float) -> None:
+    if entry.finished:
+        changes.amended.append(_amended(entry, row))
+    else:
+        changes.advanced.append(_continuing(entry, row, now))
+
+
+def _restored(retired: Sequence[Attempt], entry: Attempt | None, row: Attempt) -> Attempt | None:
+    """The earlier attempt that this row holds again, as after a restore from a backup."""
+    # Where nothing tells two attempts apart, a second mail is better than a lost failure.
+    has_own_id = bool(row.global_id or row.created or (row.began_at and not row.finished))
+    if not (row.end_stamp or (has_own_id and (entry is None or row.restarts is not None))):
+        return None
+    same_row = [earlier for earlier in reversed(retired) if _is_same_row(earlier, row)]
+    for earlier in same_row:
+        if earlier.finished and _is_same_attempt(earlier, row):
+            return earlier if earlier.end_stamp == row.end_stamp else None
+    if entry is None and has_own_id and same_row and not same_row[0].finished:
+        is_known = row.global_id or row.created or same_row[0].began_at == row.began_at
+        return same_row[0] if is_known else None
+    return None
 
 
 def _fingerprint(attempt: Attempt) -> tuple[object, ...]:
@@ -58,10 +89,15 @@ def _is_same_row(entry: Attempt, row: Attempt) -> bool:
     return entry.name == row.name or not (entry.name and row.name)
 
 
-def _is_new_attempt(entry: Attempt, row: Attempt) -> bool:
-    restarted = None not in (entry.restarts, row.restarts) and entry.restarts != row.restarts
+def _is_same_attempt(entry: Attempt, row: Attempt) -> bool:
+    if entry.restarts is None or row.restarts is None:
+        restarts = 0
+    else:
+        restarts = row.restarts - entry.restarts
+    if not entry.finished:
+        return restarts >= 0
     ended_again = entry.end_stamp is not None and entry.end_stamp != row.end_stamp
-    return entry.status != row.status or restarted or ended_again
+    return entry.status == row.status and not restarts and not ended_again
 
 
 def _restarted(entry: Attempt, row: Attempt, now: float) -> Attempt:
@@ -91,6 +127,7 @@ def _continuing(entry: Attempt, row: Attempt, now: float) -> Attempt:
 def _amended(entry: Attempt, row: Attempt) -> Attempt:
     return replace(
         entry,
+        current=True,
         global_id=row.global_id,
         created=row.created,
         name=row.name,

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from monitor.common.codes import Status
 from monitor.watcher.records import SESSION, Attempt
@@ -10,7 +11,7 @@ from monitor.watcher.sources.base import Needs
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.failures import Failures
 from monitor.watcher.sources.odi.plan_runs import PlanTrees
-from monitor.watcher.sources.odi.reader import Reader, Unreadable
+from monitor.watcher.sources.odi.reader import BadValue, Reader, Unreadable
 from monitor.watcher.sources.odi.variables import add_variables
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ class DetailReader:
         if needs_steps := self._needs.steps:
             successes = (a for a in attempts if a.succeeded and a.current and not a.silent)
             wanted = list(filter(needs_steps, successes))
-            ancestry.add_steps(self._reader, wanted)
+            self._isolating(partial(ancestry.add_steps, self._reader), wanted)
             failed += [a for a in wanted if any(s.status == Status.ERROR for s in a.steps or ())]
         if failed:
             self._explain(failed)
@@ -49,9 +50,8 @@ class DetailReader:
     def place(self, attempts: list[Attempt]) -> None:
         """Put sessions under their parents and plan runs."""
         try:
-            ancestry.place(
-                self._reader, [a for a in attempts if a.kind == SESSION and a.current], self.trees
-            )
+            sessions = [a for a in attempts if a.kind == SESSION and a.current]
+            self._isolating(partial(ancestry.place, self._reader, trees=self.trees), sessions)
         except Unreadable as error:
             if self._needs.plans:
                 raise
@@ -67,7 +67,22 @@ class DetailReader:
         # The alert must not depend on its detail: one more try on a new connection, then without.
         for _ in range(2):
             try:
-                self._failures.explain(failed)
+                self._isolating(self._failures.explain, failed)
                 return
             except Unreadable as error:
                 log.warning("Could not read error text in %s: %s", self._repository, error)
+
+    def _isolating(self, fetch: Callable[[list[Attempt]], None], attempts: list[Attempt]) -> None:
+        """An attempt whose detail cannot be understood goes without it, and costs no other's."""
+        try:
+            fetch(attempts)
+        except Exception as error:
+            if isinstance(error, Unreadable) and not isinstance(error, BadValue):
+                raise
+            if half := len(attempts) // 2:
+                self._isolating(fetch, attempts[:half])
+                self._isolating(fetch, attempts[half:])
+            else:
+                names = "".join(f"{attempt.name}({attempt.number})" for attempt in attempts)
+                log.warning("%s in %s goes without some detail: %s", names, self._repository, error)
+                log.debug("It came from here", exc_info=True)

@@ -9,7 +9,7 @@ from math import ceil
 from typing import Any
 
 from sqlalchemy import Connection, Dialect, Engine, NullPool, event
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DataError, DBAPIError, SQLAlchemyError
 
 from monitor.common.connecting import connect_arguments
 from monitor.common.database import engine_for, explain, sqlstate
@@ -44,6 +44,7 @@ _NOT_READABLE = re.compile(
     r"|\((?:207|208|229|230)[,)]"
     r"|no such (?:table|column)"
 )
+_BAD_VALUE = re.compile(r"ORA-(?:29275|01722|01801|018(?:41|47|58))")
 # The first that fits counts. ODBC reports a database that is not open; pymssql drops that part.
 _LOGIN_FAULTS = {
     r"Cannot open database|\(4060[,)]": None,
@@ -82,6 +83,8 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
     )
     is_oracle = url.get_driver_name() == "oracledb"
     options = _WITHOUT_QUESTIONS.get(url.get_backend_name(), {})
+    if is_oracle:
+        options = options | {"encoding_errors": "replace"}
     engine = engine_for(
         url, connect_args=arguments, isolation_level="AUTOCOMMIT", poolclass=NullPool, **options
     )
@@ -102,6 +105,7 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
                 connection.text_factory = lambda data: data.decode(errors="replace")
             case "psycopg":
                 _read_odd_dates_as_null(connection)
+                _read_text_unconverted(connection)
             case "oracledb":
                 connection.call_timeout = ceil(timeout * 1000)
             case "pyodbc":
@@ -152,6 +156,29 @@ def _read_odd_dates_as_null(connection: Any) -> None:
         connection.adapters.register_loader(kind, Lenient)
 
 
+def _read_text_unconverted(connection: Any) -> None:
+    """PostgreSQL refuses a whole result for one byte that it cannot convert to UTF-8."""
+    from psycopg import NotSupportedError
+    from psycopg.adapt import Loader
+
+    stored_as = connection.info.parameter_status("server_encoding")
+    if stored_as == "UTF8":
+        return
+    try:
+        connection.execute(f"SET client_encoding TO '{stored_as}'")
+        codec = "utf-8" if stored_as == "SQL_ASCII" else connection.info.encoding
+    except NotSupportedError:  # Python has no codec for it.
+        connection.pgconn.exec_(b"SET client_encoding TO 'UTF8'")
+        return
+
+    class Lenient(Loader):
+        def load(self, data: Any) -> str:
+            return str(data, codec, "replace")
+
+    for kind in ("text", "varchar", "bpchar", "name"):
+        connection.adapters.register_loader(kind, Lenient)
+
+
 def schema_in_sql(settings: Repository, dialect: Dialect) -> str:
     """`schema` as a statement must spell it."""
     preparer = dialect.identifier_preparer
@@ -184,6 +211,13 @@ def is_not_readable(error: DBAPIError) -> bool:
     return bool(_NOT_READABLE.search(_coded(error)))
 
 
+def is_bad_value(error: BaseException) -> bool:
+    """A value cannot be converted: by the server, or by the driver to Python's types."""
+    if isinstance(error, DBAPIError):
+        return isinstance(error, DataError) or bool(_BAD_VALUE.search(_coded(error)))
+    return not isinstance(error, SQLAlchemyError)
+
+
 def login_fault(error: BaseException) -> LoginFault | None:
     """None if the login failed for a reason that is not the account's."""
     text = _coded(error) if isinstance(error, DBAPIError) else ""
@@ -210,6 +244,9 @@ def streaming(connection: Connection) -> Iterator[None]:
         return
     connection.rollback()
     connection.execution_options(isolation_level="READ COMMITTED")
-    with connection.begin():
-        yield
-    connection.execution_options(isolation_level="AUTOCOMMIT")
+    try:
+        with connection.begin():
+            yield
+    finally:
+        if not connection.invalidated:
+            connection.execution_options(isolation_level="AUTOCOMMIT")

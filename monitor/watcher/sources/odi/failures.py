@@ -14,16 +14,21 @@ from monitor.watcher.records import RUN, SESSION, Attempt, ErrorDetail
 from monitor.watcher.sources.odi.causes import cause_of, step_and_task
 from monitor.watcher.sources.odi.plan_runs import read_plan_runs
 from monitor.watcher.sources.odi.reader import Reader
-from monitor.watcher.sources.odi.rows import text, whole
+from monitor.watcher.sources.odi.rows import is_storable, text, whole
 
 LONGEST_MESSAGE = 1_000_000
+_MOST_REMEMBERED = 100
 _AT_ONCE = 100  # Each row may hold a large text.
 
 
 class Failures:
+    """Finds out why sessions and plan runs have failed."""
+
     def __init__(self, reader: Reader, patterns: Sequence[re.Pattern[str]]) -> None:
         self._reader = reader
         self._patterns = patterns
+        self._inherited: dict[int, ErrorDetail] = {}
+        """For the latest sessions that blamed a child: the detail of the one with the cause."""
 
     def explain(self, attempts: Collection[Attempt]) -> None:
         """Fill in `error`."""
@@ -64,8 +69,43 @@ class Failures:
         }
 
     def _of_sessions(self, numbers: Collection[int]) -> dict[int, ErrorDetail]:
-        if not numbers:
-            return {}
+        """A parent that only blames a child takes on the child's cause, however deep that lies."""
+        details = self._own_details(numbers)
+        parent_of: dict[int, int] = {}
+        generation = details
+        while blaming := [n for n, d in generation.items() if d.cause.vague and d.cause.text]:
+            rows = self._reader.rows_for("failed_children", blaming, lowest=min(blaming))
+            children = {
+                int(row.row_no): int(row.parent_no)
+                for row in rows
+                if is_storable((row.row_no, 0)) and row.row_no > row.parent_no
+            }
+            parent_of |= children
+            unread = children.keys() - details.keys()
+            generation = self._own_details(unread - self._inherited.keys())
+            details = details | generation
+        # A child has a higher number than its parent, so each is settled before its parent is.
+        origins = {
+            n: self._inherited[n] for n in parent_of.keys() - details.keys() if n in self._inherited
+        }
+        for child, parent in sorted(parent_of.items(), reverse=True):
+            origin = origins.get(child) or details.get(child)
+            if origin and not (origin.cause.vague or origin.cause.stopped):
+                origins.setdefault(parent, replace(origin, session=origin.session or child))
+        self._remember(numbers, origins)
+        return {
+            number: _with_cause_of(origins[number], own) if number in origins else own
+            for number in sorted(numbers)
+            if (own := details.get(number))
+        }
+
+    def _remember(self, numbers: Collection[int], origins: dict[int, ErrorDetail]) -> None:
+        """Callers fail one after another, and each would otherwise read the whole chain again."""
+        kept = {n: origin for n, origin in self._inherited.items() if n not in numbers}
+        latest = {n: origins[n] for n in sorted(numbers, reverse=True) if n in origins}
+        self._inherited = dict([*(kept | latest).items()][-_MOST_REMEMBERED:])
+
+    def _own_details(self, numbers: Collection[int]) -> dict[int, ErrorDetail]:
         details = {}
         ordered = sorted(numbers)
         for start in range(0, len(ordered), _AT_ONCE):
@@ -86,23 +126,7 @@ class Failures:
             for row in self._reader.rows_for("session_errors", chunk):
                 step, task = last_step.get(row.row_no), last_task.get(row.row_no)
                 details[int(row.row_no)] = self._of_session(row, step, task)
-        return details | self._from_children(details)
-
-    def _from_children(self, details: dict[int, ErrorDetail]) -> dict[int, ErrorDetail]:
-        """A parent that only blames a child takes on the child's cause."""
-        parents = [number for number, d in details.items() if d.cause.vague and d.cause.text]
-        rows = self._reader.rows_for("failed_children", parents, lowest=min(parents, default=0))
-        parent_of = {int(r.row_no): int(r.parent_no) for r in rows if r.row_no > r.parent_no}
-        found: dict[int, ErrorDetail] = {}
-        for child, its in sorted(self._of_sessions(parent_of).items()):
-            if not (its.cause.vague or its.cause.stopped):
-                own = details[parent_of[child]]
-                both = b"\n\n".join(zlib.decompress(d.packed_message) for d in (own, its))
-                packed, session = zlib.compress(both, 1), its.session or child
-                found[parent_of[child]] = ErrorDetail(
-                    its.cause, packed, own.step, own.task, session
-                )
-        return found
+        return details
 
     def _of_session(
         self, session: Row[Any], step: Row[Any] | None, task: Row[Any] | None
@@ -121,7 +145,7 @@ class Failures:
         """By instance and run, and then by the step's number."""
         rows = list(self._reader.rows_for("plan_errors", instances, _AT_ONCE))
         containers = {(row.instance_no, row.run_no, row.parent_no) for row in rows}
-        sessions = self._of_sessions({int(row.row_no) for row in rows if row.row_no})
+        sessions = self._of_sessions({number for row in rows if (number := whole(row.row_no))})
         found: dict[Any, dict[int, ErrorDetail]] = {}
         # The last to fail first: where the tree cannot tell, an earlier one was likely ignored.
         for row in sorted(rows, key=lambda row: (str(row.ended or ""), row.step_no), reverse=True):
@@ -137,8 +161,8 @@ class Failures:
     def message(self, row: Row[Any]) -> str:
         """The error text of a row, wherever this release of ODI keeps it. It is not masked."""
         message = text(row.message)
-        if not message and row.text_no:
-            number = [int(row.text_no)]
+        if not message and (text_no := whole(row.text_no)):
+            number = [text_no]
             message = "".join(r.message or "" for r in self._reader.rows_for("text_whole", number))
             if not message:
                 pieces = sorted(self._reader.rows_for("text_pieces", number), key=lambda r: r[0])
@@ -152,6 +176,11 @@ class Failures:
 def error_detail(message: str) -> ErrorDetail:
     step, task = step_and_task(message)
     return ErrorDetail(cause_of(message), zlib.compress(message.encode(), 1), step, task)
+
+
+def _with_cause_of(origin: ErrorDetail, own: ErrorDetail) -> ErrorDetail:
+    both = b"\n\n".join(zlib.decompress(detail.packed_message) for detail in (own, origin))
+    return ErrorDetail(origin.cause, zlib.compress(both, 1), own.step, own.task, origin.session)
 
 
 def _deepest(details: Sequence[ErrorDetail | None]) -> ErrorDetail | None:

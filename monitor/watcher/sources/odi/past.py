@@ -7,7 +7,7 @@ from monitor.common.clock import DAY
 from monitor.watcher.records import RUN, SESSION, Attempt
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.reader import Reader
-from monitor.watcher.sources.odi.rows import attempt_from, wall_clock
+from monitor.watcher.sources.odi.rows import attempt_from, is_storable, wall_clock
 
 
 def read_past(reader: Reader, since: float, now: float) -> Iterator[Attempt]:
@@ -16,7 +16,7 @@ def read_past(reader: Reader, since: float, now: float) -> Iterator[Attempt]:
     runs: list[Attempt] = []
     for kind in (SESSION, RUN):
         for rows in reader.stream(f"{kind}s_history", since=bound):
-            attempts = [past_attempt(reader, kind, row, now) for row in rows]
+            attempts = [past_attempt(reader, kind, row, now) for row in filter(is_storable, rows)]
             runs += attempts if kind == RUN else ()
             yield from attempts
     yield from ancestry.stand_ins(reader, runs, now)

@@ -14,7 +14,7 @@ from monitor.common.plan_tree import PlanTree, TreeStep
 from monitor.watcher.plan_runs import PlanRun, StepLog
 from monitor.watcher.records import RUN, Attempt
 from monitor.watcher.sources.odi.reader import Reader
-from monitor.watcher.sources.odi.rows import attempt_from, instant, text, whole
+from monitor.watcher.sources.odi.rows import attempt_from, instant, is_storable, text, whole
 
 # An instance may have 5,000 steps, and all rows of one statement are held at once.
 _INSTANCES_AT_ONCE = 10
@@ -84,7 +84,8 @@ class PlanTrees:
 def _runs(reader: Reader, instances: Collection[int], now: float) -> dict[int, PlanRun]:
     """Still without their steps."""
     found: dict[int, PlanRun] = {}
-    for row in sorted(reader.rows_for("runs_by_number", instances), key=lambda row: row.run_no):
+    rows = filter(is_storable, reader.rows_for("runs_by_number", instances))
+    for row in sorted(rows, key=lambda row: row.run_no):
         run = attempt_from(RUN, row, reader.settings.timezone, now)
         found[run.number] = PlanRun(
             plan=run.job_name,
@@ -104,7 +105,8 @@ def _runs(reader: Reader, instances: Collection[int], now: float) -> dict[int, P
 def _by_instance(rows: Iterable[Row[Any]]) -> dict[int, list[Row[Any]]]:
     grouped = defaultdict(list)
     for row in rows:
-        grouped[int(row.instance_no)].append(row)
+        if is_storable((row.step_no, getattr(row, "run_no", 0))):
+            grouped[int(row.instance_no)].append(row)
     return grouped
 
 

@@ -13,8 +13,8 @@ from monitor.common.codes import Status
 from monitor.common.interval import Interval
 from monitor.watcher.records import RUN, SESSION, Attempt
 from monitor.watcher.sources.base import Changes
-from monitor.watcher.sources.odi.reader import Reader
-from monitor.watcher.sources.odi.rows import CLOCK_SKEW, wall_clock
+from monitor.watcher.sources.odi.reader import BadValue, Reader
+from monitor.watcher.sources.odi.rows import CLOCK_SKEW, is_storable, wall_clock
 
 PAGE = 5000
 TABLES = {SESSION: "SNP_SESSION", RUN: "SNP_LPI_RUN"}
@@ -81,9 +81,10 @@ class Poll:
             rows.setdefault(number, [])
         lowest = self.lowest
         while True:
-            page = self._reader.rows(f"{self.kind}s_from", PAGE, lowest=lowest)
+            page = self._page(lowest)
             above = self._grouped(page)
-            if len(page) == PAGE:
+            is_full = len(page) >= PAGE and is_storable(page[-1])
+            if is_full:
                 # The limit may have cut the last instance's runs short; the next page has them.
                 lowest = above.popitem()[0]
             elif (
@@ -95,7 +96,7 @@ class Poll:
                 self._fall_back()
             yield from self._changed(rows | above, max([self.highest, *above]))
             self._advance(above, now)
-            if len(page) < PAGE:
+            if not is_full:
                 return
             rows = {}
             self._seen.clear()
@@ -112,13 +113,23 @@ class Poll:
         for attempt in changes.retired:
             self.unfinished.pop((attempt.number, attempt.run), None)
             self._failed.pop(attempt.number, None)
-        for attempt in (*changes.advanced, *changes.new):
+        for attempt in (*changes.amended, *changes.advanced, *changes.new):
             if not attempt.finished:
                 self.unfinished[attempt.number, attempt.run] = attempt
             elif attempt.current:
                 self.unfinished.pop((attempt.number, attempt.run), None)
                 if attempt.status == Status.ERROR and attempt.at > now - DAY:
                     self._failed[attempt.number] = attempt.at
+
+    def _page(self, lowest: int) -> Sequence[Row[Any]]:
+        statement = f"{self.kind}s_from"
+        try:
+            return self._reader.rows(statement, PAGE, lowest=lowest)
+        except BadValue:
+            # Read by number, a bad value costs only its own row that column.
+            keys = self._reader.rows(statement, PAGE, keys_only=True, lowest=lowest)
+            rows = self._reader.rows_for(f"{self.kind}s_by_number", self._grouped(keys))
+            return sorted(rows, key=lambda row: row.row_no)
 
     def _changed(self, rows: dict[int, list[Row[Any]]], highest: int) -> Iterator[Reading]:
         changed = {number: its for number, its in rows.items() if self._seen.get(number) != its}
@@ -182,7 +193,7 @@ class Poll:
     @staticmethod
     def _grouped(rows: Iterable[Row[Any]]) -> dict[int, list[Row[Any]]]:
         grouped = defaultdict(list)
-        for row in rows:
+        for row in filter(is_storable, rows):
             grouped[int(row[0])].append(row)
         return grouped
 

@@ -1,7 +1,7 @@
 """One read-only connection to a watched repository."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ from monitor.watcher.sources.odi.statements import (
     executable,
     full_layout,
     is_usable,
+    key_columns,
     statements,
 )
 
@@ -39,6 +40,10 @@ _FIRST_SURVEY_WAIT = 2
 
 class Unreadable(LoadwatchError):
     """The repository could not be read."""
+
+
+class BadValue(Unreadable):
+    """The server or the driver cannot convert one value, and so refuses the whole result."""
 
 
 class LoginRejected(Unreadable):
@@ -85,7 +90,8 @@ class Reader:
         self._engine = drivers.reading_engine(settings, timeout or settings.timeout)
         self._connection: Connection | None = None
         self._layout: Layout | None = None
-        self._prepared: dict[tuple[str, int | None], Executable | None] = {}
+        self._prepared: dict[tuple[str, int | None, bool], Executable | None] = {}
+        self._bad_columns: set[tuple[str, str]] = set()
         self._survey: Survey | None = None
         self._surveying: Future[Survey] | None = None
         self._survey_interval = Interval(_SURVEY_EVERY)
@@ -110,9 +116,13 @@ class Reader:
     def can_run(self, name: str) -> bool:
         return self._prepare(name, None) is not None
 
-    def rows(self, name: str, limit: int | None = None, **binds: Any) -> Sequence[Row[Any]]:
+    def rows(
+        self, name: str, limit: int | None = None, *, keys_only: bool = False, **binds: Any
+    ) -> Sequence[Row[Any]]:
         """The rows of a statement in queries/; none if the repository lacks its table."""
-        statement = self._prepare(name, limit)
+        return self._fetch(self._prepare(name, limit, keys_only), binds)
+
+    def _fetch(self, statement: Executable | None, binds: Mapping[str, Any]) -> Sequence[Row[Any]]:
         if statement is None:
             return ()
         with self.connected() as connection:
@@ -121,15 +131,44 @@ class Reader:
     def rows_for(
         self, name: str, numbers: Collection[int], at_once: int = _LIST_LENGTHS[-1], **binds: Any
     ) -> Iterator[Row[Any]]:
+        """The rows of these numbers. A value that cannot be read is null."""
         ordered = sorted(numbers)
         for start in range(0, len(ordered), at_once):
             chunk = ordered[start : start + at_once]
             length = next(length for length in _LIST_LENGTHS if length >= len(chunk))
-            yield from self.rows(name, numbers=chunk + chunk[-1:] * (length - len(chunk)), **binds)
+            padded = binds | {"numbers": chunk + chunk[-1:] * (length - len(chunk))}
+            try:
+                rows = self._fetch(self._prepare(name, None), padded)
+            except BadValue as error:
+                if len(chunk) > 1:
+                    rows = list(self.rows_for(name, chunk, (len(chunk) + 1) // 2, **binds))
+                else:
+                    rows = self._without_bad_value(name, padded, error)
+            yield from rows
 
-    def stream(self, name: str, **binds: Any) -> Iterator[Sequence[Row[Any]]]:
+    def _without_bad_value(
+        self, name: str, binds: Mapping[str, Any], error: BadValue
+    ) -> Sequence[Row[Any]]:
+        """Reads one column after another as null, and last all but the keys."""
+        layout, statement = self.layout, statements()[name]
+        keys, tables = key_columns(layout), set(statement.tables.values())
+        columns = [(t, c) for t in tables & layout.keys() for c in layout[t] - keys[t]]
+        columns = [(t, c) for t, c in columns if f".{c}" in statement.source]
+        for table, column in sorted(columns, key=lambda pair: pair not in self._bad_columns):
+            sql = statement.sql(self.prefix, {**layout, table: layout[table] - {column}})
+            with suppress(BadValue):
+                rows = self._fetch(executable(sql or ""), binds)
+                if (table, column) not in self._bad_columns:
+                    self._bad_columns.add((table, column))
+                    log.warning("A value of %s.%s is read as null: %s", table, column, error)
+                return rows
+        return self._fetch(self._prepare(name, None, keys_only=True), binds)
+
+    def stream(
+        self, name: str, *, keys_only: bool = False, **binds: Any
+    ) -> Iterator[Sequence[Row[Any]]]:
         """A result of any size, a part at a time."""
-        statement = self._prepare(name, None)
+        statement = self._prepare(name, None, keys_only)
         if statement is None:
             return
         with self.connected() as connection, drivers.streaming(connection):
@@ -193,9 +232,16 @@ class Reader:
             self._password_warning = drivers.password_warning(self._connection)
         try:
             yield self._connection
-        except SQLAlchemyError as error:
-            self.close()
-            raise Unreadable(drivers.describe(error)) from error
+        except (SQLAlchemyError, ValueError, OverflowError) as error:
+            if not drivers.is_bad_value(error):
+                self.close()
+                raise Unreadable(drivers.describe(error)) from error
+            # A driver that fails in the middle of a result may leave the rest of it unread.
+            if not isinstance(error, DBAPIError):
+                layout = self._layout
+                self.close()
+                self.adopt(layout)
+            raise BadValue(drivers.describe(error)) from error
 
     def close(self) -> None:
         connection, self._connection, self._rejection = self._connection, None, None
@@ -237,11 +283,13 @@ class Reader:
         with closing(Reader(self.settings, logins=self.logins)) as other:
             return other.survey_now()
 
-    def _prepare(self, name: str, limit: int | None) -> Executable | None:
-        if (name, limit) not in self._prepared:
-            sql = statements()[name].sql(self.prefix, self.layout)
-            self._prepared[name, limit] = executable(sql, limit) if sql else None
-        return self._prepared[name, limit]
+    def _prepare(self, name: str, limit: int | None, keys_only: bool = False) -> Executable | None:
+        key = name, limit, keys_only
+        if key not in self._prepared:
+            layout = key_columns(self.layout) if keys_only else self.layout
+            sql = statements()[name].sql(self.prefix, layout)
+            self._prepared[key] = executable(sql, limit) if sql else None
+        return self._prepared[key]
 
     def _discover(self) -> Layout:
         table, columns = self.prefix + SESSION_TABLE, self._columns(SESSION_TABLE)

@@ -1,12 +1,16 @@
 """Turns a repository's rows into attempts, whatever types its driver gives."""
 
+import logging
 from collections.abc import Sequence
 from datetime import datetime, timedelta, tzinfo
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.common.codes import FINISHED
 from monitor.watcher.records import RUN, Attempt
+
+log = logging.getLogger(__name__)
 
 Fingerprint = tuple[int, int, str, str | None, str | None, str, int | None, str | None]
 """Number, run, status, global id, creation, name, restarts and end: an attempt's first fields."""
@@ -17,6 +21,7 @@ CLOCK_TOLERANCE = 10 * MINUTE
 
 # Exact as a float, and far enough from 64 bits for totals.
 _LARGEST = 10**15
+_LARGEST_KEY = 9 * 10**18
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -45,6 +50,22 @@ class SessionRow(NamedTuple):
     rejects: Any = None
     parent_no: Any = None
     worker: Any = None
+
+
+def is_storable(row: Sequence[Any]) -> bool:
+    """Whether its first two values, its keys, fit in 64 bits. Any other row is set aside."""
+    try:
+        if abs(row[0]) < _LARGEST_KEY and abs(row[1]) < _LARGEST_KEY:
+            return True
+    except (TypeError, ArithmeticError):
+        pass
+    _warn_once(f"({row[0]}, {row[1]})")
+    return False
+
+
+@lru_cache(maxsize=1000)
+def _warn_once(number: str) -> None:
+    log.warning("A row is skipped, as its key %s is too large or is no number", number)
 
 
 def fingerprint(row: Sequence[Any]) -> Fingerprint:

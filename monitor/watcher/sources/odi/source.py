@@ -30,6 +30,8 @@ class Position:
 
     highest: int
     swept_at: float
+    passed: int = 0
+    """The highest number that the poll has left behind. A restore does not take it back."""
 
 
 class OdiSource:
@@ -127,6 +129,8 @@ class OdiSource:
         position = (
             Position(**stored) if stored else Position(highest_number(self._reader, kind), now)
         )
+        position.passed = max(position.passed, position.highest)
+        self._positions[kind] = position
         watched = self._known.watched(kind, now - DAY)
         poll = Poll(
             kind, self._reader, position.highest, watched, now, self._ticks, self.sweeper.ask
@@ -136,7 +140,7 @@ class OdiSource:
             swept = self.sweeper.sweep_now({kind: scope}, self._reader.layout)
             yield from self._batches(poll, poll.reread(swept.suspects[kind]), is_first_read=True)
             yield Batch(checkpoint={kind: asdict(position)})
-        self._polls[kind], self._positions[kind] = poll, position
+        self._polls[kind] = poll
 
     def _poll_tables(self, now: float) -> Iterator[Batch]:
         sessions = self._polls[SESSION]
@@ -206,16 +210,23 @@ class OdiSource:
     def _changes(self, poll: Poll, reading: Reading, is_first_read: bool, now: float) -> Changes:
         zone, horizon = self._reader.settings.timezone, now - self._keep
         rows = [attempt_from(poll.kind, row, zone, now) for row in reading.rows]
-        entries = [e for e in self._known.entries(poll.kind, reading.numbers) if e.current]
-        comparison = compare(rows, entries, now)
+        comparison = compare(rows, self._known.entries(poll.kind, reading.numbers), now)
         changes = comparison.changes
         if comparison.is_renumbered:
             self.sweeper.ask()
+        position = self._positions[poll.kind]
+        position.passed = max(position.passed, poll.lowest)
+        # A restore can bring back rows from before the first start, or that have been forgotten.
+        old_before = min(position.swept_at - DAY, max(horizon, self._started_at - DAY))
         for row in comparison.unknown:
             dated = row.ended_at or row.began_at or instant(row.created, zone, now)
-            if row.succeeded and row.number <= poll.lowest and (dated or 0) < horizon:
+            if row.succeeded and row.number <= position.passed and (dated or 0) < horizon:
                 continue
-            if is_first_read and row.finished and (dated or 0) < self._started_at:
+            if is_first_read:
+                is_history = (dated or 0) < self._started_at
+            else:
+                is_history = row.number <= position.passed and (dated or now) < old_before
+            if row.finished and is_history:
                 row.silent, row.at = True, dated or horizon
             changes.new.append(row)
         if poll.kind == RUN:

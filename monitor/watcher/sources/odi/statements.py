@@ -95,6 +95,12 @@ def is_usable(table: str, columns: Set[str]) -> bool:
     return bool(columns) and columns >= set(_ESSENTIAL.get(table, "").split())
 
 
+def key_columns(layout: Layout) -> Layout:
+    """Only the columns without which rows cannot be found and told apart."""
+    keys = {SESSION_TABLE: "SESS_NO SESS_STATUS", **_ESSENTIAL}
+    return {t: {c for c in cs if c in keys.get(t, "").split()} for t, cs in layout.items()}
+
+
 def executable(sql: str, limit: int | None = None) -> Executable:
     """With `limit`, the rows with the lowest numbers, in each database's own syntax."""
     clause = text(sql).bindparams(*(bind for name, bind in _BINDS.items() if f":{name}" in sql))

@@ -5,14 +5,16 @@ sweep can never overwrite newer knowledge with older.
 """
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
 from monitor.common.clock import HOUR, MINUTE, Clock
 from monitor.common.codes import SUCCEEDED
 from monitor.watcher.sources.base import Known
-from monitor.watcher.sources.odi.reader import Reader
-from monitor.watcher.sources.odi.rows import fingerprint, wall_clock
+from monitor.watcher.sources.odi.reader import BadValue, Reader
+from monitor.watcher.sources.odi.rows import fingerprint, is_storable, wall_clock
 
 LONGEST_SWEEP = 15 * MINUTE
 # Covers an hour that comes twice, a slow commit and a clock that is somewhat off.
@@ -66,8 +68,8 @@ def _suspects(reader: Reader, known: Known, kind: str, scope: Scope) -> Sequence
             unmatched[hash(stored)] = number
     suspects = array("q")
     since = wall_clock(scope.since, reader.settings.timezone)
-    for rows in reader.stream(f"{kind}s_sweep", since=since):
-        for row in rows:
+    for rows in _scan(reader, f"{kind}s_sweep", since):
+        for row in filter(is_storable, rows):
             found = fingerprint(row)
             digest = hash(found)
             is_known = digest in successes or unmatched.pop(digest, None) is not None
@@ -75,3 +77,11 @@ def _suspects(reader: Reader, known: Known, kind: str, scope: Scope) -> Sequence
                 suspects.append(found[0])
     suspects.extend(unmatched.values())
     return array("q", sorted(suspects))
+
+
+def _scan(reader: Reader, statement: str, since: datetime) -> Iterator[Sequence[Sequence[Any]]]:
+    try:
+        yield from reader.stream(statement, since=since)
+    except BadValue:
+        # Now every row looks changed, and is read again by its number, where a bad one costs less.
+        yield from reader.stream(statement, keys_only=True, since=since)
