@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import Final, NamedTuple
 
 from monitor.common.codes import FINISHED, SUCCEEDED
-from monitor.watcher.sources.odi.causes import Cause
 
 SESSION: Final = "session"
 RUN: Final = "run"
@@ -34,6 +34,20 @@ class Step(NamedTuple):
     errors: int
     session: int | None = None
     has_counts: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """The line of an error chain that says what went wrong."""
+
+    text: str
+    codes: tuple[str, ...]
+    """Every code in the chain, the cause's own first."""
+    key: str
+    """Equal for like failures, whatever their numbers and values."""
+    stopped: bool
+    vague: bool
+    """It says only that something beneath it failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,3 +208,10 @@ class Job:
         self.updates += max(attempt.updates, 0)
         self.deletes += max(attempt.deletes, 0)
         self.errors += max(attempt.errors, 0)
+
+
+def variables_key(variables: str | None) -> str | None:
+    """A digest that does not depend on the order of the lines."""
+    lines = sorted(filter(None, map(str.strip, (variables or "").splitlines())))
+    text = "\n".join(lines).encode(errors="replace")
+    return blake2b(text, digest_size=8).hexdigest() if lines else None

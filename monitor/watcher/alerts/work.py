@@ -8,12 +8,11 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from enum import StrEnum
-from hashlib import blake2b
 from typing import NamedTuple
 
 from monitor.common.clock import HOUR, MINUTE
 from monitor.common.codes import Status
-from monitor.watcher.records import RUN, SESSION, Attempt
+from monitor.watcher.records import RUN, SESSION, Attempt, variables_key
 
 UNKNOWN = "?"
 """Stands for a step or a parent's job that the repository does not tell."""
@@ -116,13 +115,6 @@ def execution_of(
         variables_key=attempt.variables_key,
         variables_shape=variables_key(re.sub(r"\d+", "0", attempt.variables or "")),
     )
-
-
-def variables_key(variables: str | None) -> str | None:
-    """A digest that does not depend on the order of the lines."""
-    lines = sorted(filter(None, map(str.strip, (variables or "").splitlines())))
-    text = "\n".join(lines).encode(errors="replace")
-    return blake2b(text, digest_size=8).hexdigest() if lines else None
 
 
 def resolves(success: Execution, failure: Execution, *, is_only_place: bool) -> bool:

@@ -41,7 +41,13 @@ class Daemon:
     A leading thread does all that can block, so that `run` can always report and return.
     """
 
-    def __init__(self, path: Path, since: float | None = None, clock: Clock = time.time) -> None:
+    def __init__(
+        self,
+        path: Path,
+        since: float | None = None,
+        clock: Clock = time.time,
+        ticks: Clock = time.monotonic,
+    ) -> None:
         self.health = Health()
         self.clock: Clock = SteadyClock(clock)
         self.other_troubles: Callable[[], Mapping[str, str]] = dict
@@ -49,7 +55,7 @@ class Daemon:
         self._reloader = config_reloader(path)
         self._path = path
         self.store = Store(self.config.state, self.config.state.timeout, prepare=False)
-        self._since = since
+        self._since, self._ticks = since, ticks
         # A first start may have to wait for its state, and what fails meanwhile is not history.
         self._began_at: float | None = clock()
         self._stands_by = False
@@ -184,7 +190,7 @@ class Daemon:
             self.config,
             self.store,
             clock=self.clock,
-            ticks=time.monotonic,
+            ticks=self._ticks,
             health=self.health,
             since=self._since,
             began_at=self._began_at,

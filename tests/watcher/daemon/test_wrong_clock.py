@@ -74,4 +74,4 @@ def test_single_passes_close_and_delete_nothing(site):
     for step in (YEAR, 4, -YEAR, 2 * HOUR):
         site.clock.now += step
         site.once()
-    assert rows_in_state(site)[:3] == before[:3]
+    assert rows_in_state(site) == before

@@ -1,10 +1,10 @@
 """Finds the cause in an error chain by its codes, which stay the same in every language."""
 
 import re
-from dataclasses import dataclass
 
 from monitor.common.codes import STOPPED
 from monitor.common.error_lines import error_line
+from monitor.watcher.records import Cause
 from monitor.watcher.sources.odi.cause_keys import cause_key
 
 LONGEST_CAUSE = 400
@@ -55,18 +55,6 @@ _STOP = re.compile(
     re.IGNORECASE,
 )
 _BLAMES_CHILD = re.compile(r"scenario did not end properly|child (?:session|scenario)", re.I)
-
-
-@dataclass(frozen=True, slots=True)
-class Cause:
-    text: str
-    codes: tuple[str, ...]
-    """Every code in the chain, the cause's own first."""
-    key: str
-    """Equal for like failures, whatever their numbers and values."""
-    stopped: bool
-    vague: bool
-    """It says only that something beneath it failed."""
 
 
 def cause_of(message: str) -> Cause:

@@ -59,7 +59,7 @@ class DetailReader:
 
     def _add_variables(self, attempts: list[Attempt]) -> None:
         try:
-            add_variables(self._reader, attempts)
+            self._isolating(partial(add_variables, self._reader), attempts)
         except Unreadable as error:
             log.warning("Could not read start-up variables in %s: %s", self._repository, error)
 

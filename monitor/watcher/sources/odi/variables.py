@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from monitor.watcher.alerts.work import variables_key
-from monitor.watcher.records import RUN, SESSION, Attempt
+from monitor.watcher.records import RUN, SESSION, Attempt, variables_key
 from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.rows import text
 
