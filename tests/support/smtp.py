@@ -1,12 +1,17 @@
 """A real SMTP server that keeps what it accepts and can be told to refuse."""
 
+import asyncio
 import email
 import email.policy
+import threading
 import time
+from collections import defaultdict
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import SMTP
 
 from tests.support.servers import free_port
 
@@ -106,3 +111,64 @@ class SmtpServer:
             return refusal
         self.mails.append(mail)
         return "250 OK"
+
+
+class StagedSmtpServer(SmtpServer):
+    """It can refuse, or pause, at each stage of the conversation."""
+
+    STAGES = ("greeting", "EHLO", "MAIL", "RCPT", "DATA", "body")
+
+    def __init__(self):
+        super().__init__()
+        self.refusals = defaultdict(list)  # By stage. Each is used once, in order.
+        self._pause = None
+
+    def start(self):
+        self.controller = Controller(self, hostname="127.0.0.1", port=self.port)
+        self.controller.factory = lambda: _StagedSession(self, hostname="localhost")
+        self.controller.start()
+
+    @contextmanager
+    def pausing_at(self, stage):
+        """Gives an event that is set once a client waits at that stage."""
+        self._pause = stage, (reached := threading.Event())
+        try:
+            yield reached
+        finally:
+            self._pause = None
+
+    async def reach(self, stage):
+        """The refusal, if there is one."""
+        while (pause := self._pause) and pause[0] == stage:
+            pause[1].set()
+            await asyncio.sleep(0.01)
+        refusals = self.refusals[stage]
+        return refusals.pop(0) if refusals else None
+
+    async def handle_DATA(self, *arguments):
+        return await self.reach("body") or await super().handle_DATA(*arguments)
+
+
+class _StagedSession(SMTP):
+    async def push(self, status):
+        if status.startswith("220 ") and (refusal := await self.event_handler.reach("greeting")):
+            await super().push(refusal)
+            self.transport.close()
+        else:
+            await super().push(status)
+
+    async def _staged(self, stage, command, argument):
+        refusal = await self.event_handler.reach(stage)
+        await (self.push(refusal) if refusal else command(argument))
+
+    async def smtp_EHLO(self, argument):
+        await self._staged("EHLO", super().smtp_EHLO, argument)
+
+    async def smtp_MAIL(self, argument):
+        await self._staged("MAIL", super().smtp_MAIL, argument)
+
+    async def smtp_RCPT(self, argument):
+        await self._staged("RCPT", super().smtp_RCPT, argument)
+
+    async def smtp_DATA(self, argument):
+        await self._staged("DATA", super().smtp_DATA, argument)

@@ -1,6 +1,5 @@
 """A reload waits for the message that is being sent, and for nothing else."""
 
-import asyncio
 import threading
 import time
 from contextlib import closing
@@ -12,7 +11,7 @@ from tests.faults.proxy import Proxy
 from tests.support.daemon import running
 from tests.support.servers import wait_for
 from tests.support.site import FAILURES, Site, named_numbers
-from tests.support.smtp import SmtpServer
+from tests.support.smtp import StagedSmtpServer
 
 
 @pytest.fixture(autouse=True)
@@ -21,35 +20,20 @@ def quick_ticks(monkeypatch):
     monkeypatch.setattr("monitor.common.reloading._TIME_TO_SAVE", 0.02)
 
 
-class SlowServer(SmtpServer):
-    """It answers no body until it is told to."""
-
-    def __init__(self):
-        super().__init__()
-        self.may_answer, self.bodies = threading.Event(), 0
-
-    async def handle_DATA(self, *arguments):
-        self.bodies += 1
-        while not self.may_answer.is_set():
-            await asyncio.sleep(0.01)
-        return await super().handle_DATA(*arguments)
-
-
 def test_many_reloads_during_one_slow_send_start_no_second_sender(tmp_path):
-    with SlowServer() as smtp, closing(Site(tmp_path, smtp, clock=time.time)) as site:
+    with StagedSmtpServer() as smtp, closing(Site(tmp_path, smtp, clock=time.time)) as site:
         with running(site) as daemon:
-            first = site.odi.session("A", "E")
-            wait_for(lambda: smtp.bodies)
-            second = site.odi.session("B", "E")
-            for n in range(1, 4):
-                receivers = {f"team{n}": {"to": "etl@example.com"}}
-                site.configure(receivers=receivers, rules=[FAILURES | {"notify": f"team{n}"}])
-                wait_for(lambda n=n: daemon.health.reloads["success"] >= n)
-            assert [t.name for t in threading.enumerate()].count("deliver mail") == 1
-            assert smtp.bodies == 1
-            smtp.may_answer.set()
+            with smtp.pausing_at("body") as reached:
+                first = site.odi.session("A", "E")
+                wait_for(reached.is_set)
+                second = site.odi.session("B", "E")
+                for n in range(1, 4):
+                    receivers = {f"team{n}": {"to": "etl@example.com"}}
+                    site.configure(receivers=receivers, rules=[FAILURES | {"notify": f"team{n}"}])
+                    wait_for(lambda n=n: daemon.health.reloads["success"] >= n)
+                assert [t.name for t in threading.enumerate()].count("deliver mail") == 1
             wait_for(lambda: any(second in named_numbers(mail) for mail in smtp.mails))
-        assert [named_numbers(mail) for mail in smtp.mails] == [{first}, {second}]
+        assert [named_numbers(mail) for mail in smtp.offered] == [{first}, {second}]
 
 
 def test_a_poll_that_hangs_holds_up_no_reload_and_commits_nothing_later(tmp_path, smtp, postgres):
