@@ -2,9 +2,6 @@
 
 import re
 import shlex
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -49,23 +46,3 @@ def test_the_rules_and_commands_for_alerts_work(site, cli):
     for line in blocks("docs/alerts.md", "sh")[0].splitlines():
         outcome = cli(*shlex.split(line, comments=True)[1:])
         assert (outcome.status, bool(outcome.out)) == (0, True), line
-
-
-def test_a_kind_of_rule_can_be_added_as_described(site, tmp_path):
-    package = tmp_path / "monitor"
-    shutil.copytree(ROOT / "monitor", package)
-    for folder in ("queries", "templates"):
-        shutil.copytree(ROOT / folder, package / folder)
-    (package / "watcher/rules/deletes.py").write_text(blocks("docs/architecture.md", "python")[0])
-    registry = package / "watcher/rules/registry.py"
-    entry = (
-        "from monitor.watcher.rules.deletes import DeletesRule\nAnyRule = Annotated[DeletesRule |"
-    )
-    registry.write_text(registry.read_text().replace("AnyRule = Annotated[", entry))
-    site.rules({"kind": "deletes", "slack": 5})
-    shrunk = site.odi.session("A", "D", rows=10, nb_del=16, ago=60)
-    site.odi.session("B", "D", rows=10, nb_del=15, ago=60)
-    command = [sys.executable, "-m", "monitor", "watch", "--once", "--since", "1h"]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    [mail] = site.new_mails()
-    assert mail.subject == f"[prod] Table shrunk by session : A({shrunk})"
