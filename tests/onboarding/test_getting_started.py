@@ -11,7 +11,7 @@ def test_the_pages_commands_lead_to_a_test_mail_and_a_runners_failure(site, cli,
     site.odi.session("LOAD_SALES", "E", ago=DAY)
     site.path.unlink()
     script = "".join(re.findall(r"```sh\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL))
-    script = re.sub(r"oracle\+[^']*", site.odi.url, script.replace("\\\n", ""))
+    script = re.sub(r"jdbc:oracle[^']*", site.odi.url, script.replace("\\\n", ""))
     script = script.replace("PROD_ODI_REPO", "main")
     script = script.replace("mail.example.com:587", f"127.0.0.1:{site.smtp.port} --tls none")
     assert not re.search(r"\.example\.com", script)

@@ -64,6 +64,8 @@ class Database(Model):
 
     @property
     def login_url(self) -> URL:
+        if self.file:
+            return self.url
         password = self.password.get_secret_value() if self.password else None
         return self.url.set(username=self.user, password=password)
 
