@@ -79,7 +79,12 @@ def try_repository(subject: str, reader: Reader, is_the_runners: bool) -> Iterat
 
 
 def _without_sessions(subject: str, grantee: _Grantee, error: NoRepository) -> Result:
-    if found := _readable_schemas(grantee.reader):
+    try:
+        found = _readable_schemas(grantee.reader)
+    except Unreadable as other:
+        text = f"{error} Other schemas could not be searched: {other}"
+        return Result(subject, "failed", text, grantee.grants_for(useful_tables(set())))
+    if found:
         choices = " or ".join(f"`schema: {name}`" for name in found)
         text = f"{error} This account can read an SNP_SESSION with {choices}."
         return Result(subject, "failed", text)
@@ -90,7 +95,7 @@ def _without_sessions(subject: str, grantee: _Grantee, error: NoRepository) -> R
 def _readable_schemas(reader: Reader) -> list[str]:
     """As they are written in the configuration. A catalogue may list what is not granted."""
     found = []
-    with suppress(Unreadable), reader.connected() as connection:
+    with reader.connected() as connection:
         for stored in catalogue.schemas_with_sessions(connection):
             name = drivers.schema_setting(stored, connection.dialect)
             settings = reader.settings.model_copy(update={"schema_name": name})

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from monitor.common.clock import DAY, MINUTE
 from monitor.common.settings.databases import Repository
 from monitor.watcher.config import load_to_watch
-from monitor.watcher.sources.odi.reader import LoginRejected, Reader, Unreadable
+from monitor.watcher.sources.odi.reader import Reader, Unreadable
 from tests.faults.proxy import Proxy
 from tests.support.site import named_numbers
 
@@ -127,11 +127,8 @@ def test_a_wrong_password_is_tried_fewer_than_ten_times_a_day(make_site):
 
     site = make_site("mariadb", "minimum")
     before = refusals()
-    with reader_of(site, password="wrong one") as reader:
-        for _ in range(3):
-            with pytest.raises(LoginRejected):
-                reader.rows("sessions_highest")
-    assert refusals() - before == 1
+    site.settings["repositories"]["prod"]["password"] = "wrong one"
+    site.configure()
     first, last = site.start() + site.run(DAY, step=10 * MINUTE)
     assert ("Access denied" in first.text, "stopped trying" in last.text) == (True, True)
     assert 2 < refusals() - before < 10

@@ -95,7 +95,6 @@ class Reader:
         self._survey: Survey | None = None
         self._surveying: Future[Survey] | None = None
         self._survey_interval = Interval(_SURVEY_EVERY)
-        self._rejection: LoginRejected | None = None
         self._password_warning: str | None = None
         schema = drivers.schema_in_sql(settings, self._engine.dialect)
         self.prefix = f"{schema}." if schema else ""
@@ -191,8 +190,9 @@ class Reader:
             try:
                 self._survey = surveying.result()
                 self._password_warning = self._survey.password_warning
-            except Unreadable as error:
-                log.info("No second connection for the index look-up: %s", error)
+            except Exception as error:  # It is optional, so nothing in it may stop a poll.
+                log.info("The index look-up has failed: %s", drivers.describe(error))
+                log.debug("It came from here", exc_info=True)
         return self._survey or Survey()
 
     def password_warning(self) -> str | None:
@@ -215,20 +215,11 @@ class Reader:
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:
-        """The connection. Any database error closes it and becomes `Unreadable`.
-
-        After a rejected login, no other is tried until the caller has called `close`.
-        """
-        if self._rejection:
-            raise self._rejection
+        """The connection. Any database error closes it and becomes `Unreadable`."""
         if self._connection is None:
             guarded = self.logins.attempt(self.settings) if self.logins else nullcontext(0)
-            try:
-                with guarded as rejections:
-                    self._connection = self._log_in(rejections)
-            except LoginRejected as rejection:
-                self._rejection = rejection
-                raise
+            with guarded as rejections:
+                self._connection = self._log_in(rejections)
             self._password_warning = drivers.password_warning(self._connection)
         try:
             yield self._connection
@@ -244,7 +235,7 @@ class Reader:
             raise BadValue(drivers.describe(error)) from error
 
     def close(self) -> None:
-        connection, self._connection, self._rejection = self._connection, None, None
+        connection, self._connection = self._connection, None
         if connection is not None:
             with suppress(SQLAlchemyError):
                 connection.close()
