@@ -6,6 +6,7 @@
 import re
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
 from typing import Any
 
 import oracledb
@@ -16,6 +17,10 @@ _ADDRESS = re.compile(r"\(ADDRESS=(?:\([^()]*\))+\)")
 _EMPTY_LIST = re.compile(r"\(ADDRESS_LIST=(?:\([^()]*\))*\)")
 _RETRIES = re.compile(r"\(RETRY_(?:COUNT|DELAY)=\d+\)")
 _FIXED_ROUTE = re.compile(r"\(SOURCE_ROUTE=ON\)|\(FAILOVER=OFF\)")
+_ACCOUNT_REFUSED = re.compile(r"ORA-(?:01017|01045|280\d\d)")
+
+# For each descriptor, the address that is tried first. All connections of the process learn it.
+_last_answered: dict[str, str] = {}
 
 
 def load_client(where: str) -> None:
@@ -36,56 +41,43 @@ def completed(arguments: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
-class Failover:
+def connect_with_failover(arguments: dict[str, Any], timeout: float) -> oracledb.Connection:
     """Logs in at one of a descriptor's addresses, such as those of RAC or Data Guard.
 
     The driver waits for ever at a listener that accepts and then says nothing, and never reaches
     the addresses behind it. Here each address has a share of the time before the next is tried.
     """
-
-    def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
-        self._last_answered = ""
-
-    def connect(self, arguments: dict[str, Any]) -> oracledb.Connection:
-        choices = _one_for_each_address(arguments)
-        if len(choices) == 1:
-            return oracledb.connect(**choices[0])
-        choices.sort(key=lambda choice: choice["dsn"] != self._last_answered)
-        logins: dict[Future[oracledb.Connection], str] = {}
-        error: BaseException = TimeoutError(
-            f"no answer to the login from {len(choices)} addresses in {self._timeout:g} s"
-        )
-        deadline = time.monotonic() + self._timeout
-        try:
-            while choices or logins:
-                if choices:
-                    choice = choices.pop(0)
-                    logins[_start_login(choice)] = choice["dsn"]
-                share = (deadline - time.monotonic()) / (len(choices) + 1)
-                done, _ = wait(logins, share, FIRST_COMPLETED)
-                if not done and not choices:
-                    break
-                for login in done:
-                    descriptor, failure = logins.pop(login), login.exception()
-                    if failure is None or not _is_unavailable(failure):
-                        # A wrong password is as wrong at the next address, and would count twice.
-                        self._last_answered = descriptor
-                        return login.result()
-                    error = failure
-            raise error
-        finally:
-            for login in logins:
-                close_when_done(login)
+    choices = _one_for_each_address(arguments)
+    if len(choices) == 1:
+        return oracledb.connect(**choices[0])
+    choices.sort(key=lambda choice: _host_of(choice) != _last_answered.get(arguments["dsn"]))
+    logins: dict[Future[oracledb.Connection], str] = {}
+    error: BaseException = TimeoutError(f"no answer to the login in {timeout:g} s")
+    deadline = time.monotonic() + timeout
+    try:
+        while choices or logins:
+            if choices:
+                choice = choices.pop(0)
+                logins[in_thread("login", partial(oracledb.connect, **choice))] = _host_of(choice)
+            share = (deadline - time.monotonic()) / (len(choices) + 1)
+            done, _ = wait(logins, share, FIRST_COMPLETED)
+            if not done and not choices:
+                break
+            for login in done:
+                host, failure = logins.pop(login), login.exception()
+                # A wrong password is as wrong at the next address, and would count twice.
+                if failure is None or _ACCOUNT_REFUSED.search(str(failure)):
+                    _last_answered[arguments["dsn"]] = host
+                    return login.result()
+                error = failure
+        raise error
+    finally:
+        for login in logins:
+            close_when_done(login)
 
 
-def _start_login(arguments: dict[str, Any]) -> Future[oracledb.Connection]:
-    return in_thread("login", lambda: oracledb.connect(**arguments))
-
-
-def _is_unavailable(error: BaseException) -> bool:
-    """Unlike a refusal of the account, this says nothing about the other addresses."""
-    return not re.search(r"ORA-(?:01017|01045|280\d\d)", str(error))
+def _host_of(choice: dict[str, Any]) -> str:
+    return "".join(_ADDRESS.findall(choice["dsn"]))
 
 
 def _one_for_each_address(arguments: dict[str, Any]) -> list[dict[str, Any]]:

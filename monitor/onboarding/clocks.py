@@ -23,7 +23,7 @@ SERVER_FACTS = {
 _NEWEST = 100
 
 
-def judge_server(
+def check_server_clock(
     utc: datetime, wall: datetime, reader: Reader, now: float
 ) -> Iterator[tuple[Level, str]]:
     zone, at = reader.settings.timezone, utc.replace(tzinfo=UTC).timestamp()
@@ -42,7 +42,7 @@ def judge_server(
         )
 
 
-def judge_dates(reader: Reader, clock: Clock) -> tuple[Level, str]:
+def check_dates(reader: Reader, clock: Clock) -> tuple[Level, str]:
     """The dates themselves are the best witness, as an agent may keep another zone."""
     zone = reader.settings.timezone
     rows = reader.rows("sessions_from", lowest=highest_number(reader, SESSION) - _NEWEST)

@@ -37,7 +37,7 @@ class Proposal:
     jobs: int
 
 
-class _Scope(NamedTuple):
+class _RuleReach(NamedTuple):
     """No proposal reaches beyond one of these."""
 
     repository: str
@@ -46,7 +46,7 @@ class _Scope(NamedTuple):
 
 
 @dataclass
-class _JobHistory:
+class _PastJob:
     recent: list[Attempt]
     """The newest last."""
     successes: Successes = field(default_factory=Successes)
@@ -62,7 +62,7 @@ class _JobHistory:
         return self.latest.job_name
 
 
-class _Draft(NamedTuple):
+class _PartialRule(NamedTuple):
     """A proposal that still lacks its scope, its receiver and a name that is free."""
 
     name: str
@@ -98,7 +98,7 @@ def foremost(proposals: Sequence[Proposal]) -> list[Proposal]:
     return [proposal for its in by_kind.values() for proposal in its[:MOST_OF_A_KIND]]
 
 
-def _read_jobs(config: WatcherConfig, now: float) -> dict[_Scope, list[_JobHistory]]:
+def _read_jobs(config: WatcherConfig, now: float) -> dict[_RuleReach, list[_PastJob]]:
     scopes, rule_set = defaultdict(list), RuleSet(config.rules)
     with history_readers(config) as readers:
         for repository, reader in readers.items():
@@ -107,16 +107,16 @@ def _read_jobs(config: WatcherConfig, now: float) -> dict[_Scope, list[_JobHisto
             for job in jobs:
                 rules = rule_set.rules_for(Labels.of(repository, job.latest))
                 job.covered_by = {rule.kind for rule in rules}
-                scopes[_Scope(repository, job.latest.context, job.latest.entity)].append(job)
+                scopes[_RuleReach(repository, job.latest.context, job.latest.entity)].append(job)
     return scopes
 
 
-def _histories(reader: Reader, now: float) -> list[_JobHistory]:
+def _histories(reader: Reader, now: float) -> list[_PastJob]:
     """Of every job, as a glob must also leave out those that get no rule."""
-    jobs: dict[tuple[str, ...], _JobHistory] = {}
+    jobs: dict[tuple[str, ...], _PastJob] = {}
     for attempt in read_past(reader, now - HISTORY, now):
         key = attempt.kind, attempt.job_name, attempt.context, attempt.entity
-        job = jobs.get(key) or jobs.setdefault(key, _JobHistory([]))
+        job = jobs.get(key) or jobs.setdefault(key, _PastJob([]))
         if len(job.recent) < _SESSIONS_PLACED or attempt.at > job.recent[0].at:
             job.recent = sorted([*job.recent, attempt], key=lambda a: a.at)[-_SESSIONS_PLACED:]
         if attempt.succeeded:
@@ -125,13 +125,13 @@ def _histories(reader: Reader, now: float) -> list[_JobHistory]:
     return [jobs[key] for key in sorted(jobs)]
 
 
-def _needs(job: _JobHistory, kind: str, now: float) -> bool:
+def _needs(job: _PastJob, kind: str, now: float) -> bool:
     return kind not in job.covered_by and max(job.successes.ends, default=0) > now - _RETIRED_AFTER
 
 
 def _deadlines(
-    jobs: Sequence[_JobHistory], calendar: Calendar, now: float, round_to: int
-) -> Iterator[_Draft]:
+    jobs: Sequence[_PastJob], calendar: Calendar, now: float, round_to: int
+) -> Iterator[_PartialRule]:
     """One for the plans, and one for the sessions, that share a deadline."""
     groups: dict[tuple[str, str, str, bool], dict[str, Daily | Frequent]] = defaultdict(dict)
     for job in jobs:
@@ -162,7 +162,7 @@ def _deadlines(
         time = f"by {hour:0>2}{minute:0>2}" if key == "by" else f"within {value}"
         noun = "plans" if kind == RUN else "jobs"
         name = f"{globs[0]} on time" if len(globs) == 1 else f"{noun} {time}"
-        yield _Draft(name, keys, _timing_evidence([*group.values()], noun), len(group))
+        yield _PartialRule(name, keys, _timing_evidence([*group.values()], noun), len(group))
 
 
 def _timing_evidence(group: Sequence[Daily | Frequent], noun: str) -> str:
@@ -180,7 +180,7 @@ def _timing_evidence(group: Sequence[Daily | Frequent], noun: str) -> str:
     return f"{counted}{successes:,} successes, at most {format_duration(gap)} apart."
 
 
-def _empties(jobs: Sequence[_JobHistory], calendar: Calendar, now: float) -> Iterator[_Draft]:
+def _empties(jobs: Sequence[_PastJob], calendar: Calendar, now: float) -> Iterator[_PartialRule]:
     """By the first word of their names, and those that are left by their plan."""
     sessions = {job.name: job for job in jobs if job.latest.kind == SESSION}
     wanted = {
@@ -219,7 +219,7 @@ def _shorter(
 
 def _empty_draft(
     name: str, keys: dict[str, Any], names: Set[str], loadings: Mapping[str, Loading]
-) -> _Draft:
+) -> _PartialRule:
     group = [loadings[name] for name in names]
     loaded, successes = sum(h.loaded for h in group), sum(h.successes for h in group)
     evidence = f"{len(group):,} jobs. " if len(group) > 1 else ""
@@ -228,10 +228,12 @@ def _empty_draft(
     if any(habit.is_empty_for_holidays for habit in group):
         evidence += " Empty loads for holidays are not counted here, but would be mailed."
     name = min(names) if len(names) == 1 else name
-    return _Draft(f"{name} empty", {"kind": "no_rows", **keys}, evidence, len(group))
+    return _PartialRule(f"{name} empty", {"kind": "no_rows", **keys}, evidence, len(group))
 
 
-def _completed(draft: _Draft, scope: _Scope, config: WatcherConfig, taken: set[str]) -> Proposal:
+def _completed(
+    draft: _PartialRule, scope: _RuleReach, config: WatcherConfig, taken: set[str]
+) -> Proposal:
     limits = scope._replace(repository=scope.repository if len(config.repositories) > 1 else "")
     match = draft.keys["match"] | {key: value for key, value in limits._asdict().items() if value}
     notify = next(iter(config.receivers), "admins")

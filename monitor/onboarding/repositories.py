@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from monitor.common.database import sqlstate
 from monitor.common.errors import LoadwatchError
-from monitor.onboarding.clocks import SERVER_FACTS, judge_dates, judge_server
+from monitor.onboarding.clocks import SERVER_FACTS, check_dates, check_server_clock
 from monitor.onboarding.grants import ADDS, grants, useful_tables
 from monitor.onboarding.results import Result
 from monitor.watcher.sources.odi import catalogue, drivers
@@ -45,7 +45,7 @@ def try_repository(subject: str, reader: Reader, is_the_runners: bool) -> Iterat
             yield Result(subject, "warning", f"{warning}. Have a new password set before then.")
         if sql := SERVER_FACTS.get(connection.dialect.name):
             utc, wall, user = connection.exec_driver_sql(sql).one()
-            clock = list(judge_server(utc, wall, reader, time.time()))
+            clock = list(check_server_clock(utc, wall, reader, time.time()))
     grantee = _Grantee(reader, user)
     try:
         layout = reader.layout
@@ -68,7 +68,7 @@ def try_repository(subject: str, reader: Reader, is_the_runners: bool) -> Iterat
         lost = "; ".join(f"{table} ({ADDS[table]})" for table in missing)
         what = "These grants would add detail:" if needed else f"It has no {lost}."
         yield Result(subject, "warning", what, needed)
-    for level, verdict in (*clock, judge_dates(reader, time.time)):
+    for level, verdict in (*clock, check_dates(reader, time.time)):
         yield Result(subject, level, verdict)
     if problem := reader.survey_now().catalogue_error:
         text = (

@@ -17,8 +17,12 @@ def greeting(receiver: str, zone: tzinfo) -> TemplateData:
     """The test message."""
     title = f"Loadwatch can reach {receiver}"
     reason = "Somebody ran `loadwatch check --send-test`. Nothing is wrong."
-    owed = _owed(WATCHER, None, Facts("Test message:", "", title, title, reason), Role.NEWS)
-    return alert_report([owed], None, lambda finding: FindingView(finding, zone, "none"), None)
+    notification = _notification(
+        WATCHER, None, Facts("Test message:", "", title, title, reason), Role.NEWS
+    )
+    return alert_report(
+        [notification], None, lambda finding: FindingView(finding, zone, "none"), None
+    )
 
 
 def sample_reports() -> list[TemplateData]:
@@ -41,8 +45,8 @@ def sample_reports() -> list[TemplateData]:
         step="Load",
         task="Insert",
     )
-    failure = _owed(SESSION, 1, facts, Role.NEWS)
-    recovery = _owed(SESSION, 2, facts, Role.RECOVERY)
+    failure = _notification(SESSION, 1, facts, Role.NEWS)
+    recovery = _notification(SESSION, 2, facts, Role.RECOVERY)
 
     def view(finding: Finding) -> FindingView:
         return FindingView(finding, UTC, "full")
@@ -54,7 +58,7 @@ def sample_reports() -> list[TemplateData]:
     ]
 
 
-def _owed(kind: str, number: int | None, facts: Facts, role: Role) -> PendingNotification:
+def _notification(kind: str, number: int | None, facts: Facts, role: Role) -> PendingNotification:
     now = time.time()
     key = RECOVERY if role == Role.RECOVERY else "test"
     finding = own_finding("test", "info", facts, now, key)

@@ -132,6 +132,9 @@ def test_a_rejection_on_another_connection_is_told_while_the_poll_goes_on(site, 
     assert "still read on an open connection" in mail.text
     number = site.odi.session("LOAD", "E")
     assert named_numbers(site.run(5)[0]) == {number}
+    site.account.password = PASSWORD
+    [recovery] = wait_for(lambda: site.run(MINUTE))
+    assert "Recovered" in recovery.subject
 
 
 def test_a_password_in_its_grace_period_is_told_of_once(site, cli):

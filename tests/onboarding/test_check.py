@@ -8,7 +8,7 @@ import sqlalchemy as sa
 import sqlglot
 
 from monitor.common.settings.databases import Repository
-from monitor.onboarding.clocks import SERVER_FACTS, judge_server
+from monitor.onboarding.clocks import SERVER_FACTS, check_server_clock
 from monitor.onboarding.grants import ADDS
 from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.statements import full_layout, statements
@@ -166,7 +166,7 @@ def test_a_server_whose_clock_is_off_is_reported(minutes, levels):
     now = datetime(2027, 1, 13, 12)
     theirs = now + timedelta(minutes=minutes)
     reader = Reader(Repository(url="sqlite:///unused.db", timezone="UTC"))
-    verdicts = judge_server(theirs, theirs, reader, now.replace(tzinfo=UTC).timestamp())
+    verdicts = check_server_clock(theirs, theirs, reader, now.replace(tzinfo=UTC).timestamp())
     assert [level for level, _ in verdicts] == levels
 
 

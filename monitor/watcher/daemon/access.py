@@ -38,7 +38,9 @@ class RepositoryAccess:
             if _repository_of(key) not in services.config.repositories:
                 self._alerts.clear(key)
 
-    def succeeded(self, password_warning: str | None) -> None:
+    def succeeded(self, password_warning: str | None) -> bool:
+        """Says whether a login that was rejected is due to be tried again."""
+        is_login_due = False
         if self._health.error is not None:
             log.info("Repository %s is readable again", self._name)
             self._login_review.expire()
@@ -52,11 +54,13 @@ class RepositoryAccess:
             if rejections := self.logins.rejections(self._settings):
                 effect = "It is still read on an open connection, until that is lost."
                 self._tell_of(rejections, f"Cannot log in to repository {self._name}", effect)
+                is_login_due = rejections.allows_login(self._clock())
             else:
                 self._clear(_LOGIN, recovery=recovery)
         if password_warning != self._password_warning:
             self._warn_of_expiry(password_warning)
             self._password_warning = password_warning
+        return is_login_due
 
     def failed(self, error: Unreadable, *, at_once: bool) -> float:
         """Says how long to wait. With `at_once`, even a short outage is an alert."""

@@ -61,7 +61,8 @@ class Poller:
             self._services.batch_hold.release(self.name)
         self._services.refuse_after_stop()
         self._health.poll_seconds = time.perf_counter() - started
-        self._access.succeeded(self.source.password_warning())
+        if self._access.succeeded(self.source.password_warning()):
+            self.source.try_login()
         return self.settings.poll
 
     def close(self) -> None:

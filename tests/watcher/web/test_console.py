@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from monitor.watcher.state.lookups.periods import Span
 from monitor.watcher.web.console.scale import Scale
 from monitor.watcher.web.console.timeline import bars_of
+from tests.support.servers import wait_for
 from tests.support.site import Site
 
 PASSWORD = "correct hörse"
@@ -231,7 +232,9 @@ def test_a_session_still_has_its_page_without_the_repository(site, console, fate
     assert "T4CTTIoer11" in page
 
 
-def test_pages_keep_to_the_pause_after_a_rejected_login(request, tmp_path, smtp, serve, mariadb):
+def test_after_a_rejected_login_pages_wait_until_the_watcher_has_logged_in(
+    request, tmp_path, smtp, serve, mariadb
+):
     url = mariadb.new_database()
     user = "'console'@'127.0.0.1'"
     mariadb.execute(
@@ -247,8 +250,7 @@ def test_pages_keep_to_the_pause_after_a_rejected_login(request, tmp_path, smtp,
     mariadb.execute(f"alter user {user} identified by 'old-secret'")
     site.clock.now += 60
     assert "cannot be read just now" in words(page_of(client, number))
-    site.clock.now += 61
-    assert "Truncate done" in words(page_of(client, number))
+    wait_for(lambda: [site.run(61)] and "Truncate done" in words(page_of(client, number)))
 
 
 def test_a_restarted_session_keeps_a_page_for_each_attempt(site, console):

@@ -132,13 +132,11 @@ def _read_committed(dbapi_conn: Any) -> Any:
 
 
 def _try_each_address(engine: Engine, timeout: float) -> None:
-    from monitor.common.oracle import Failover
-
-    failover = Failover(timeout)
+    from monitor.common.oracle import connect_with_failover
 
     @event.listens_for(engine, "do_connect")
     def connect(_dialect: Any, _record: Any, _positional: Any, named: dict[str, Any]) -> Any:
-        return failover.connect(named)
+        return connect_with_failover(named, timeout)
 
 
 def _read_odd_dates_as_null(connection: Any) -> None:

@@ -180,20 +180,19 @@ class Reader:
 
     def survey(self) -> Survey:
         """The latest answers. They are renewed in the background, after a failure as seldom."""
+        self._collect_survey()
         if self._surveying is None and self._survey_interval.restart_if_due():
             self._surveying = in_thread("survey", self._survey_apart)
             if self._survey is None:
                 self._survey = Survey()
                 wait([self._surveying], _FIRST_SURVEY_WAIT)
-        if self._surveying and self._surveying.done():
-            surveying, self._surveying = self._surveying, None
-            try:
-                self._survey = surveying.result()
-                self._password_warning = self._survey.password_warning
-            except Exception as error:  # It is optional, so nothing in it may stop a poll.
-                log.info("The index look-up has failed: %s", drivers.describe(error))
-                log.debug("It came from here", exc_info=True)
+                self._collect_survey()
         return self._survey or Survey()
+
+    def renew_survey(self) -> None:
+        """Ask again now, which also shows whether a new login is accepted."""
+        self._survey_interval.expire()
+        self.survey()
 
     def password_warning(self) -> str | None:
         """What the latest login said. A poll's connection may stay open for months."""
@@ -269,6 +268,16 @@ class Reader:
         except SQLAlchemyError as error:
             return drivers.login_fault(error) is None
         return True
+
+    def _collect_survey(self) -> None:
+        if self._surveying and self._surveying.done():
+            surveying, self._surveying = self._surveying, None
+            try:
+                self._survey = surveying.result()
+                self._password_warning = self._survey.password_warning
+            except Exception as error:  # It is optional, so nothing in it may stop a poll.
+                log.info("The index look-up has failed: %s", drivers.describe(error))
+                log.debug("It came from here", exc_info=True)
 
     def _survey_apart(self) -> Survey:
         with closing(Reader(self.settings, logins=self.logins)) as other:

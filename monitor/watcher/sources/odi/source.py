@@ -110,6 +110,10 @@ class OdiSource:
         for interval in (self._heartbeats_due, self._runs_due, self._step_logs_due):
             interval.expire()
 
+    def try_login(self) -> None:
+        """Log in once more, in the background, beside the poll's connection."""
+        self._reader.renew_survey()
+
     def password_warning(self) -> str | None:
         return self._reader.password_warning()
 

@@ -86,10 +86,14 @@ class LiveRepositories:
         health = backend.health.repositories.get(repository)
         if settings is None or (health and health.error):
             return None
+        logins = Logins(backend.store, backend.clock)
+        # A page may give up before a slow rejection arrives, which would then go uncounted.
+        if logins.rejections(settings):
+            return None
         link = self._links.get(repository)
         if link is None or link.settings is not settings:
             impatient = settings.model_copy(update={"timeout": _TIMEOUT})
-            reader = Reader(impatient, logins=Logins(backend.store, backend.clock))
+            reader = Reader(impatient, logins=logins)
             timers = Interval(HOUR, backend.clock), Interval(0, backend.clock)
             link = self._links[repository] = _Link(settings, reader, *timers)
         return link
