@@ -12,6 +12,7 @@ from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.onboarding.patterns import by_prefix, globs_for
 from monitor.onboarding.proposals import propose
 from monitor.onboarding.starter import as_yaml
+from monitor.watcher.backtest.replay import replay
 from monitor.watcher.config import load_watcher_config
 from monitor.watcher.records import RUN, SESSION
 from monitor.watcher.settings.match import Labels, matches
@@ -112,6 +113,8 @@ def test_holidays_are_left_out_of_what_is_usual(site):
         "always-on-time": ("30 6 * * *", None),
         "empty-empty": (None, None),
     }
+    accepted(site, [p for p in proposed(site) if p.rule["kind"] == "deadline"])
+    assert replay(load_watcher_config(site.path), 12 * DAY, site.clock.now).mails == []
 
 
 NAMES = st.lists(st.sampled_from(["A", "B", "C", "_", "_", ".", " "]), min_size=1, max_size=6)
