@@ -58,6 +58,11 @@ TABLES = {
         f"{PLAN_LOG}, I_LP_STEP_EXCEPT N",
         "",
     ),
+    "SNP_LPI_VAR_LOG": (
+        "I_LP_INST, I_LP_STEP, NB_RUN, VAR_NAME",
+        "I_LP_INST N, I_LP_STEP N, NB_RUN N, VAR_NAME V, VAR_VALUE V",
+        "",
+    ),
     "SNP_EXP_TXT": ("I_TXT, TXT_ORD", "I_TXT N, TXT_ORD N, TXT V", ""),
     "SNP_EXP_TXT_HEADER": ("I_TXT", "I_TXT N, FULL_TXT T", ""),
 }
