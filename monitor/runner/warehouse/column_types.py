@@ -37,6 +37,12 @@ class Kind(Enum):
     ANY = auto()  # Each value has its own type, as in SQLite.
 
 
+NUMBER_KINDS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.SINGLE, Kind.DOUBLE})
+DOUBLE_DIGITS = 15
+"""A double holds every number of this many digits."""
+SQLITE_INTEGERS = range(-(2**63), 2**63)
+
+
 @dataclass(frozen=True)
 class ColumnType:
     dialect: str

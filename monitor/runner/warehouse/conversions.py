@@ -9,21 +9,24 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from decimal import Decimal
-from types import NoneType
 from typing import Any
 
 from monitor.common.errors import LoadwatchError
 from monitor.runner.files import Notation
-from monitor.runner.warehouse.column_types import ColumnType, Kind
+from monitor.runner.warehouse.column_types import (
+    DOUBLE_DIGITS,
+    NUMBER_KINDS,
+    SQLITE_INTEGERS,
+    ColumnType,
+    Kind,
+)
 from monitor.runner.warehouse.floats import as_single, shortest_single
+from monitor.runner.warehouse.shortcuts import quick_conversion
 from monitor.runner.warehouse.sources import Values
 
 _SHOWN_CHARACTERS = 60
-_DOUBLE_DIGITS = 15
-"""A double holds every number of this many digits."""
-_SQLITE_INTEGERS = range(-(2**63), 2**63)
 
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?\s*", re.ASCII)
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
@@ -39,7 +42,6 @@ _TRUTHS = {
     **dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True),
     **dict.fromkeys(["false", "f", "no", "n", "off", "0"], False),
 }
-_NUMBER_KINDS = {Kind.INTEGER, Kind.DECIMAL, Kind.SINGLE, Kind.DOUBLE}
 
 _ROUND_IT = "Round it in the query, or widen the column."
 _CAST_IT = "Convert it in the query, or change the column's type."
@@ -63,15 +65,10 @@ class Conversion:
         source, target = self.source, self.target
         if target.holds_all_of(source) or (target.kind is Kind.ANY and target.dialect != "sqlite"):
             return values
-        types = set(map(type, values))
-        present = values
-        if NoneType in types:
-            if target.replaces_null:
-                raise self._refusal(None, "It would become the current time. Allow nulls there.")
-            types.remove(NoneType)
-            present = [value for value in values if value is not None]
-        if not types or (len(types) == 1 and self._fit_as_they_are(types.pop(), present)):
-            return values
+        if target.replaces_null and None in values:
+            raise self._refusal(None, "It would become the current time. Allow nulls there.")
+        if (whole := quick_conversion(values, source, target, self.notation)) is not None:
+            return whole
         convert = _for_sqlite if target.dialect == "sqlite" else _CONVERTERS[target.kind]
         converted: list[object] = []
         try:
@@ -89,65 +86,6 @@ class Conversion:
             f"The column {self.column} ({self.target.name or 'no type'}) cannot hold the value "
             f"{'null' if value is None else shown} unchanged. {reason} Nothing was loaded."
         )
-
-    def _fit_as_they_are(self, python_type: type, values: Values) -> bool:
-        """A quick test of a whole batch, for the usual cases. False decides nothing."""
-        source, target, kind = self.source, self.target, self.target.kind
-        is_sqlite = target.dialect == "sqlite"
-        if python_type is int:
-            is_exact = kind in (Kind.INTEGER, Kind.DECIMAL) and (target.scale or 0) >= 0
-            limit = _SQLITE_INTEGERS.stop if is_exact else 10**_DOUBLE_DIGITS
-            is_number = is_exact or kind in (Kind.DOUBLE, Kind.ANY)
-            return is_number and -limit < min(values) and max(values) < limit
-        if python_type is float:
-            is_number = kind in (Kind.DOUBLE, Kind.DECIMAL, Kind.ANY)
-            return is_number and _floats_fit(values, target.scale)
-        if python_type is date:
-            return kind is Kind.DATE
-        if python_type is not str or source.kind is Kind.BITS:
-            return False
-        if source.kind is Kind.DECIMAL and is_sqlite:
-            return False
-        if kind in (Kind.TEXT, Kind.ANY):
-            return is_sqlite or _texts_fit(values, target)
-        if kind is Kind.DATE or (kind is Kind.TIMESTAMP and is_sqlite):
-            if source.kind in (Kind.DATE, Kind.TIMESTAMP):
-                return is_sqlite or (source.kind is kind and _all_match(r"[\d-]{10}", values))
-            return _all_match(r"\d{4}-\d\d-\d\d", set(values)) and not is_sqlite
-        if kind is Kind.TIMESTAMP:
-            fraction = rf"(?:\.\d{{1,{target.scale}}})?" if target.scale else ""
-            return _all_match(rf"\d{{4}}-\d\d-\d\d[ T]\d\d:\d\d:\d\d{fraction}", values)
-        if kind in (Kind.INTEGER, Kind.DECIMAL) and not (is_sqlite or self.notation):
-            scale = 99 if target.scale is None else target.scale
-            fraction = rf"(?:\.\d{{1,{scale}}})?" if scale > 0 else ""
-            return scale >= 0 and _all_match(rf"-?(?:0|[1-9]\d*){fraction}", values)
-        return False
-
-
-def _all_match(pattern: str, texts: Values | set[str]) -> bool:
-    lines = "\n".join(texts) + "\n"
-    is_match = re.fullmatch(rf"(?:{pattern}\n)*+", lines, re.ASCII)
-    return bool(is_match) and lines.count("\n") == len(texts)
-
-
-def _texts_fit(texts: Values, target: ColumnType) -> bool:
-    if target.length is not None and max(map(len, texts)) > target.length:
-        return False
-    if target.dialect == "postgresql":
-        return "\0" not in "".join(texts)
-    return not target.is_padded
-
-
-def _floats_fit(numbers: Values, scale: int | None) -> bool:
-    if not math.isfinite(sum(numbers)):
-        return False
-    if scale is None:
-        return True
-    if scale < 0 or max(max(numbers), -min(numbers)) >= 10 ** (_DOUBLE_DIGITS - scale):
-        return False
-    # Adding and taking away this number rounds to a whole one, several times as fast as `round`.
-    unit, rounder = 10.0**scale, 1.5 * 2**52
-    return not [x for x in numbers if (x * unit + rounder - rounder) / unit != x]
 
 
 # Numbers
@@ -183,7 +121,7 @@ def _decimals(number: Decimal) -> int:
     """The digits after the point that are not zero; negative for whole tens, hundreds and so on."""
     _, digits, exponent = number.as_tuple()
     significant = len(bytes(digits).rstrip(b"\0"))
-    return significant - len(digits) - int(exponent) if significant else -_DOUBLE_DIGITS
+    return significant - len(digits) - int(exponent) if significant else -DOUBLE_DIGITS
 
 
 def _scaled_number(value: Any, conversion: Conversion) -> Decimal:
@@ -196,8 +134,8 @@ def _scaled_number(value: Any, conversion: Conversion) -> Decimal:
         return number
     if isinstance(value, float) or conversion.source.kind is Kind.DOUBLE:
         # Arithmetic leaves noise in a double's last digits: 0.1 + 0.2 is 0.30000000000000004.
-        meant = Decimal(f"{float(number):.{_DOUBLE_DIGITS}g}")
-        has_spare_digits = meant.adjusted() + target.scale < _DOUBLE_DIGITS - 2
+        meant = Decimal(f"{float(number):.{DOUBLE_DIGITS}g}")
+        has_spare_digits = meant.adjusted() + target.scale < DOUBLE_DIGITS - 2
         if has_spare_digits and _decimals(meant) <= target.scale:
             return meant
     raise _Unfit(f"It would be rounded. {_ROUND_IT}")
@@ -247,7 +185,7 @@ def _boolean(value: Any, _: Conversion) -> bool:
 
 def _bits(value: Any, conversion: Conversion) -> int | str:
     target = conversion.target
-    if isinstance(value, str) and conversion.source.kind not in _NUMBER_KINDS:
+    if isinstance(value, str) and conversion.source.kind not in NUMBER_KINDS:
         digits = value
     else:
         digits = format(value if isinstance(value, int) else _whole(value, conversion), "b")
@@ -497,12 +435,12 @@ def _for_sqlite(value: Any, conversion: Conversion) -> object:
             return _boolean(text, conversion)
         if kind is Kind.TIMESTAMP:
             return _sqlite_timestamp(text, conversion)
-        if kind in _NUMBER_KINDS:
+        if kind in NUMBER_KINDS:
             return _sqlite_number(text, conversion)
     if not _NUMBER.fullmatch(text):
         return text
     number = _sqlite_number(text, conversion)
-    if kind not in _NUMBER_KINDS and str(number) != text:
+    if kind not in NUMBER_KINDS and str(number) != text:
         raise _Unfit(f"SQLite would store it as the number {number}. Declare the column as TEXT.")
     return number
 
@@ -510,15 +448,12 @@ def _for_sqlite(value: Any, conversion: Conversion) -> object:
 def _sqlite_number(value: Any, conversion: Conversion) -> int | float:
     if isinstance(value, float) and value == value:
         return value
-    is_short = conversion.source.kind is Kind.DECIMAL and len(str(value)) <= _DOUBLE_DIGITS
-    if is_short and value != "NaN":
-        return float(value)
     number = _exact_number(value, conversion)
     if number.is_nan():
         raise _Unfit("SQLite would store null. Replace it in the query, or use a column of text.")
     is_whole = number.is_finite() and number == number.to_integral_value()
     if is_whole and conversion.target.kind is not Kind.DOUBLE:
-        if int(number) not in _SQLITE_INTEGERS:
+        if int(number) not in SQLITE_INTEGERS:
             raise _Unfit("It is too large for SQLite's integers. Use a column of text.")
         return int(number)
     double = _nearest_double(number, conversion.source)

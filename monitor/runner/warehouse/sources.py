@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -83,7 +83,10 @@ def _blamed(batches: Iterator[Batch]) -> Iterator[Batch]:
 
 
 def _by_column(batches: Iterable[Sequence[Sequence[Any]]]) -> Iterator[Batch]:
-    return (list(zip(*rows, strict=True)) for rows in batches)
+    for rows in batches:
+        # Not zip(*rows): its iterator for each row would keep the garbage collector busy.
+        values, width = list(chain.from_iterable(rows)), len(rows[0])
+        yield [values[position::width] for position in range(width)]
 
 
 def _from_driver(stack: ExitStack, source: sa.Connection, statement: sa.Executable) -> Stream:

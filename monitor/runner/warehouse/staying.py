@@ -14,14 +14,14 @@ from sqlalchemy.exc import DataError, NotSupportedError, ProgrammingError
 
 from monitor.runner.connections import blaming_source
 from monitor.runner.warehouse import column_types, tables
-from monitor.runner.warehouse.column_types import MARIADB, ColumnType, Kind
+from monitor.runner.warehouse.column_types import MARIADB, NUMBER_KINDS, ColumnType, Kind
 from monitor.runner.warehouse.dialects import Condition, Value, cast_to
 from monitor.runner.warehouse.sources import Query
 
 _EXACT_IN_A_DOUBLE = 2**53
 _WIDENINGS = set(combinations(["smallint", "integer", "bigint", "numeric"], 2))
 _FAMILIES = [
-    {Kind.INTEGER, Kind.DECIMAL, Kind.SINGLE, Kind.DOUBLE},
+    NUMBER_KINDS,
     {Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT},
 ]
 """Within each, a value that comes back the same from a cast was not changed by it."""

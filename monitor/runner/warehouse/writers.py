@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import chain, islice
+from types import NoneType
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import to_json
 
 from monitor.common.errors import LoadwatchError
 from monitor.runner.warehouse import tables
@@ -97,22 +99,32 @@ def _postgresql_writer(
 
 def _copy_texts(values: Values) -> Iterable[str]:
     """One column in the text format of COPY. Whole columns are faster than the driver's rows."""
-    types = set(map(type, values))
-    if types == {str}:
+    try:
         whole = "".join(values)
-        if not any(special in whole for special in "\\\t\n\r"):
+    except TypeError:
+        types = set(map(type, values))
+        if types <= {int, float, NoneType}:
+            # JSON spells numbers as PostgreSQL reads them, and this is twice as fast as `repr`.
+            return to_json(values).decode()[1:-1].replace("null", r"\N").split(",")
+        if not types <= {str, NoneType}:
+            return map(_copy_text, values)
+        if _is_plain("".join(filter(None, values))):
+            return [r"\N" if value is None else value for value in values]
+    else:
+        if _is_plain(whole):
             return values
-    elif types <= {int, float}:
-        return map(repr, values)
     return map(_copy_text, values)
+
+
+def _is_plain(text: str) -> bool:
+    return not ("\\" in text or "\t" in text or "\n" in text or "\r" in text)
 
 
 def _copy_text(value: object) -> str:
     if value is None:
         return r"\N"
     if type(value) is str:
-        is_plain = value.isprintable() and "\\" not in value
-        return value if is_plain else value.translate(_COPY_ESCAPES)
+        return value if _is_plain(value) else value.translate(_COPY_ESCAPES)
     if type(value) is bool:
         return "t" if value else "f"
     return rf"\\x{value.hex()}" if type(value) is bytes else str(value)

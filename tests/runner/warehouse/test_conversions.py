@@ -328,6 +328,7 @@ def test_the_quick_test_of_a_batch_passes_no_float_that_would_be_rounded(floats)
         assert "amount" in str(error)
     else:
         numbers = [Decimal(str(value)) for value in converted]
+        assert list(map(float, numbers)) == pytest.approx(floats, rel=1e-14, abs=0, nan_ok=True)
         assert all(not n.is_finite() or n * 100 == int(n * 100) for n in numbers)
 
 
