@@ -52,9 +52,8 @@ class Notation:
     def plain(self, text: str) -> str | None:
         """The number in the form 1234.5, or None if the text is not a number in this notation."""
         point, group = map(re.escape, (self.decimal_separator, self.thousands))
-        if not re.fullmatch(
-            rf"\s*[+-]?(\d*|[1-9]\d{{0,2}}({group}\d{{3}})+)({point}\d*)?\s*", text
-        ):
+        whole = rf"[+-]?(\d*|[1-9]\d{{0,2}}({group}\d{{3}})+)"
+        if not re.fullmatch(rf"\s*{whole}({point}\d*)?([eE][+-]?\d+)?\s*", text):
             return None
         return text.replace(self.thousands, "").replace(self.decimal_separator, ".")
 
@@ -104,6 +103,11 @@ def completed(sql: str, folder: Path) -> str:
         if not re.match(_ABSOLUTE, path):
             texts[position] = _quoted((folder / path).as_posix())
     return "".join(texts)
+
+
+def reads_csv(sql: str) -> bool:
+    tokens = _with_csv_files_as_calls(sqltext.tokens(sql, "duckdb"))
+    return any(call.name in _CSV_READERS for call in _calls(tokens))
 
 
 def notation(sql: str) -> Notation | None:

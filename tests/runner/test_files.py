@@ -48,6 +48,11 @@ def test_codes_keep_their_spelling_and_no_line_is_taken_for_a_comment(site):
     assert sorted(loaded(site)) == sorted((code, "2027-04-03", Decimal("1.5")) for code in codes)
 
 
+def test_a_spreadsheets_empty_rows_are_not_rows(site):
+    drop(site, HEADER + "a,,\n,,\n\n")
+    assert loaded(site) == [("a", None, None)]
+
+
 def test_a_leading_zero_far_down_a_file_is_kept(site):
     drop(site, HEADER + "1,,\n" * 30_000 + "007,,\n")
     assert loaded(site)[0] == ("007", None, None)

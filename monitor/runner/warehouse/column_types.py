@@ -58,10 +58,11 @@ class ColumnType:
     zone: tzinfo | None = None
     """The zone in which the connection shows an instant, if that zone has a name."""
     replaces_null: bool = False
+    """In place of null the column stores the next number, or the current time."""
 
     def holds_all_of(self, source: "ColumnType") -> bool:
         """Whether the types alone show that no value changes. One out of range may be refused."""
-        if self.dialect != source.dialect or self.replaces_null or self.dialect == "sqlite":
+        if self.dialect != source.dialect or self.dialect == "sqlite":
             return False
         if self.dialect == "postgresql" and self.name == source.name:
             return True
@@ -89,11 +90,12 @@ def of_table(connection: sa.Connection, table: sa.TableClause) -> dict[str, Colu
         return {column: of_postgresql(connection, name) for column, name in rows}
     if dialect in MARIADB:
         rows = tables.run_about(connection, "show columns from {}", table)
-        return {column: _of_mariadb(name, null == "YES") for column, name, null, *_ in rows}
+        return {row.Field: _of_mariadb(row.Type, row.Null == "YES", row.Extra) for row in rows}
     if dialect == "sqlite":
-        query = "select name, type from pragma_table_xinfo(?, ?)"
+        query = """select name, type, pk and upper(type) = 'INTEGER' and max(pk) over () = 1
+                   from pragma_table_xinfo(?, ?)"""
         rows = connection.exec_driver_sql(query, (table.name, table.schema))
-        return {column: _of_sqlite(name) for column, name in rows}
+        return {column: _of_sqlite(name, bool(is_row_id)) for column, name, is_row_id in rows}
     return dict.fromkeys(table.c.keys(), ColumnType(dialect, "", Kind.ANY))
 
 
@@ -172,7 +174,7 @@ def of_postgresql(connection: sa.Connection, name: str) -> ColumnType:
     return replace(found, is_padded=base in ("character", "bpchar", "bit"))
 
 
-def _of_mariadb(name: str, is_nullable: bool) -> ColumnType:
+def _of_mariadb(name: str, is_nullable: bool, extra: str) -> ColumnType:
     base = re.split(r"\W", name)[0]
     kind = _MARIADB_KINDS.get(base, Kind.OTHER)
     if kind in (Kind.ENUM, Kind.SET):
@@ -182,7 +184,7 @@ def _of_mariadb(name: str, is_nullable: bool) -> ColumnType:
     return replace(
         _sized("mariadb", name, kind, second_digits=0),
         is_padded=base in ("char", "binary"),
-        replaces_null=kind is Kind.INSTANT and not is_nullable,  # With the current time.
+        replaces_null="auto_increment" in extra or (kind is Kind.INSTANT and not is_nullable),
     )
 
 
@@ -212,6 +214,6 @@ _SQLITE_KINDS = {
 }
 
 
-def _of_sqlite(name: str) -> ColumnType:
+def _of_sqlite(name: str, is_row_id: bool) -> ColumnType:
     kinds = (kind for pattern, kind in _SQLITE_KINDS.items() if re.search(pattern, name.lower()))
-    return ColumnType("sqlite", name, next(kinds, Kind.OTHER))
+    return ColumnType("sqlite", name, next(kinds, Kind.OTHER), replaces_null=is_row_id)

@@ -63,10 +63,10 @@ class Conversion:
 
     def __call__(self, values: Values) -> Values:
         source, target = self.source, self.target
+        if target.replaces_null and None in values:
+            raise self._refusal(None, "The database would make up a value. Give one in the query.")
         if target.holds_all_of(source) or (target.kind is Kind.ANY and target.dialect != "sqlite"):
             return values
-        if target.replaces_null and None in values:
-            raise self._refusal(None, "It would become the current time. Allow nulls there.")
         if (whole := quick_conversion(values, source, target, self.notation)) is not None:
             return whole
         convert = _for_sqlite if target.dialect == "sqlite" else _CONVERTERS[target.kind]

@@ -8,7 +8,7 @@ database's own conversion might change it.
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -93,7 +93,10 @@ class _Load:
         assert isinstance(table, sa.TableClause)
         if table.fullname not in self._column_types:
             self._column_types[table.fullname] = column_types.of_table(self.connection, table)
-        return f"{column.name} of {table.fullname}", self._column_types[table.fullname][column.name]
+        column_type = self._column_types[table.fullname][column.name]
+        if table is not self.table or column.name in self.key:  # A null key is dealt with later.
+            column_type = replace(column_type, replaces_null=False)
+        return f"{column.name} of {table.fullname}", column_type
 
     def refuse_dropped_columns(self, source: sa.FromClause) -> None:
         given = [*source.c.keys(), *(one.into for one, _ in self.lookups), self.surrogate_key or ""]

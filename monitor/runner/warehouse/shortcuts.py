@@ -28,7 +28,8 @@ _OFFSET = r"(?:Z|[+-]\d\d(?::\d\d)?)?"
 def quick_conversion(
     values: Values, source: ColumnType, target: ColumnType, notation: Notation | None
 ) -> Values | None:
-    present, types = values, {str}
+    present = values
+    types: set[type] = {str}
     try:
         "".join(values)  # Several times as fast as asking each value for its type.
     except TypeError:

@@ -294,5 +294,8 @@ def _from_duckdb(stack: ExitStack, source: sa.Connection, query: Query) -> Strea
         return (sa.cast(text, sa.Double) if kind is Kind.SINGLE else text).label(name)
 
     statement = sa.select(*(exactly(name, one.kind) for name, one in columns.items()))
+    if query.selects_all and len(columns) > 1 and files.reads_csv(query.statement.text):
+        # A spreadsheet saves an empty row as a line of separators.
+        statement = statement.where(sa.or_(*(column.is_not(None) for column in rows.c)))
     batches = _from_driver(stack, source, statement).batches
     return Stream(columns, batches, files.notation(query.statement.text))

@@ -50,6 +50,7 @@ def can_stay(
         return True
     found = (doubt(rows.c[name], given[name], wanted[name]) for name in wanted)
     doubts = [one for one in found if one is not None]
+    doubts += [rows.c[name].is_(None) for name, one in wanted.items() if one.replaces_null]
     if not doubts:
         return True
     search: sa.Select[Any] = (
@@ -106,7 +107,7 @@ def _mariadb_doubt(value: Value, source: ColumnType, target: ColumnType) -> Cond
     if target.holds_all_of(source):
         return None
     if source.kind is target.kind is Kind.INSTANT and (source.scale or 0) <= (target.scale or 0):
-        return value.is_(None) if target.replaces_null else None
+        return None
     if source.kind is target.kind is Kind.TEXT:
         is_long = sa.func.char_length(value) > target.length
         return sa.or_(is_long, value.like("% ")) if target.is_padded else is_long

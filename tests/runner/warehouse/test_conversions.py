@@ -414,3 +414,17 @@ def test_mariadbs_defaults_keep_their_zone_and_its_nulls_do_not_become_now(cli, 
     assert abs(loaded - at) < timedelta(minutes=30)
     copying(site, "select null::timestamptz as at")
     assert "column at of t" in site.failure("COPY")
+
+
+@pytest.mark.parametrize("is_one_database", [False, True])
+@pytest.mark.parametrize("kind", ["sqlite", "mariadb"])
+def test_a_null_key_does_not_become_the_next_number(request, cli, kind, is_one_database):
+    url = new_database(request, kind, "dw")
+    site = Site(cli, src=url if is_one_database else "sqlite:///src.db", dw=url)
+    numbered = "auto_increment" if kind == "mariadb" else ""
+    site.sql("dw", f"create table t (id integer primary key {numbered})")
+    copying(site, "select 0 as id")
+    site.counts("COPY")
+    copying(site, "select nullif(1, 1) as id")
+    assert "column id of t" in site.failure("COPY")
+    assert site.sql("dw", "select id from t") == [(0,)]
