@@ -1,6 +1,7 @@
 """Opens the databases that Loadwatch owns or loads, and keeps its own schemas current."""
 
 import sqlite3
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any
@@ -12,6 +13,8 @@ from monitor.common.connecting import connect_arguments
 from monitor.common.errors import UsageError
 from monitor.common.masking import mask
 from monitor.common.settings.databases import Database
+
+Guard = Callable[[Connection], None]
 
 _EXTRAS = {"postgresql": "postgres", "mariadb": "mysql", "duckdb": "files"}
 _SQLITE_LOCK_SECONDS = 30
@@ -83,22 +86,29 @@ def own_engine(database: Database, **options: Any) -> Engine:
     return engine
 
 
-def migrate(engine: Engine, package: str, version_table: str, head: str) -> None:
+def stored_revision(engine: Engine, version_table: str) -> str | None:
+    """None for a database that has no tables yet."""
+    with engine.connect().execution_options(reading=True) as connection:
+        return _revision(connection, version_table)
+
+
+def migrate(
+    engine: Engine, package: str, version_table: str, head: str, guard: Guard = lambda _: None
+) -> None:
     """Bring a database to `head` with the Alembic revisions in the folder of `package`.
 
-    A database from a newer release is refused untouched.
+    A database from a newer release is refused untouched. `guard` runs first and last in the
+    transaction, and can prevent it by raising.
     """
-    with engine.connect().execution_options(reading=True) as connection:
-        is_current = _revision(connection, version_table) == head
-    if not is_current:
-        _upgrade(engine, package, version_table, head)
+    if stored_revision(engine, version_table) != head:
+        _upgrade(engine, package, version_table, head, guard)
     if engine.name == "sqlite":
         # The mode is stored in the file, but not in its backup. No transaction can set it.
         with engine.connect() as connection, suppress(sqlite3.OperationalError):
             connection.connection.cursor().execute("pragma journal_mode = wal").close()
 
 
-def _upgrade(engine: Engine, package: str, version_table: str, head: str) -> None:
+def _upgrade(engine: Engine, package: str, version_table: str, head: str, guard: Guard) -> None:
     # Alembic is slow to import, and an ordinary start does not need it.
     from alembic.operations import Operations
     from alembic.runtime.migration import MigrationContext
@@ -117,11 +127,13 @@ def _upgrade(engine: Engine, package: str, version_table: str, head: str) -> Non
                 f"(format {current}) and has been left untouched. "
                 "Upgrade Loadwatch, or restore a backup."
             )
+        guard(connection)
         context = MigrationContext.configure(connection, opts={"version_table": version_table})
         with Operations.context(context):
             for script in reversed(list(scripts.iterate_revisions(head, current))):
                 script.module.upgrade()
         context.stamp(scripts, head)
+        guard(connection)
 
 
 def _revision(connection: Connection, version_table: str) -> str | None:

@@ -180,6 +180,7 @@ class Daemon:
                 log.info("Standing by, as another watcher holds the state database")
             self.health.leading, self._stands_by, self._began_at = False, True, None
             return
+        self.store.upgrade()
         # The new configuration may readdress or rename the very message that is being sent.
         if self._stopped and self._stopped.is_sending:
             return

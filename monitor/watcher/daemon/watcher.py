@@ -197,12 +197,14 @@ def holding_lease(store: Store) -> Iterator[None]:
                 pass
 
     renewer = threading.Thread(target=renew, name="lease", daemon=True)
-    renewer.start()
     try:
+        store.upgrade()
+        renewer.start()
         yield
     finally:
         done.set()
-        renewer.join()
+        if renewer.is_alive():
+            renewer.join()
         store.lease.release()
 
 

@@ -1,24 +1,30 @@
 """Opens the state database, and hands out its transactions."""
 
+import logging
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from copy import copy
 from functools import cache
 from math import ceil
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from sqlalchemy import Connection, Engine, Executable, bindparam, event, func, select
 
 from monitor.common.connecting import connect_arguments
-from monitor.common.database import migrate, own_engine
+from monitor.common.database import migrate, own_engine, stored_revision
 from monitor.common.rows import upsert
 from monitor.common.settings.databases import Database
 from monitor.common.timeouts import limit_silence
 from monitor.watcher.state.lease import LEASE_SECONDS, FileLease, Lease, RowLease
-from monitor.watcher.state.tables import last_ids, marks, metadata
+from monitor.watcher.state.tables import last_ids, lease, marks, metadata
+
+log = logging.getLogger(__name__)
 
 FORMAT = "0002"
+MIGRATIONS = "monitor.watcher.state.migrations"
+VERSION_TABLE = "state_version"
 
 T = TypeVar("T")
 
@@ -29,13 +35,17 @@ _MARK = select(marks.c.value).where(
 
 
 class Store:
-    """The state database: its connections, its lease and its transactions."""
+    """The state database: its connections, its lease and its transactions.
+
+    With `prepare`, an earlier format is upgraded at once if no watcher holds the lease.
+    """
 
     def __init__(self, settings: Database, timeout: float = 30, *, prepare: bool = True) -> None:
         self.settings = settings
         """Replacing them changes the password of new connections."""
         if settings.file:
             self.engine = own_engine(settings, max_overflow=-1)
+            _keep_private(settings.file)
             self._readers = self.engine.execution_options(reading=True)
         else:
             self.engine = self._server_engine(timeout)
@@ -43,16 +53,40 @@ class Store:
         self.lease: Lease = FileLease(settings.file) if settings.file else RowLease(self.engine)
         self._turn = threading.Lock()
         self._guard: Callable[[], None] = lambda: None
+        self.is_current = False
+        """Whether it was found to have this release's format."""
         try:
             if prepare:
                 self.prepare()
+            if prepare and not self.is_current and self.lease.acquire():
+                try:
+                    self.upgrade()
+                finally:
+                    self.lease.release()
         except BaseException:
             self.engine.dispose()
             raise
 
     def prepare(self) -> None:
-        """Create the tables or bring them up to date, unless they are newer than this release."""
-        migrate(self.engine, "monitor.watcher.state.migrations", "state_version", FORMAT)
+        """Create the tables if there are none. A newer format is refused, and an earlier left."""
+        revision = stored_revision(self.engine, VERSION_TABLE)
+        if revision is None or revision >= FORMAT:
+            migrate(self.engine, MIGRATIONS, VERSION_TABLE, FORMAT)
+        self.is_current = revision in (None, FORMAT)
+
+    def upgrade(self) -> None:
+        """For the holder of the lease, as a running watcher could not use the new format."""
+        if self.is_current:
+            return
+        # Indexing a large ledger takes longer than the store's own connections may.
+        arguments = connect_arguments(self.settings.url, login_timeout=10)
+        options = {} if self.settings.file else {"connect_args": arguments}
+        engine = own_engine(self.settings, **options)
+        try:
+            migrate(engine, MIGRATIONS, VERSION_TABLE, FORMAT, self.lease.renew)
+        finally:
+            engine.dispose()
+        self.is_current = True
 
     def _server_engine(self, timeout: float) -> Engine:
         arguments = connect_arguments(
@@ -90,9 +124,23 @@ class Store:
     def reading(self) -> Connection:
         return self._readers.connect()
 
+    def snapshot(self) -> Connection:
+        """For reading, where all statements must see the state as it was at the first."""
+        if self.settings.file:
+            return self.reading()
+        connection = self.engine.connect().execution_options(isolation_level="REPEATABLE READ")
+        connection.exec_driver_sql("set local idle_in_transaction_session_timeout = 0")
+        return connection
+
     @contextmanager
     def editing(self) -> Iterator[Connection]:
-        """For what people change beside the watcher: silences and acknowledgements."""
+        """For what people change beside the watcher. It takes turns with the watcher's writes."""
+        with self._begin() as connection:
+            connection.execute(select(lease.c.id).with_for_update())
+            yield connection
+
+    @contextmanager
+    def _begin(self) -> Iterator[Connection]:
         with self._turn, self.engine.begin() as connection:
             drawn: dict[str, int] = {}
             connection.info[_DRAWN] = drawn
@@ -107,10 +155,23 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction that commits only for the holder of the lease."""
-        with self.editing() as connection:
+        with self._begin() as connection:
             self._guard()
             self.lease.renew(connection)
             yield connection
+
+
+def _keep_private(database: Path) -> None:
+    """It holds error messages, and a restore from a backup may have left it open to everybody."""
+    real = database.resolve()
+    for path in (real, *(real.with_name(real.name + suffix) for suffix in ("-wal", "-shm"))):
+        try:
+            if path.stat().st_mode & 0o077:
+                path.chmod(0o600)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            log.warning("Others can read %s, and its mode cannot be set: %s", path, error.strerror)
 
 
 class Ids:
