@@ -35,10 +35,10 @@ Globs = Annotated[list[str] | None, typer.Option(metavar="GLOB")]
 @contextmanager
 def _state(path: Path) -> Iterator[tuple["WatcherConfig", "Store"]]:
     from monitor.watcher.config import load_watcher_config
-    from monitor.watcher.state.store import Store
+    from monitor.watcher.state.older_watcher import open_for_command
 
     config = load_watcher_config(path)
-    with Store(config.state) as store:
+    with open_for_command(config.state) as store:
         yield config, store
 
 

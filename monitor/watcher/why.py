@@ -1,26 +1,30 @@
 """Why a mail was or was not sent for a session."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import tzinfo
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from monitor.common.clock import local_time
 from monitor.common.codes import status_word
 from monitor.watcher.alerts.findings import RECOVERY
-from monitor.watcher.alerts.records import Finding, Role
+from monitor.watcher.alerts.records import Role
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.records import Attempt
 from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.settings.match import Labels
-from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
+from monitor.watcher.state.alerts import bring_up_to_date
 from monitor.watcher.state.ledger import Ledger
+from monitor.watcher.state.lookups.fates import Fate, fates_of, findings_and_recoveries
 from monitor.watcher.state.store import Store
-from monitor.watcher.state.tables import deliveries, findings, mails, notices
 
 
 @dataclass(frozen=True)
 class Explanation:
+    """What each rule made of one attempt, and who was told."""
+
     repository: str
     name: str
     number: int | None
@@ -39,30 +43,34 @@ def explain_attempts(
             Ledger(store, repository).entries(kind, [number]), key=lambda a: a.id
         ):
             with store.reading() as connection:
-                reasons = list(_reasons(connection, config, repository, attempt))
+                reasons = list(_reasons(connection, config, repository, attempt, time.time()))
             gone = not (attempt.finished or attempt.current)
             status = "gone" if gone else status_word(attempt.status)
-            time = local_time(attempt.at, config.zone_of(repository))
+            when = local_time(attempt.at, config.zone_of(repository))
             explanations.append(
-                Explanation(repository, attempt.name, number, status, time, reasons)
+                Explanation(repository, attempt.name, number, status, when, reasons)
             )
     return explanations
 
 
 def _reasons(
-    connection: Connection, config: WatcherConfig, repository: str, attempt: Attempt
+    connection: Connection, config: WatcherConfig, repository: str, attempt: Attempt, now: float
 ) -> Iterator[str]:
     if attempt.silent:
         yield "It ended before the watcher's first start. `watch --since` reports such history."
         return
-    query = select(*FINDING_COLUMNS).where(findings.c.attempt_id == attempt.id)
-    found = [finding_from(row) for row in connection.execute(query.order_by(findings.c.id))]
+    zone = config.zone_of(repository)
+    found = findings_and_recoveries(connection, attempt.id)
+    bring_up_to_date(connection, found, now)
     for finding in found:
+        rule_name = f"Rule {finding.rule}"
         verdict = "it is a recovery" if finding.key == RECOVERY else f"it {finding.facts.predicate}"
         if finding.waived:
-            yield f"Rule {finding.rule}: {verdict}, but that is only {finding.waived}."
-        for fate in _fates(connection, config, finding):
-            yield f"Rule {finding.rule}: {verdict} (alert {finding.alert_id}). {fate}"
+            yield f"{rule_name}: {verdict}, but that is only {finding.waived}."
+        for fate in fates_of(connection, finding.id):
+            yield f"{rule_name}: {verdict} (alert {finding.alert_id}). {_in_words(fate, zone)}"
+        if finding.closed_as:
+            yield f"{rule_name}: it no longer counts, as {finding.closed_as}."
     labels = Labels.of(repository, attempt)
     applied = {rule.name for rule in RuleSet(config.rules).rules_for(labels)}
     for rule in config.rules:
@@ -77,28 +85,19 @@ def _reasons(
             yield f"Rule {rule.name}: {'excludes' if excluded else 'does not match'} it."
 
 
-def _fates(connection: Connection, config: WatcherConfig, finding: Finding) -> Iterator[str]:
-    zone = config.zone_of(finding.repository)
-    query = select(notices).where(notices.c.finding_id == finding.id).order_by(notices.c.id)
-    for notification in connection.execute(query).all():
-        who = notification.receiver
-        if notification.mail_id:
-            joined = select(deliveries, mails.c.subject).join(
-                mails, mails.c.id == notification.mail_id
-            )
-            for d in connection.execute(joined.where(deliveries.c.mail_id == notification.mail_id)):
-                outcome = (
-                    f"sent at {local_time(d.settled_at, zone)}"
-                    if d.state == "sent"
-                    else f"{d.state} after {d.tries} tries: {d.error or 'no answer yet'}"
-                )
-                yield f"Named in '{d.subject}' to {who} ({d.recipient}), {outcome}."
-        elif notification.waived:
-            yield f"Not mailed to {who}: {notification.waived}."
-        elif notification.role == Role.CONSEQUENCE:
-            yield f"Not mailed to {who}: it follows from a cause that the alert has already told."
-        elif notification.due_at:
-            until = local_time(notification.due_at, zone)
-            yield f"Held for {who} until {until}, by {notification.held_for}."
-        else:
-            yield f"Queued for {who}: waiting for the server, a digest's turn or the watcher."
+def _in_words(fate: Fate, zone: tzinfo) -> str:
+    who = fate.receiver
+    if fate.subject is not None:
+        outcome = (
+            f"sent at {local_time(fate.settled_at, zone)}"
+            if fate.state == "sent"
+            else f"{fate.state} after {fate.tries} tries: {fate.error or 'no answer yet'}"
+        )
+        return f"Named in '{fate.subject}' to {who} ({fate.recipient}), {outcome}."
+    if fate.waived:
+        return f"Not mailed to {who}: {fate.waived}."
+    if fate.role == Role.CONSEQUENCE:
+        return f"Not mailed to {who}: it follows from a cause that the alert has already told."
+    if fate.due_at:
+        return f"Held for {who} until {local_time(fate.due_at, zone)}, by {fate.held_for}."
+    return f"Queued for {who}: waiting for the server, a digest's turn or the watcher."

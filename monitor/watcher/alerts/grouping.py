@@ -41,8 +41,8 @@ def nature_of(finding: Finding) -> str:
 class _Told:
     """What one receiver knows of the group."""
 
-    news: Finding | None = None
-    cause: Finding | None = None
+    news: list[Finding] = field(default_factory=list)
+    repeats: list[Finding] = field(default_factory=list)
     keys: dict[str, int] = field(default_factory=dict)
     sessions: set[int | None] = field(default_factory=set)
     violations: set[tuple[object, ...]] = field(default_factory=set)
@@ -76,9 +76,7 @@ class AlertGroup:
             told.sessions.add(finding.number)
             told.gravest = max(told.gravest, _SEVERITIES.index(finding.severity))
             if not derived:
-                told.cause = finding
-                if role == Role.NEWS:
-                    told.news = finding
+                (told.news if role == Role.NEWS else told.repeats).append(finding)
 
     def alert_for(self, finding: Finding) -> int | None:
         is_kin = self._latest and self._latest.id > self._restarted_after(finding)
@@ -113,16 +111,19 @@ class AlertGroup:
             is_graver = _SEVERITIES.index(finding.severity) > told.gravest
             has_new_error = bool(finding.facts.cause) and not same_cause
             return (Role.NEWS if is_graver or has_new_error or start else Role.ADDITION), False
-        cause = next(
-            (c for c in (told.news, told.cause) if c and c.id > start and is_being_told(c)), None
-        )
-        if cause is None or not self._follows(finding, told, same_cause):
+        news = repeat = None
+        if self._follows(finding, told, same_cause):
+            news, repeat = (
+                next((c for c in reversed(causes) if c.id > start and is_being_told(c)), None)
+                for causes in (told.news, told.repeats)
+            )
+        if (cause := news or repeat) is None:
             return (Role.REPEAT if same_cause and told.news else Role.NEWS), False
         if abs(finding.at - cause.at) <= MINUTE:
             return Role.CONSEQUENCE, True
         facts = finding.facts
         is_root = finding.kind == RUN or not (facts.ancestors or facts.instance)
-        return (Role.NEWS if is_root and cause is told.news else Role.REPEAT), True
+        return (Role.NEWS if is_root and news else Role.REPEAT), True
 
     def _follows(self, finding: Finding, told: _Told, same_cause: bool) -> bool:
         if finding.facts.stopped:

@@ -18,6 +18,7 @@ from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.sweep import OVERLAP
 from monitor.watcher.state.deadlines import is_followed
 from monitor.watcher.state.ledger import Ledger
+from monitor.watcher.state.older_watcher import open_for_command
 from monitor.watcher.state.plan_runs import copy_plan_history
 from monitor.watcher.state.store import Store
 from monitor.watcher.views.forecast import ForecastDocument, current_forecasts
@@ -28,7 +29,7 @@ def forecasts(config: WatcherConfig, now: float) -> tuple[list[ForecastDocument]
     with ExitStack() as stack:
         state = None
         if config.state.file is None or config.state.file.exists():
-            state = stack.enter_context(Store(config.state))
+            state = stack.enter_context(open_for_command(config.state))
             with state.reading() as connection:
                 if all(is_followed(connection, name, now) for name in config.repositories):
                     return current_forecasts(connection, config, now), ()

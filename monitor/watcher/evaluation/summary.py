@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from monitor.common.clock import DAY, local_time
 from monitor.watcher.alerts.engine import Engine
@@ -10,19 +10,18 @@ from monitor.watcher.alerts.findings import own_finding
 from monitor.watcher.alerts.records import Facts
 from monitor.watcher.alerts.rule_states import RuleStates
 from monitor.watcher.config import WatcherConfig
-from monitor.watcher.records import SESSION
 from monitor.watcher.state.alerts import alerts_since
 from monitor.watcher.state.decisions import store_decisions
 from monitor.watcher.state.health import Health
+from monitor.watcher.state.lookups.summary import count_sessions
 from monitor.watcher.state.store import Ids, Store, read_mark, write_mark
-from monitor.watcher.state.tables import UNRESOLVED, attempts
 from monitor.watcher.views.finding import FindingView
 
 _MOST_ALERTS = 50
 
 
 def make_summary(store: Store, config: WatcherConfig, health: Health, now: float) -> bool:
-    """Owe the summary if its time has come. Those missed during a stop become one."""
+    """Queue the summary if its time has come. Those missed during a stop become one."""
     settings = config.summary
     if settings is None or not all(r.ready or r.error for r in health.repositories.values()):
         return False
@@ -50,24 +49,10 @@ def make_summary(store: Store, config: WatcherConfig, health: Health, now: float
 def _figures(
     connection: Connection, config: WatcherConfig, health: Health, since: float, now: float
 ) -> dict[str, Any]:
-    a = attempts.c
-    repositories = []
-    for name, its_health in health.repositories.items():
-        ours = a.repository == name, a.kind == SESSION
-        ran = select(a.status, func.count(), func.sum(a.inserts + a.updates)).group_by(a.status)
-        rows = connection.execute(ran.where(*ours, a.at >= since)).all()
-        counts = {status: count for status, count, _ in rows}
-        unfinished = select(func.count()).where(*ours, UNRESOLVED, a.status != "E")
-        repositories.append(
-            {
-                "name": name,
-                "readable": its_health.up,
-                "succeeded": counts.get("D", 0) + counts.get("M", 0),
-                "failed": counts.get("E", 0),
-                "unfinished": connection.scalar(unfinished),
-                "rows": sum(int(total) for status, _, total in rows if status in ("D", "M")),
-            }
-        )
+    repositories = [
+        {"name": name, "readable": its.up, **count_sessions(connection, name, since)._asdict()}
+        for name, its in health.repositories.items()
+    ]
     alerts = [
         alert for alert in alerts_since(connection, since, now) if not alert.lead.facts.summary
     ]

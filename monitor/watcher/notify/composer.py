@@ -161,5 +161,7 @@ def _continued(
     for alert in due.alerts:
         alert_id, is_over = alert[0].notification.alert_id, says_recovered(alert)
         old = threads.get(alert_id, Thread(message_id, now))
-        changed[alert_id] = Thread(old.message_id, now, is_over, old.recoveries + is_over)
+        # A plan's recovery that leaves an ignored failure open is no turn of a flapping job.
+        is_turn = is_over and not any(pending.finding.facts.is_partial for pending in alert)
+        changed[alert_id] = Thread(old.message_id, now, is_over, old.recoveries + is_turn)
     return changed

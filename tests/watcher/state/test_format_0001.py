@@ -53,7 +53,9 @@ def states(cli):
 def test_everything_carries_on(old, cli):
     site, odi = old, old.odi
     assert subjects(site.start()) == ["Error occurred on session : UNSENT(405)"]
-    still_open = dict.fromkeys([OPEN, MUTED, EMPTY, HELD, FACTS, POLL, REPORT, HUNG, UNSENT], "open")
+    still_open = dict.fromkeys(
+        [OPEN, MUTED, EMPTY, HELD, FACTS, POLL, REPORT, HUNG, UNSENT], "open"
+    )
     assert states(cli) == still_open | {ACKED: "acknowledged"}
     [acknowledged] = [a for a in cli("alerts", "--json").json if a["id"] == ACKED]
     assert [its["by"] for its in acknowledged["acknowledgements"]] == ["ann"]

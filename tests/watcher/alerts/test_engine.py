@@ -1,0 +1,134 @@
+"""The engine and its grouping on their own: events in, roles and alerts out."""
+
+from collections import defaultdict
+from itertools import count
+
+import pytest
+
+from monitor.common.clock import HOUR
+from monitor.watcher.alerts.engine import Engine, Report
+from monitor.watcher.alerts.grouping import AlertGroup
+from monitor.watcher.alerts.records import Facts, Finding
+from monitor.watcher.alerts.resolution import Success
+from monitor.watcher.alerts.rule_states import RuleStates
+from monitor.watcher.alerts.work import Execution, Place
+
+JOBS = {"PLAN": 1, "A": 2, "B": 3, "PARENT": 4}
+
+
+def finding(job="A", number=1, key="error:x", at=0, nature="failed", severity="warning", **facts):
+    kind = "run" if job == "PLAN" else "session"
+    facts = Facts("Label", "failed", job, job, plan="PLAN", instance=9, **facts)
+    family = f"{nature}:run:9"
+    return Finding(
+        "prod", JOBS[job], "r", severity, kind, number, number, at, at, key, family, facts
+    )
+
+
+RUN = {"job": "PLAN", "number": 9}
+OTHER = {"job": "B", "number": 2}
+COUNT = {"nature": "counts", "key": "no_rows:"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "role", "is_derived"),
+    [
+        ({}, RUN, "consequence", True),
+        ({}, RUN | {"at": 61}, "news", True),
+        ({}, RUN | {"key": "error:y"}, "news", False),
+        ({}, RUN | {"key": "error:y", "vague": True}, "consequence", True),
+        ({}, RUN | {"key": "error:y", "cause": "Session A (1) fails"}, "consequence", True),
+        ({}, OTHER, "repeat", False),
+        ({}, OTHER | {"key": "error:y"}, "news", False),
+        ({}, OTHER | {"key": "error:y", "stopped": True}, "consequence", True),
+        ({}, OTHER | {"key": "error:y", "stopped": True, "at": 61}, "repeat", True),
+        ({"ancestors": [2]}, OTHER, "consequence", True),
+        ({"ancestors": [2]}, OTHER | {"key": "error:y"}, "news", False),
+        ({}, {}, "consequence", True),
+        (COUNT, COUNT | OTHER, "addition", False),
+        (COUNT, COUNT | OTHER | {"key": "volume:few"}, "addition", False),
+        (COUNT, COUNT | OTHER | {"severity": "critical"}, "news", False),
+        (COUNT, COUNT | OTHER | {"key": "hidden_error:x", "cause": "ORA-1"}, "news", False),
+    ],
+)
+def test_the_role_of_a_second_finding_in_a_group(first, second, role, is_derived):
+    group, earlier = AlertGroup(), finding(**first)
+    earlier.id = 1
+    group.add(earlier, [("told", "news", False)])
+    assert group.role_of(finding(**second), "told", lambda _: True) == (role, is_derived)
+    assert group.role_of(finding(**second), "untold", lambda _: True) == ("news", False)
+
+
+class Night:
+    """Plays events such as "A:E", each in a transaction of its own. "|" starts a restart."""
+
+    def __init__(self, after=1, in_plan=True, pause=10):
+        self.states, self.after, self.in_plan, self.pause = RuleStates(), after, in_plan, pause
+        self.ids = defaultdict(lambda: count(1))
+        self.groups = defaultdict(AlertGroup)
+
+    def play(self, events):
+        """For each event, the roles of its notifications to the one receiver."""
+        roles, run = [], 1
+        for index, event in enumerate(events.split(), start=100):
+            if event == "|":
+                run += 1
+                continue
+            job, status = event.split(":")
+            now = index * self.pause
+            engine = Engine(self.states, self.new_id, now, groups=self.groups.__getitem__)
+            self.tell(engine, self.execution(job, status[0], index, now, run), job, status[1:])
+            roles.append("+".join(n.role for n in engine.decisions.notifications) or "-")
+        return " ".join(roles)
+
+    def new_id(self, table):
+        return next(self.ids[table])
+
+    def execution(self, job, status, index, now, run):
+        common = {"at": now, "seen_at": now, "status": status, "began_at": now}
+        if job == "PLAN":
+            return Execution(JOBS[job], index, 9, **common, kind="run", instance=9, plan_run=run)
+        plan = {"place": Place("PLAN", job), "instance": 9, "plan_run": run} if self.in_plan else {}
+        return Execution(JOBS[job], index, index, **common, **plan)
+
+    def tell(self, engine, execution, job, cause):
+        found = finding(job, execution.number, f"error:{cause}", execution.at)
+        found.attempt_id = execution.attempt_id
+        found.family = f"failed:{execution.plan_run or execution.number}"
+        if execution.status == "E":
+            engine.violated(Report(found, ["admins"], self.after, execution))
+            engine.failed(execution)
+        else:
+            engine.succeeded(Success(execution, lambda _: True), lambda _rule: found)
+
+
+@pytest.mark.parametrize(
+    ("events", "roles", "options"),
+    [
+        ("A:E A:E A:Ey A:D", "news repeat news recovery", {}),
+        ("A:E A:D A:E", "news recovery repeat", {}),
+        ("A:E A:D A:E", "news recovery news", {"pause": 2 * HOUR}),
+        ("A:E A:D A:E A:E A:D", "- - - news recovery", {"after": 2}),
+        ("A:E B:D", "news -", {}),
+    ],
+)
+def test_jobs_that_run_on_their_own(events, roles, options):
+    assert Night(in_plan=False, **options).play(events) == roles
+
+
+@pytest.mark.parametrize(
+    ("events", "roles", "is_open"),
+    [
+        ("A:E PLAN:E | A:D", "news consequence -", True),
+        ("A:E PLAN:E | A:D PLAN:D", "news consequence - recovery", False),
+        ("A:E PLAN:E | PLAN:D", "news consequence recovery", False),
+        ("A:E PLAN:E | A:D B:Ey PLAN:Ey", "news consequence - news consequence", True),
+        ("A:E PLAN:D", "news -", True),
+        ("A:E PLAN:D | PLAN:D", "news - -", True),
+        ("A:E PLAN:D | A:D", "news - recovery", False),
+    ],
+)
+def test_jobs_in_a_plan_share_one_alert(events, roles, is_open):
+    night = Night()
+    assert night.play(events) == roles
+    assert (night.states.is_open(1), night.new_id("alerts")) == (is_open, 2)
