@@ -25,7 +25,7 @@ from monitor.watcher.views.finding import FindingView
 
 
 @dataclass(frozen=True)
-class _Draft:
+class _DraftMessage:
     due: DueMessage
     rendered: RenderedMessage
     message: OutboxMessage
@@ -100,7 +100,7 @@ class Composer:
 
     def _draft(
         self, due: DueMessage, threads: Mapping[int, Thread], message_id: str, made_at: float
-    ) -> _Draft:
+    ) -> _DraftMessage:
         alert_ids = [alert[0].notification.alert_id for alert in due.alerts]
         known = [threads[alert_id] for alert_id in alert_ids if alert_id in threads]
         report = self._report(due, max(known, key=lambda t: t.recoveries, default=None))
@@ -122,7 +122,7 @@ class Composer:
             content=content,
             minimal=minimal,
         )
-        return _Draft(due, rendered, message)
+        return _DraftMessage(due, rendered, message)
 
     def _report(self, due: DueMessage, thread: Thread | None) -> TemplateData:
         url, pending = self._services.config.http.url, due.pending

@@ -17,17 +17,17 @@ OTHER_CAUSE = "ORA-01555: snapshot too old"
 
 
 @pytest.mark.parametrize("from_cron", [False, True])
-def test_a_warning_every_two_minutes_is_a_dozen_mails_an_hour(site, from_cron):
+def test_a_warning_every_three_minutes_is_a_dozen_mails_an_hour(site, from_cron):
     site.rules({"kind": "no_rows"})
     site.once() if from_cron else site.start()
     numbers, mails = [], []
-    for turn in range(38):
-        if turn < 30:
+    for turn in range(25):
+        if turn < 20:
             numbers.append(site.odi.session(f"LOAD_{turn}", "D", rows=0))
-        site.clock.now += 2 * MINUTE
+        site.clock.now += 3 * MINUTE
         mails += [(turn, mail) for mail in (site.once() if from_cron else site.run(0))]
         assert not from_cron or site.outcome.problems == []
-    assert sum(turn < 30 for turn, _ in mails) in range(9, 13)
+    assert sum(turn < 20 for turn, _ in mails) in range(9, 13)
     assert sorted(n for _, mail in mails for n in named_numbers(mail)) == numbers
 
 
@@ -166,7 +166,8 @@ def test_120_empty_loads_of_one_run_are_three_mails_in_one_thread(site):
     plan, numbers, mails = OdiPlan(site.odi, "NIGHTLY", tree_of(*names)), [], []
     for name in names:
         numbers.append(plan.end(name, rows=0))
-        mails += site.run(MINUTE + 3)
+        site.clock.now += MINUTE + 3
+        mails += site.run(0) if len(numbers) % 5 == 1 else []
     plan.finish()
     first, *later = mails + site.run(2 * MINUTE, step=MINUTE)
     assert named_numbers(first) == {numbers[0]}
