@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from monitor.common.connecting import connect_arguments
 from monitor.common.errors import UsageError
@@ -33,6 +33,8 @@ def engine_for(url: URL, **options: Any) -> Engine:
             f"The database driver {error.name} is not installed. "
             f'Install Loadwatch with its "{extra}" extra.'
         ) from None
+    except (ValueError, ArgumentError) as error:
+        raise UsageError(f"An option of a database's address is wrong: {explain(error)}") from None
 
 
 def _oracle_engine(url: URL, options: dict[str, Any]) -> Engine:

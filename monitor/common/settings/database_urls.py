@@ -80,6 +80,13 @@ def _check_options(url: URL) -> None:
         for name in sorted(given - {*known}):
             hint = suggest(name, [*known, *own])
             raise ValueError(f"{driver} has no option '{name}'. {hint}")
+    for name, value in url.query.items():
+        # PostgreSQL takes several hosts in this way.
+        if not isinstance(value, str) and url.get_backend_name() != "postgresql":
+            raise ValueError(f"the option '{name}' is given twice. Remove one.")
+        is_whole = driver in ("pymysql", "pymssql") and name.endswith("timeout")
+        if is_whole and not str(value).isdecimal():
+            raise ValueError(f"the option '{name}' takes a whole number of seconds.")
 
 
 def _options_of(driver: str) -> Collection[str]:

@@ -67,6 +67,8 @@ def test_a_password_in_a_jdbc_address_is_a_secret(url):
         ("oracle://lw@db/ORCL?service_name=ODI", "both a SID"),
         ("oracle://lw@db:1521", "/?service_name=NAME"),
         ("jdbc:oracle:thin:@db:1521", "names no service or SID"),
+        ("oracle://lw@db/?service_name=A&service_name=B", "given twice"),
+        ("mysql://db/odi?connect_timeout=5s", "a whole number of seconds"),
         ("db:1521", "jdbc:oracle:thin:@//db:1521/SERVICE"),
         ("db:1521:ORCL", "jdbc:oracle:thin:@db:1521:ORCL"),
         ("oracle+cx_oracle://lw:hunter22@db/ORCL", "oracle+oracledb://"),

@@ -59,6 +59,7 @@ _REMEDIES = {
     r"ORA-12505|DPY-6003": "For a service, not a SID, end the address in /?service_name=NAME.",
     r"DPY-40(?:00|26|27)": "Without a service or a SID, the host is taken for a TNS name. "
     "End the address in /?service_name=NAME, or set `config_dir`.",
+    r"DPY-4001": "Give `user` and `password`.",
     r"ORA-01045": "Ask the DBA for CREATE SESSION.",
     r"ORA-28000": "Ask the DBA to unlock it.",
     r"ORA-28001": "Have a new password set, and put it into the configuration.",
