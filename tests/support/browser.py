@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 from tests.support.servers import program
 
 DESKTOP = {"width": 1200, "height": 800}
-PHONE = {"width": 375, "height": 740}
+PHONE = {"width": 320, "height": 640}
 
 
 @contextmanager

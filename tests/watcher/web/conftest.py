@@ -4,17 +4,7 @@ import httpx
 import pytest
 
 from monitor.watcher.web.server import serving
-
-
-class Served:
-    """What the daemon would serve of a site's watcher, which the test steps by hand."""
-
-    def __init__(self, site):
-        self.site, self.clock = site, site.clock
-
-    config = property(lambda self: self.site.watcher.config)
-    store = property(lambda self: self.site.watcher.store)
-    health = property(lambda self: self.site.watcher.health)
+from tests.support.console import Served, sign_in, with_console
 
 
 @pytest.fixture
@@ -30,3 +20,11 @@ def serve(site):
             return stack.enter_context(client)
 
         yield start
+
+
+@pytest.fixture
+def console(site, serve):
+    with_console(site, url="https://ops.example.com/loadwatch/")
+    client = serve()
+    assert sign_in(client).status_code == 303
+    return client

@@ -1,7 +1,6 @@
-import html
 import re
+from datetime import datetime
 
-import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,27 +8,19 @@ from hypothesis import strategies as st
 from monitor.watcher.state.lookups.periods import Span
 from monitor.watcher.web.console.scale import Scale
 from monitor.watcher.web.console.timeline import bars_of
+from tests.support.console import (
+    fail,
+    link,
+    page_of,
+    sign_in,
+    submit,
+    with_console,
+    words,
+)
 from tests.support.servers import wait_for
 from tests.support.site import Site
 
-PASSWORD = "correct hörse"
 DAY = 86400
-
-
-def with_console(site, **more):
-    site.configure(http={"listen": "127.0.0.1:0", "password": PASSWORD} | more)
-
-
-def sign_in(client, password=PASSWORD, **form):
-    return client.post("/login", data={"name": "Ana", "password": password} | form)
-
-
-@pytest.fixture
-def console(site, serve):
-    with_console(site, url="https://ops.example.com/loadwatch/")
-    client = serve()
-    assert sign_in(client).status_code == 303
-    return client
 
 
 def other_site(request, tmp_path, smtp, **options):
@@ -37,94 +28,6 @@ def other_site(request, tmp_path, smtp, **options):
     site = Site(tmp_path / "other", smtp, **options)
     request.addfinalizer(site.close)
     return site
-
-
-def words(answer):
-    assert answer.status_code == 200, answer.text
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", answer.text)).split())
-
-
-def submit(client, action, **form):
-    token = re.search(r'name="token" value="(\w+)"', client.get("/jobs/1").text)[1]
-    return client.post(action, data={"token": token} | form)
-
-
-def link(answer, text):
-    found = re.findall(r'<a [^>]*href="([^"]+)"[^>]*>(.*?)</a>', answer.text, re.DOTALL)
-    return "/" + next(address for address, inside in found if text in inside)
-
-
-def page_of(client, number):
-    return client.get(link(client.get(f"/jobs?q={number}"), f"({number})"))
-
-
-def fail(site, name="SALES", **options):
-    number = site.odi.session(name, "E", **options)
-    site.odi.step(number, 1, "Truncate", "D")
-    site.odi.step(number, 2, "Insert new rows", "E")
-    return number, site.run(1)
-
-
-def test_without_a_password_there_is_no_console(site, serve):
-    client = serve()
-    fail(site)
-    assert [client.get(page).status_code for page in ("/", "/alerts/1", "/jobs")] == [404] * 3
-    assert sign_in(client, "").status_code == 404
-
-
-@pytest.mark.parametrize(
-    ("setting", "text"),
-    [
-        ({"password": "short"}, "8 characters"),
-        ({"url": "loadwatch.example.com"}, "Write https://"),
-        ({"listen": "http://localhost:9877"}, "Write 127.0.0.1:9877"),
-    ],
-)
-def test_a_mistake_in_the_http_section_is_explained(site, cli, setting, text):
-    site.configure(http=setting)
-    outcome = cli("watch", "-c", site.path)
-    assert outcome.status == 2
-    assert text in outcome.err
-
-
-def test_a_stranger_sees_and_changes_nothing_but_can_scrape(site, console):
-    fail(site)
-    console.cookies.clear()
-    for cookie in ("", "loadwatch_0=9999999999.41.00.bad", "loadwatch_0=.."):
-        for page in ("/", "/alerts/1", "/attempts/1", "/jobs/1", "/jobs", "/nothing"):
-            answer = console.get(page, headers={"Cookie": cookie})
-            assert answer.status_code == 401
-            assert not re.search("SALES|ORA-|prod", answer.text)
-    assert console.post("/alerts/1/ack").status_code == 401
-    assert [console.get(page).status_code for page in ("/metrics", "/healthz")] == [200, 200]
-
-
-def test_guessing_has_to_wait(site, console):
-    assert [sign_in(console, "wrong").status_code for _ in range(6)] == [401] * 5 + [429]
-    assert sign_in(console).status_code == 429
-    site.run(61)
-    assert sign_in(console).status_code == 303
-
-
-def test_signing_in_leads_only_to_the_consoles_own_pages(console):
-    assert sign_in(console, next="alerts/7").headers["location"] == "./alerts/7"
-    assert sign_in(console, next="//example.com").headers["location"] == "./"
-
-
-def test_a_visit_outlasts_a_restart_but_not_a_new_password_or_two_weeks(site, serve, console):
-    cookies = httpx.Cookies(console.cookies)
-
-    def status_after_restart():
-        client = serve()
-        client.cookies = cookies
-        return client.get("/").status_code
-
-    assert status_after_restart() == 200
-    with_console(site, password="another password")
-    assert status_after_restart() == 401
-    with_console(site)
-    site.clock.now += 15 * DAY
-    assert status_after_restart() == 401
 
 
 def test_the_link_in_a_mail_shows_its_alert_and_changes_nothing(site, console, cli):
@@ -135,16 +38,6 @@ def test_the_link_in_a_mail_shows_its_alert_and_changes_nothing(site, console, c
         assert expected in page
     assert "sent etl@example.com" in page
     assert console.get(f"{path}/ack").status_code == 404
-    assert [alert["state"] for alert in cli("alerts", "--json").json] == ["open"]
-
-
-def test_a_form_from_another_site_is_refused(site, console, cli):
-    fail(site)
-    assert console.post("/alerts/1/ack").status_code == 403
-    assert submit(console, "/alerts/1/ack", token="guessed").status_code == 403
-    console.headers["Sec-Fetch-Site"] = "same-site"
-    assert submit(console, "/alerts/1/ack").status_code == 403
-    assert sign_in(console).status_code == 403
     assert [alert["state"] for alert in cli("alerts", "--json").json] == ["open"]
 
 
@@ -386,3 +279,150 @@ def test_a_timeline_stays_in_its_frame_and_hides_no_failure(sessions):
     for span in spans:
         if span.status == "E":
             assert any(abs(bar.left - scale.place(span.began_at)) < 1.5 for bar in failed)
+
+
+def test_a_double_tap_makes_one_silence_which_its_job_and_the_list_show(site, console):
+    number, _ = fail(site)
+    for _ in range(2):
+        submit(console, "/alerts/1/silence", length="1h")
+    for page in ("/", "/silences", "/jobs/1", "/alerts/1"):
+        assert words(console.get(page)).count(f"SALES({number}), alert 1") == 1
+    assert [submit(console, "/silences/1/end").status_code for _ in range(2)] == [303, 303]
+    assert "No silence is in force" in words(console.get("/silences"))
+
+
+def test_a_silence_has_one_end_whatever_the_zone_of_its_repository(site, serve):
+    site.clock.set("2027-01-12T03:00+01:00")
+    first = site.settings["repositories"]["prod"] | {"timezone": "Asia/Tokyo"}
+    site.configure(repositories={"asia": first, **site.settings["repositories"]})
+    with_console(site)
+    sign_in(client := serve())
+    fail(site)
+    for alert in (1, 2):
+        submit(client, f"/alerts/{alert}/silence", length="1h")
+        ends = re.findall(r"until (\w+ \d+ \w+ \S+ \w+)", words(client.get(f"/alerts/{alert}")))
+        assert ends == ["Tue 12 Jan 12:00 JST"] * 2
+
+
+def test_a_handover_is_shown_wherever_the_alert_is_and_kept(site, console):
+    fail(site)
+    submit(console, "/alerts/1/ack", comment="calling the DBA")
+    sign_in(console, name="Bo")
+    submit(console, "/alerts/1/ack")
+    for page in ("/", "/alerts", "/jobs/1"):
+        assert "Ana is on it: calling the DBA Bo is on it" in words(console.get(page))
+    for _ in range(2):
+        submit(console, "/alerts/1/unack", acknowledgement="2")
+    assert re.findall(r"(\w+) is on it", words(console.get("/"))) == ["Ana"]
+    assert submit(console, "/alerts/1/close", comment=" ").status_code == 400
+    submit(console, "/alerts/1/close", comment="the job is retired")
+    page = words(console.get("/alerts/1"))
+    assert page.startswith("Closed by hand: SALES")
+    assert "Closed without a recovery by Bo: the job is retired" in page
+    assert "calling the DBA" in page
+    assert "Taken back by Bo" in page
+    assert "recovered" not in (page + words(console.get("/alerts?show=closed"))).lower()
+
+
+def test_an_alert_that_has_recovered_leads_with_that(site, console):
+    fail(site)
+    site.clock.now += 10
+    site.odi.session("SALES", "D")
+    site.run(1)
+    assert words(console.get("/alerts/1")).startswith("Recovered: SALES")
+
+
+@pytest.mark.parametrize("layout", ["12c", "11g"])
+def test_a_session_shows_each_failed_task_with_its_statement(
+    request, tmp_path, smtp, serve, layout
+):
+    site = other_site(request, tmp_path, smtp, layout=layout)
+    with_console(site)
+    sign_in(client := serve(site))
+    odi, number = site.odi, site.odi.session("SALES", "E")
+    odi.step(number, 1, "Fetch", "E", error_message="ORA-12541: no listener, password=tiger")
+    odi.step(number, 2, "Merge", "E", task="Insert new rows", error_message="ORA-00942: gone")
+    statement = "insert into sales select * from stage -- identified by tiger"
+    odi.update("SNP_SESS_TASK_LOG", {"sess_no": number}, def_txt=statement)
+    site.run(1)
+    page = words(page_of(client, number))
+    assert "Step Fetch error, and the session went on ORA-12541: no listener" in page
+    assert "Step Merge, task Insert new rows" in page
+    assert "insert into sales select * from stage" in page
+    assert "tiger" not in page
+    odi.tables["SNP_SESSION"].drop(odi.engine)
+    site.run(60, step=20)
+    assert "Failed step Merge Failed task Insert new rows" in words(page_of(client, number))
+    for address in ("/jobs", "/jobs/1", "/nights"):
+        assert "may be out of date" in words(client.get(address))
+
+
+def test_a_purged_success_is_said_to_be_purged(site, serve):
+    number = site.odi.session("SALES", "D", ago=20 * DAY)
+    site.odi.session("OTHER", "D")
+    with_console(site)
+    sign_in(client := serve())
+    assert "purged" not in words(page_of(client, number))
+    site.odi.delete(sess_no=number)
+    assert "It has since been purged" in words(page_of(client, number))
+
+
+def test_unknown_values_are_not_drawn_and_one_huge_load_flattens_nothing(site, console):
+    for ago, rows in ((500, 100), (400, 10**9), (300, 50), (200, 100)):
+        site.odi.session("SALES", "D", ago=ago, rows=rows, took=10)
+    unknown = site.odi.session("SALES", "D", rows=-1, nb_upd=-1, sess_beg=None)
+    site.odi.session("PURGE", "D", rows=0, nb_del=70)
+    site.run(1)
+    page = console.get("/jobs/1")
+    rows, durations = (
+        re.findall(r'<rect class="done"[^>]* height="([\d.]+)%"', chart)
+        for chart in page.text.split("<figure")[1:]
+    )
+    assert [round(float(height)) for height in rows] == [77, 100, 38, 77]
+    assert len(durations) == 4
+    assert "at most 1,000,000,000 (cut off)" in words(page)
+    assert "Took unknown Rows unknown" in words(page_of(console, unknown))
+    for address in ("/jobs", "/jobs/1", "/attempts?job=1"):
+        assert not re.search(r"-\d+ rows| 0 s · -", words(console.get(address)))
+    assert "70 deleted" in words(console.get("/jobs"))
+    assert "Rows changed usually 70" in words(console.get("/jobs/2"))
+
+
+@pytest.mark.parametrize("state", ["sqlite", "postgres"])
+def test_search_finds_subjects_any_letter_case_and_a_sessions_own_name(request, site, serve, state):
+    if state == "postgres":
+        site.configure(state=request.getfixturevalue(state).new_database())
+    with_console(site)
+    sign_in(client := serve())
+    names = ["ÜBERNAHME", "STRASSE", "ЗАГРУЗКА[1]", "A_B", "AXB"]
+    number, *_ = site.odi.sessions(names, "D")
+    own = site.odi.session("LOAD", "D", sess_name="Länder März")
+    site.run(1)
+    for query, found in {
+        f"[prod] Error occurred on session : ÜBERNAHME({number})": [f"ÜBERNAHME({number})"],
+        "übernahme": ["ÜBERNAHME"],
+        "u\u0308bernahme prod": ["ÜBERNAHME"],
+        "straße": ["STRASSE"],
+        "загрузка[1]": ["ЗАГРУЗКА[1]"],
+        "a_b": ["A_B"],
+        "MÄRZ": [f"Länder März({own})"],
+        "ü*": [],
+    }.items():
+        assert re.findall("<b>(.*?)</b>", client.get("/jobs", params={"q": query}).text) == found
+
+
+def test_a_night_has_the_sites_hours_even_when_the_clocks_change(site, serve):
+    site.clock.set("2027-03-29T09:00+02:00")
+    with_console(site, night_starts="20:00")
+    for ended in ("27T19:59+01:00", "27T20:00+01:00", "28T19:59+02:00", "28T20:00+02:00"):
+        ago = site.clock() - datetime.fromisoformat(f"2027-03-{ended}").timestamp()
+        site.odi.session(f"AT_{ended[:5]}", "D", ago=ago)
+    site.odi.session("THREE_DAYS", "D", took=3 * DAY)
+    site.odi.session("HUNG", "R", ago=4 * DAY)
+    sign_in(client := serve())
+    page = words(client.get("/nights?date=2027-03-27"))
+    assert "Sat 27 Mar 20:00 CET to Sun 28 Mar 20:00 CEST" in page
+    assert "2 done" in page
+    drawn = set(re.findall(r"AT_\w+|THREE_DAYS|HUNG", page))
+    assert drawn == {"AT_27T20", "AT_28T19", "THREE_DAYS", "HUNG"}
+    assert "Nothing is on record" in words(client.get("/nights/2027-03-01"))

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Response
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from monitor.common.errors import UsageError, require_known
 from monitor.watcher.settings.match import Match
@@ -23,13 +23,19 @@ from monitor.watcher.web.silencing import silence_once
 router = APIRouter(prefix="/silences", tags=["silences"])
 
 
+def _printable(match: Match) -> Match:
+    if not all(glob.isprintable() for _, globs in match for glob in globs):
+        raise ValueError("a glob holds a character that cannot be printed")
+    return match
+
+
 class SilenceRequest(RequestBody):
     """Give either `alert`, or any of `match`, `rule` and `severities`."""
 
     by: Name
     length: Annotated[str, Field(alias="for", max_length=50, examples=["2h"])]
     alert: Annotated[int | None, Field(ge=0, le=LARGEST_ID)] = None
-    match: Match | None = None
+    match: Annotated[Match, AfterValidator(_printable)] | None = None
     rule: str | None = None
     severities: tuple[Literal["critical", "warning", "info"], ...] = ()
     comment: Comment | None = None
