@@ -29,7 +29,6 @@ class Deployment:
 def deployment(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("busy"), free_port()
     with ExitStack() as stack:
-        browser = stack.enter_context(chromium())
         site = stack.enter_context(closing(Site(folder, stack.enter_context(SmtpServer()))))
         busy_night.write_history(site)
         site.rules(*busy_night.RULES)
@@ -38,7 +37,7 @@ def deployment(tmp_path_factory):
         site.start()
         busy_night.write_failures(site)
         stack.enter_context(nginx(folder, port, stack.enter_context(serving(Served(site)))))
-        yield Deployment(site, url, browser)
+        yield Deployment(site, url, stack.enter_context(chromium()))
 
 
 class Person:
