@@ -1,16 +1,21 @@
 """A night's deadlines as Now, the night's page and the status page list them."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from monitor.common.clock import DAY
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Standing
-from monitor.watcher.records import JobKey
+from monitor.watcher.records import Attempt, JobKey
 from monitor.watcher.state.lookups import deadlines
 from monitor.watcher.state.lookups.periods import Period
 from monitor.watcher.web.backend import Backend
 from monitor.watcher.web.nights import Night
+
+# Enough for two days of an hourly deadline.
+_MOST_LOOKED_AT = 50
 
 
 @dataclass(frozen=True)
@@ -51,15 +56,9 @@ def deadline_list(
     skipped: int = 0,
     rules: Collection[str] | None = None,
 ) -> DeadlineList:
-    now, health = backend.clock(), backend.health
-
-    def is_stale(job: JobKey, outlook: DeadlineOutlook) -> bool:
-        repository = health.repositories.get(job.repository)
-        is_blind = health.fault or (repository and repository.error)
-        return outlook.standing is Standing.ON_COURSE and bool(is_blind or outlook.due_at < now)
-
+    health = backend.health
     found = deadlines.urgent_deadlines(connection, period, most, skipped, rules)
-    entries = [DeadlineEntry(job, outlook, is_stale(job, outlook)) for job, outlook in found]
+    entries = [_entry(backend, job, outlook) for job, outlook in found]
     counts = deadlines.deadline_counts(connection, period, rules)
     on_course = counts.get(Standing.ON_COURSE, 0)
     if health.fault or any(its.error for its in health.repositories.values()):
@@ -70,3 +69,20 @@ def deadline_list(
     counts[Standing.UNKNOWN] = counts.get(Standing.UNKNOWN, 0) + on_course - vouched_for
     counts[Standing.ON_COURSE] = vouched_for
     return DeadlineList(entries, {standing: n for standing, n in counts.items() if n > 0})
+
+
+def deadlines_of_attempt(
+    backend: Backend, connection: Connection, attempt: Attempt
+) -> DeadlineList:
+    """Those that this session or plan run met, missed or is to meet."""
+    since = (attempt.began_at or attempt.at) - DAY
+    found = deadlines.deadlines_after(connection, attempt.job_id, since, _MOST_LOOKED_AT)
+    entries = [_entry(backend, job, its) for job, its in found if its.run.attempt_id == attempt.id]
+    return DeadlineList(entries, Counter(entry.standing for entry in entries))
+
+
+def _entry(backend: Backend, job: JobKey, outlook: DeadlineOutlook) -> DeadlineEntry:
+    repository = backend.health.repositories.get(job.repository)
+    is_blind = bool(backend.health.fault or (repository and repository.error))
+    is_stale = is_blind or outlook.due_at < backend.clock()
+    return DeadlineEntry(job, outlook, is_stale and outlook.standing is Standing.ON_COURSE)

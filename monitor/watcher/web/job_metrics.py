@@ -6,6 +6,7 @@ several times as long.
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import add
 
 from monitor.watcher.records import RUN, SESSION, Job
@@ -86,6 +87,7 @@ class JobSeries:
         return series
 
 
+@lru_cache(maxsize=10_000)
 def _labels(repository: str, kind: str, name: str, context: str) -> str:
     noun = "scenario" if kind == SESSION else "plan"
     return f"context={_quoted(context)},repository={_quoted(repository)},{noun}={_quoted(name)}"

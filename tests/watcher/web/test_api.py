@@ -1,14 +1,17 @@
 import json
+import re
 from pathlib import Path
 
-import jsonschema
+import json
+import reschema
 import pytest
 
 from tests.support.console import PASSWORD, fail, with_console
 from tests.support.hook import Hook
 
 TOKEN = "a-token-for-tests"
-PUBLISHED = json.loads((Path(__file__).parents[3] / "docs" / "openapi.json").read_text())
+DOCS = Path(__file__).parents[3] / "docs"
+PUBLISHED = json.loads((DOCS / "openapi.json").read_text())
 
 
 def check_against_description(answer):
@@ -154,3 +157,19 @@ def test_bad_requests_get_a_plain_error_and_change_nothing(site, api):
     assert api.get("/jobs?q=%00").status_code == 200
     assert api.get("/jobs/7").status_code == 404
     assert (api.get("/alerts/1").json()["state"], api.get("/silences").json()) == ("open", [])
+
+
+def test_the_manuals_examples_work(site, api):
+    fail(site)
+    manual = (DOCS / "api.md").read_text()
+    examples = re.findall(r"9877/api/v1(\S+)(?: \\\s+-d '(.*)')?", manual)
+    answers = [
+        api.request("POST" if body else "GET", path, content=body) for path, body in examples
+    ]
+    assert [answer.status_code for answer in answers] == [200, 200, 201]
+    listed = set(re.findall(r"\| `(\w+ /[\w/]+)`", manual))
+    assert listed == {
+        f"{method.upper()} {path.removeprefix('/api/v1').replace('{id}', 'ID')}"
+        for path, operations in PUBLISHED["paths"].items()
+        for method in operations
+    }

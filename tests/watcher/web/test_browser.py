@@ -141,6 +141,7 @@ def test_a_night_is_reached_by_its_date_and_counted_whole(ana):
     assert "20,963 done 1 with warnings 111 failed" in night
     assert re.search("began Mon 11 Jan 23:40 CET, 5 h 30 min", ana.page.text_content("#timeline"))
     assert "HUNG" in ana.read("#timeline")
+    assert len(re.findall("CORE_", ana.read("#failed"))) == 3
     ana.follow("#failed .more")
     assert "EARLY_BIRD" in ana.follow("text=Older")
     ana.follow(".choices >> text=All")

@@ -9,13 +9,12 @@ from sqlalchemy import Connection, case, func, select
 from monitor.watcher.alerts.findings import RECOVERY
 from monitor.watcher.alerts.records import Finding
 from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
-from monitor.watcher.state.tables import alerts, deliveries, findings, mails, notices
+from monitor.watcher.state.tables import OPEN_FINDING, alerts, deliveries, findings, mails, notices
 
 _al, _f = alerts.c, findings.c
 _WITH_LEAD = alerts.join(findings, _f.id == _al.lead_id)
 _IS_ACKNOWLEDGED = _al.acknowledged_at.is_not(None)
-_IS_UNRESOLVED = _f.mended_at.is_(None) & _f.closed_as.is_(None)
-_GRAVEST_FIRST = case({"critical": 0, "warning": 1}, value=_f.severity, else_=2)
+SEVERITY_RANK = case({"critical": 0, "warning": 1}, value=_f.severity, else_=2)
 
 
 class AlertCount(NamedTuple):
@@ -50,7 +49,7 @@ def open_alert_ids(
     """The gravest first. Within a severity, the unacknowledged and then the newest come first."""
     query = select(_al.id).select_from(_WITH_LEAD).where(_al.closed_at.is_(None))
     query = query.where(_f.severity == severity) if severity else query
-    query = query.order_by(_GRAVEST_FIRST, _IS_ACKNOWLEDGED, _al.id.desc())
+    query = query.order_by(SEVERITY_RANK, _IS_ACKNOWLEDGED, _al.id.desc())
     return list(connection.scalars(query.offset(skipped).limit(most)))
 
 
@@ -70,7 +69,9 @@ def findings_of_alert(
 ) -> list[Finding]:
     """Without its recoveries. The unresolved come first, and then the newest."""
     query = select(*FINDING_COLUMNS).where(_f.alert_id == alert_id, _f.key != RECOVERY)
-    query = query.order_by(~_IS_UNRESOLVED, _f.id.desc()).offset(skipped).limit(most)
+    query = (
+        query.order_by(case((OPEN_FINDING, 0), else_=1), _f.id.desc()).offset(skipped).limit(most)
+    )
     return list(map(finding_from, connection.execute(query)))
 
 
@@ -113,6 +114,6 @@ def deliveries_of(
 
 def open_alert_ids_of_job(connection: Connection, job_id: int, most: int) -> list[int]:
     """The open alerts that hold an unresolved finding about the job."""
-    own = select(_f.alert_id).where(_f.job_id == job_id, _IS_UNRESOLVED)
+    own = select(_f.alert_id).where(_f.job_id == job_id, OPEN_FINDING)
     query = select(_al.id).where(_al.id.in_(own), _al.closed_at.is_(None))
     return list(connection.scalars(query.order_by(_al.id.desc()).limit(most)))

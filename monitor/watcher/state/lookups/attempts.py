@@ -1,7 +1,7 @@
 """Finds sessions and plan runs: by id, number or name, and in lists that come a page at a time."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
@@ -9,14 +9,18 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
 from monitor.common.codes import FINISHED, Status
 from monitor.watcher.records import RUN, Attempt
 from monitor.watcher.state.ledger import ATTEMPT, ATTEMPTS
+from monitor.watcher.state.lookups.alerts import SEVERITY_RANK
 from monitor.watcher.state.lookups.text_search import contains_all
 from monitor.watcher.state.store import chunks
-from monitor.watcher.state.tables import FAILED, RENAMED, UNUSUAL, attempts
+from monitor.watcher.state.tables import FAILED, RENAMED, UNUSUAL, attempts, findings
 
 # Searching text costs time for each row, so one search looks at no more than this many names.
 _NAMES_PER_SEARCH = 50_000
+_FAILURES_RANKED = 10_000
 
 _a = attempts.c
+# With the plain id, SQLite would prefer the index of all attempts to a partial one.
+_NEWEST_FIRST = _a.at.desc(), (_a.id + 0).desc()
 
 
 class Cursor(NamedTuple):
@@ -87,8 +91,26 @@ def newest_attempts(
     before: Cursor | None = None,
     skipped: int = 0,
 ) -> list[Attempt]:
-    query = ATTEMPTS.where(*selection.conditions, *_older(before)).offset(skipped)
-    return load_attempts(connection, query.order_by(_a.at.desc(), _a.id.desc()).limit(most))
+    if before and selection.end is not None and before.at < selection.end:
+        selection = replace(selection, end=None)  # An index serves only one upper bound.
+    query = select(_a.id).where(*selection.conditions, *_older(before)).order_by(*_NEWEST_FIRST)
+    return attempts_by_id(connection, connection.scalars(query.offset(skipped).limit(most)).all())
+
+
+def gravest_failures(connection: Connection, selection: Selection, most: int) -> list[Attempt]:
+    """By the severity of their findings. Then plan runs come first, and then the oldest."""
+    failed = replace(selection, status=Status.ERROR)
+    rows = select(_a.id, _a.at, _a.kind).where(*failed.conditions).order_by(_a.at)
+    first = rows.limit(_FAILURES_RANKED).subquery()
+    gravity = select(func.min(SEVERITY_RANK)).where(findings.c.attempt_id == first.c.id)
+    order = (
+        gravity.scalar_subquery().asc().nulls_last(),
+        first.c.kind != RUN,
+        first.c.at,
+        first.c.id,
+    )
+    ids = connection.scalars(select(first.c.id).order_by(*order).limit(most)).all()
+    return attempts_by_id(connection, ids)
 
 
 def longest_attempts(connection: Connection, selection: Selection, most: int) -> list[Attempt]:
@@ -109,13 +131,12 @@ def attempts_with_own_name(
 
     Also gives the place from which to search on, unless the search has reached the oldest.
     """
-    newest_first = _a.at.desc(), _a.id.desc()
     names = select(_a.at, _a.id).where(RENAMED, *_older(before))
     oldest = names.order_by(_a.at.desc()).offset(_NAMES_PER_SEARCH).limit(1)
     bound = connection.scalar(oldest)
     query = names.where(contains_all(connection, _a.name, words))
     query = query if bound is None else query.where(_a.at >= bound)
-    places = list(map(Cursor._make, connection.execute(query.order_by(*newest_first).limit(most))))
+    places = list(map(Cursor._make, connection.execute(query.order_by(*_NEWEST_FIRST).limit(most))))
     found = attempts_by_id(connection, [place.id for place in places])
     if len(places) == most:
         return found, places[-1]

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, case, func, select, tuple_
 
-from monitor.watcher.forecast.outlook import Standing
-from monitor.watcher.state.deadlines import JobDeadline, load_deadlines
+from monitor.watcher.forecast.outlook import RunOutlook, Standing
+from monitor.watcher.state.deadlines import JobDeadline, load_deadlines, running_plans
 from monitor.watcher.state.lookups.periods import Period
 from monitor.watcher.state.tables import deadlines
 
@@ -43,6 +43,21 @@ def urgent_deadlines(
     chosen = tuple_(*key).in_(keys) & _d.due_at.between(*period)
     found = load_deadlines(connection, chosen) if keys else []
     return sorted(found, key=lambda its: _URGENCY.index(its.outlook.standing))
+
+
+def deadlines_after(
+    connection: Connection, job_id: int, moment: float, most: int
+) -> list[JobDeadline]:
+    """The job's first deadlines after that moment."""
+    its = (_d.job_id == job_id) & (_d.due_at >= moment)
+    first = select(_d.due_at).where(its).order_by(_d.due_at).limit(most).correlate(None)
+    return load_deadlines(connection, its & _d.due_at.in_(first))
+
+
+def running_outlook(connection: Connection, attempt_id: int) -> RunOutlook | None:
+    """The forecast of a plan run, while it runs."""
+    outlooks = (plan.outlook for plan in running_plans(connection))
+    return next((outlook for outlook in outlooks if outlook.attempt_id == attempt_id), None)
 
 
 def last_deadline_at_risk(connection: Connection, after: float) -> float | None:

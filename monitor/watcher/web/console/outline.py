@@ -10,10 +10,12 @@ from monitor.watcher.forecast.critical_path import RunAnalysis
 from monitor.watcher.plan_runs import PlanRun, StepState
 from monitor.watcher.records import Attempt
 from monitor.watcher.sources.odi.session_outline import StepExecution, StepFailure
-from monitor.watcher.web.console.shortening import in_turn
+from monitor.watcher.web.console.shortening import in_turn, stands_out
 from monitor.watcher.web.html import GONE
 
 MOST_LINES = 200
+_MOST_LONG = 15
+_MOST_STAGES = 30
 
 _STYLES = {
     StepState.WAITING: "unstarted",
@@ -148,14 +150,20 @@ def shortened(lines: Sequence[Line], first: int | None) -> list[Line | Gap]:
 
 
 def _most_telling(lines: Sequence[Line]) -> set[int]:
-    """What failed, runs, decided the end or took longest, each with the steps above it."""
+    """What failed, runs, decided the end or took longest, and the plan's main stages."""
     leaves = [index for index, line in enumerate(lines) if not line.kind]
     leaves.sort(key=lambda index: lines[index].seconds or 0, reverse=True)
     claims = [
         [index for index, line in enumerate(lines) if line.style == style][:MOST_LINES]
-        for style in ("error", "running", "warning")
+        for style in ("error", "warning")
     ]
-    claims += [[i for i in leaves if lines[i].is_critical][:MOST_LINES], leaves[: MOST_LINES // 5]]
+    claims.append([index for index in leaves if lines[index].style == "running"][:_MOST_STAGES])
+    longest = leaves[:_MOST_LONG]
+    claims += [
+        [index for index in leaves if lines[index].is_critical][:MOST_LINES],
+        [i for i in longest if stands_out(lines[i].seconds, lines[longest[0]].seconds)],
+        [index for index, line in enumerate(lines) if line.depth <= 1][:_MOST_STAGES],
+    ]
     claims.insert(0, [index for index in leaves if lines[index].is_costliest])
     parents = _parents(lines)
     kept: set[int] = set()

@@ -14,6 +14,7 @@ from monitor.watcher.state.alerts import bring_up_to_date
 from monitor.watcher.state.lookups import attempts
 from monitor.watcher.state.lookups.alerts import findings_of_attempt, packed_message
 from monitor.watcher.state.lookups.attempts import Selection
+from monitor.watcher.state.lookups.deadlines import running_outlook
 from monitor.watcher.state.plan_runs import load_plan_run
 from monitor.watcher.views.forecast import run_analysis
 from monitor.watcher.web.console import outline
@@ -23,11 +24,13 @@ from monitor.watcher.web.console.pages.attempts import children_of, require_atte
 from monitor.watcher.web.console.pages.jobs import require_job
 from monitor.watcher.web.console.pages.lists import attempt_entries, later_attempt, view_of
 from monitor.watcher.web.console.scale import Scale
-from monitor.watcher.web.console.shortening import in_turn
+from monitor.watcher.web.console.shortening import in_turn, stands_out
 from monitor.watcher.web.console.visit import Visit
+from monitor.watcher.web.deadlines import deadlines_of_attempt
 from monitor.watcher.web.html import Values
 
 _MOST_CHILDREN = 60
+_MOST_LONG = 10
 # The repository's times are whole seconds.
 _SLACK = 2
 
@@ -82,6 +85,8 @@ def attempt_page(live: LiveRepositories, visit: Visit) -> Values:
             "error": _error_of(connection, attempt, findings),
             "findings": [(finding, view_of(finding, config)) for finding in findings],
             "failures": [line for line in lines if line.failure],
+            "deadlines": deadlines_of_attempt(visit.backend, connection, attempt),
+            "outlook": running_outlook(connection, attempt.id),
             "costliest": next((line for line in lines if line.is_costliest), None),
             "has_critical_path": any(line.is_critical for line in lines),
             "lines": shown,
@@ -129,11 +134,13 @@ def _children(connection: Connection, selection: Selection) -> tuple[list[Attemp
     found = attempts.newest_attempts(connection, selection, most + 1)
     if len(found) <= most:
         return found, len(found)
+    longest = attempts.longest_attempts(connection, selection, _MOST_LONG)
     claims = [
         attempts.newest_attempts(connection, replace(selection, status=Status.ERROR), most),
         attempts.newest_attempts(connection, replace(selection, only_unfinished=True), most),
         attempts.newest_attempts(connection, replace(selection, status=Status.WARNING), most),
-        attempts.longest_attempts(connection, selection, most // 4),
+        [child for child in longest if stands_out(child.duration, longest[0].duration)],
+        found[:1],
     ]
     by_id = {child.id: child for listed in claims for child in listed}
     chosen = in_turn(([child.id for child in listed] for listed in claims), most)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from monitor.common.codes import Status
 from monitor.watcher.state.lookups import periods
-from monitor.watcher.state.lookups.attempts import Selection, attempts_by_id, newest_attempts
+from monitor.watcher.state.lookups.attempts import Selection, attempts_by_id, gravest_failures
 from monitor.watcher.state.lookups.unfinished import UnfinishedGroup, unfinished_groups
 from monitor.watcher.web.backend import Backend
 from monitor.watcher.web.console.pages.lists import attempt_entries
@@ -18,7 +17,7 @@ from monitor.watcher.web.nights import Night
 
 _MOST_DEADLINES = 6
 _MOST_LANES = 40
-_MOST_LISTED = 8
+_MOST_LISTED = 6
 
 
 def night_page(visit: Visit) -> Values:
@@ -26,13 +25,13 @@ def night_page(visit: Visit) -> Values:
     start, end = night.period
     with visit.backend.store.reading() as connection:
         groups = unfinished_groups(connection, visit.backend.config.repositories)
-        failed = Selection(start=start, end=end, status=Status.ERROR)
+        failed = Selection(start=start, end=end)
         longest = [
             span.id for span in periods.longest_spans(connection, night.period, _MOST_LISTED)
         ]
         return {
             "failed": attempt_entries(
-                connection, newest_attempts(connection, failed, _MOST_LISTED)
+                connection, gravest_failures(connection, failed, _MOST_LISTED)
             ),
             "longest": attempt_entries(connection, attempts_by_id(connection, longest)),
             **night_overview(visit.backend, connection, night, groups, _MOST_LANES),

@@ -28,10 +28,11 @@ from monitor.watcher.web.console.visit import Visit
 from monitor.watcher.web.html import Values
 from monitor.watcher.web.nights import Night
 
-_MOST_ALERTS = 15
+_MOST_ALERTS = 10
 _MOST_SILENCES = 5
-_MOST_UNFINISHED = 12
+_MOST_UNFINISHED = 8
 _MOST_LANES = 15
+_MOST_STALE = 2
 _STALE_AFTER = 2 * DAY
 
 
@@ -82,6 +83,6 @@ def _most_telling(
     )
     by_id = {attempt.id: attempt for listed in lists for attempt in listed}
     plan_ids, session_ids, stale_ids, waiting_ids = ([a.id for a in listed] for listed in lists)
-    foremost = [*stale_ids[:2], *in_turn([plan_ids, session_ids], most)]
+    foremost = [*stale_ids[:_MOST_STALE], *in_turn([session_ids, plan_ids], most)]
     chosen = set(list(dict.fromkeys([*foremost, *in_turn([waiting_ids, stale_ids], most)]))[:most])
     return [attempt for attempt in by_id.values() if attempt.id in chosen]
