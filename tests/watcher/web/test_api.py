@@ -2,12 +2,11 @@ import json
 import re
 from pathlib import Path
 
-import json
-import reschema
 import pytest
 
 from tests.support.console import PASSWORD, fail, with_console
 from tests.support.hook import Hook
+from tests.support.plans import OdiPlan, tree_of
 
 TOKEN = "a-token-for-tests"
 DOCS = Path(__file__).parents[3] / "docs"
@@ -173,3 +172,29 @@ def test_the_manuals_examples_work(site, api):
         for path, operations in PUBLISHED["paths"].items()
         for method in operations
     }
+
+
+def test_the_list_of_alerts_follows_every_kind_of_change(site, serve):
+    site.rules({"kind": "error"}, {"kind": "duration", "longer_than": "1m"})
+    with_console(site, token=TOKEN)
+    api = authorised(serve())
+    plan = OdiPlan(site.odi, "NIGHTLY", tree_of("A"))
+    listed = []
+    for change in (
+        lambda: fail(site),
+        lambda: fail(site),
+        lambda: api.post("/alerts/1/ack", json={"by": "Ann"}),
+        lambda: api.post("/alerts/1/ack", json={"by": "Bo"}),
+        lambda: api.post("/alerts/1/unack", json={"by": "Bo"}),
+        lambda: fail(site, cause="ORA-00001: another cause"),
+        lambda: (plan.end("A", "E"), plan.finish("E")),
+        plan.restart,
+        lambda: site.odi.session("SLOW", "R", ago=600),
+        lambda: site.run(20),
+        lambda: site.odi.session("SALES", "D"),
+    ):
+        change()
+        site.run(5)
+        before, listed = listed, api.get("/alerts").json()
+        assert listed != before
+        assert listed == [api.get(f"/alerts/{a['id']}").json() | {"excerpt": ""} for a in listed]

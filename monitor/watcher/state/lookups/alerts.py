@@ -9,12 +9,24 @@ from sqlalchemy import Connection, case, func, select
 from monitor.watcher.alerts.findings import RECOVERY
 from monitor.watcher.alerts.records import Finding
 from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
-from monitor.watcher.state.tables import OPEN_FINDING, alerts, deliveries, findings, mails, notices
+from monitor.watcher.state.tables import (
+    OPEN_FINDING,
+    acknowledgements,
+    alerts,
+    deliveries,
+    findings,
+    mails,
+    notices,
+)
 
 _al, _f = alerts.c, findings.c
 _WITH_LEAD = alerts.join(findings, _f.id == _al.lead_id)
 _IS_ACKNOWLEDGED = _al.acknowledged_at.is_not(None)
 SEVERITY_RANK = case({"critical": 0, "warning": 1}, value=_f.severity, else_=2)
+_MOST_URGENT_FIRST = SEVERITY_RANK, _IS_ACKNOWLEDGED, _al.id.desc()
+
+AlertVersion = tuple[object, ...]
+"""Everything that is stored of an alert and can change while it is open."""
 
 
 class AlertCount(NamedTuple):
@@ -44,16 +56,32 @@ def open_alert_counts(connection: Connection) -> list[AlertCount]:
 
 
 def open_alert_ids(
-    connection: Connection, most: int | None, skipped: int = 0, severity: str | None = None
+    connection: Connection, most: int, skipped: int = 0, severity: str | None = None
 ) -> list[int]:
     """The gravest first. Within a severity, the unacknowledged and then the newest come first."""
     query = select(_al.id).select_from(_WITH_LEAD).where(_al.closed_at.is_(None))
     query = query.where(_f.severity == severity) if severity else query
-    query = query.order_by(SEVERITY_RANK, _IS_ACKNOWLEDGED, _al.id.desc())
+    query = query.order_by(*_MOST_URGENT_FIRST)
     return list(connection.scalars(query.offset(skipped).limit(most)))
 
 
-def closed_alert_ids(connection: Connection, most: int | None, skipped: int = 0) -> list[int]:
+def open_alert_versions(connection: Connection) -> dict[int, AlertVersion]:
+    """By id, in the order of `open_alert_ids`."""
+    k, own = acknowledgements.c, findings.alias()
+    # Acknowledgements and findings are only ever added or ended, so counting them is enough.
+    handovers = select(func.count() + func.count(k.ended_at)).where(k.alert_id == _al.id)
+    how_many = select(func.count()).where(own.c.alert_id == _al.id)
+    query = (
+        select(_al.id, _al.repository, _al.lead_id, _al.acknowledged_at, _f.mended_at, _f.closed_as)
+        .add_columns(_f.ignored, handovers.scalar_subquery(), how_many.scalar_subquery())
+        .select_from(_WITH_LEAD)
+        .where(_al.closed_at.is_(None))
+        .order_by(*_MOST_URGENT_FIRST)
+    )
+    return {row.id: tuple(row) for row in connection.execute(query).all()}
+
+
+def closed_alert_ids(connection: Connection, most: int, skipped: int = 0) -> list[int]:
     """The last to close come first."""
     query = select(_al.id).where(_al.closed_at.is_not(None))
     query = query.order_by(_al.closed_at.desc(), _al.id.desc())

@@ -27,6 +27,7 @@ from monitor.watcher.web.api.common import (
     answer,
     part_of_list,
 )
+from monitor.watcher.web.api.open_alerts import OpenAlertsCache
 from monitor.watcher.web.backend import Backend
 
 router = APIRouter(prefix="/alerts", tags=["alerts"])
@@ -60,16 +61,15 @@ def list_alerts(
 
     Without `limit` all open alerts are listed, or the 100 that closed last.
     """
+    config, now = backend.config, backend.clock()
     with backend.store.reading() as connection:
         if state == "closed":
             ids = alerts.closed_alert_ids(connection, limit or _CLOSED_BY_DEFAULT, offset)
-            total = alerts.count_closed_alerts(connection)
-        else:
-            every_id = alerts.open_alert_ids(connection, None)
-            ids, total = every_id[offset:][:limit], len(every_id)
-        found = alerts_by_id(connection, ids, backend.clock())
-    documents = [alert_document(alert, backend.config) for alert in found]
-    return part_of_list(request, documents, offset, total)
+            found = [alert_document(alert, config) for alert in alerts_by_id(connection, ids, now)]
+            return part_of_list(request, found, offset, alerts.count_closed_alerts(connection))
+        cache: OpenAlertsCache = request.app.state.open_alerts
+        documents = cache.documents(connection, config, now)
+    return part_of_list(request, documents[offset:][:limit], offset, len(documents))
 
 
 @router.get("/{id}", response_model=AlertDocument)

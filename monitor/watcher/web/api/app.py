@@ -20,6 +20,7 @@ from monitor.common.database import explain
 from monitor.common.errors import UsageError
 from monitor.watcher.web.api import alerts, jobs, silences
 from monitor.watcher.web.api.common import answer
+from monitor.watcher.web.api.open_alerts import OpenAlertsCache
 from monitor.watcher.web.backend import Backend
 from monitor.watcher.web.callers import is_same
 
@@ -38,7 +39,7 @@ class ErrorDocument(BaseModel):
 def protected_api(backend: Backend) -> ASGIApp:
     """Nothing about a request is looked at before its token."""
     api = _api()
-    api.state.backend = backend
+    api.state.backend, api.state.open_alerts = backend, OpenAlertsCache()
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         scheme, _, given = Request(scope).headers.get("authorization", "").partition(" ")

@@ -66,7 +66,9 @@ def answer(document: object, status: int = 200) -> Response:
 
 
 def part_of_list(request: Request, entries: Sequence[object], offset: int, total: int) -> Response:
-    response = answer(entries)
+    """An entry is a document, or its JSON as bytes."""
+    texts = (entry if isinstance(entry, bytes) else to_json(entry) for entry in entries)
+    response = Response(b"[" + b",".join(texts) + b"]", media_type="application/json")
     response.headers["X-Total-Count"] = str(total)
     if entries and offset + len(entries) < total:
         # Relative, because a proxy may serve the API under any path.
