@@ -61,47 +61,53 @@ def _moves(
     connection: Connection, found: Assignment, repositories: Collection[str], most: int, now: float
 ) -> tuple[list[Job], list[Job]]:
     """The jobs that lose their series, and those that gain one."""
-    # Entities share their labels, so they lose them together: a counter must not fall.
-    by_labels: dict[object, list[Job]] = defaultdict(list)
-    for job in (its.job for its in found.own):
-        by_labels[job.repository, job.kind, job.name, job.context].append(job)
-
-    def weakness(jobs: list[Job]) -> tuple[bool, bool, float]:
-        silence = now - max(job.last_at or 0 for job in jobs)
-        is_one_off = not any(map(_recurs, jobs))
-        is_idle = silence > (_ONE_OFF_IS_IDLE_AFTER if is_one_off else _JOB_IS_IDLE_AFTER)
-        return is_idle, is_one_off, silence
-
-    holders = sorted(((weakness(jobs), jobs) for jobs in by_labels.values()), key=lambda h: h[0])
-    room = most - len(found.own)
+    holders, room = [its.job for its in found.own], most - len(found.own)
+    takes_any = room > 0 or any(_is_idle(job, now) for job in holders)
+    claimants = job_series.jobs_without_series(
+        connection, repositories, most, active_since=now - DAY, recurring=not takes_any
+    )
+    if room == 0 and not claimants:
+        return [], []
+    groups = _weakest_last(holders, now)
     losing: list[Job] = []
+    gaining: list[Job] = []
     while room < 0:
-        losing += (jobs := holders.pop()[1])
-        room += len(jobs)
-    if not holders and not room:
-        return losing, []
-
-    may_displace = any(is_idle or is_one_off for (is_idle, is_one_off, _), _ in holders)
-    needs_to_recur = not room and not any(is_idle for (is_idle, _, _), _ in holders)
-    active = []
-    if room or may_displace:
-        active = job_series.jobs_without_series(
-            connection, repositories, most, active_since=now - DAY, recurring=needs_to_recur
-        )
-    gaining: dict[int, Job] = {}
-    for job in active:
+        losing += (group := groups.pop())
+        room += len(group)
+    for job in claimants:
         if not room:
-            is_idle, is_one_off, _ = holders[-1][0] if holders else (False, False, 0)
-            if not (is_idle or (is_one_off and _recurs(job))):
+            if not (groups and all(_gives_way(holder, job, now) for holder in groups[-1])):
                 break
-            losing += (jobs := holders.pop()[1])
-            room += len(jobs)
-        gaining[job.id] = job
+            losing += (group := groups.pop())
+            room += len(group)
+        gaining.append(job)
         room -= 1
     if room and not losing:
-        idle = job_series.jobs_without_series(connection, repositories, most)
-        gaining |= {job.id: job for job in [j for j in idle if j.id not in gaining][:room]}
-    return losing, list(gaining.values())
+        taken = {job.id for job in gaining}
+        rest = job_series.jobs_without_series(connection, repositories, most)
+        gaining += [job for job in rest if job.id not in taken][:room]
+    return losing, gaining
+
+
+def _weakest_last(jobs: list[Job], now: float) -> list[list[Job]]:
+    """Entities share their labels, so they lose them together: a counter must not fall."""
+    by_labels: dict[object, list[Job]] = defaultdict(list)
+    for job in jobs:
+        by_labels[job.repository, job.kind, job.name, job.context].append(job)
+
+    def weakness(job: Job) -> tuple[bool, bool, float]:
+        return _is_idle(job, now), not _recurs(job), now - (job.last_at or 0)
+
+    return sorted(by_labels.values(), key=lambda group: min(map(weakness, group)))
+
+
+def _gives_way(holder: Job, claimant: Job, now: float) -> bool:
+    return _is_idle(holder, now) or (_recurs(claimant) and not _recurs(holder))
+
+
+def _is_idle(job: Job, now: float) -> bool:
+    patience = _JOB_IS_IDLE_AFTER if _recurs(job) else _ONE_OFF_IS_IDLE_AFTER
+    return now - (job.last_at or 0) > patience
 
 
 def _recurs(job: Job) -> bool:

@@ -2,6 +2,7 @@ import json
 import re
 from pathlib import Path
 
+import jsonschema
 import pytest
 
 from tests.support.console import PASSWORD, fail, with_console

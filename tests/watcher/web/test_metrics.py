@@ -168,7 +168,7 @@ def test_the_sum_of_other_jobs_outlasts_the_jobs_themselves(site, serve):
     run_and_scrape(site, client, ["A", "B", "C"])
     site.odi.delete()
     site.clock.now += 100 * DAY
-    site.run(3 * 3600, step=3601)
+    site.run(3 * DAY, step=DAY)
     value = run_and_scrape(site, client, ["D"])
     assert (value("sessions_total", scenario="(other)"), value("jobs_over_limit")) == (2, 0)
     assert value("sessions_total", scenario="D") == 1
