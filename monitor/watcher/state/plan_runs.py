@@ -24,6 +24,7 @@ from monitor.watcher.state.tables import plan_instances, plan_trees
 
 _p = plan_instances.c
 _RUNS = select(_p.plan, _p.context, _p.entity, _p.instance, _p.runs, _p.tree_digest)
+_LARGEST_TOTAL = 2**63 - 1
 # The largest sites have 200 plans.
 _TREES_IN_MEMORY = 256
 
@@ -107,7 +108,19 @@ def _row(repository: str, run: PlanRun) -> dict[str, Any]:
         "tree_digest": _packed_tree(run.tree)[0],
         "runs": _pack([_run_document(each) for each in reversed([*run.runs()])]),
         "times": zlib.compress(struct.pack(f"<{len(values)}f", *values), 1) if times else None,
+        **_row_totals(run),
     }
+
+
+def _row_totals(run: PlanRun) -> dict[str, int | None]:
+    """Over the last execution of each scenario step. None where no step knows its count."""
+    steps = filter(run.tree.runs_scenario, run.tree.main) if run.finished else ()
+    logs = list(filter(None, map(run.last_log, steps)))
+    totals = {}
+    for name in ("inserts", "updates", "deletes", "errors"):
+        known = [count for log in logs if (count := getattr(log, name)) is not None]
+        totals[name] = min(sum(known), _LARGEST_TOTAL) if known else None
+    return totals
 
 
 def _run_document(run: PlanRun) -> dict[str, Any]:

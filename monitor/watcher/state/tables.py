@@ -285,6 +285,7 @@ plan_instances = Table(
     *_required(Double, "at"),
     Column("times", LargeBinary),
     *_required(LargeBinary, "runs"),
+    *_columns(BigInteger, "inserts updates deletes errors"),
     Index("plan_instances_by_plan", "repository", "plan", "context", "entity", "at"),
     Index("plan_instances_by_time", "at"),
     Index("plan_instances_by_tree", "tree_digest"),

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from monitor.watcher.state.lookups.periods import Span
 from monitor.watcher.web.console.scale import Scale
 from monitor.watcher.web.console.timeline import bars_of
+from tests.support import plans
 from tests.support.console import (
     fail,
     link,
@@ -210,13 +211,14 @@ def test_a_plan_run_is_a_tree_whose_sessions_lead_back_to_it(request, tmp_path, 
     assert "loadwatch_plan_runs_total{" in client.get("/metrics").text
 
 
-def test_a_purged_plan_run_still_shows_its_sessions(site, console):
+def test_a_purged_plan_run_still_shows_its_tree(site, console):
     plan = a_failed_plan(site)
     for table in site.odi.tables:
         site.odi.delete(table)
     site.run(60, step=20)
     run = page_of(console, plan)
-    assert tree_of(run) == ["GOOD done", "BAD error", "TELL done"]
+    assert tree_of(run)[:4] == ["root error", "-Both error", "--GOOD done", "--BAD error"]
+    assert "purged from the repository" in words(run)
     assert "ORA-00942" in words(run)
 
 
@@ -426,3 +428,42 @@ def test_a_night_has_the_sites_hours_even_when_the_clocks_change(site, serve):
     drawn = set(re.findall(r"AT_\w+|THREE_DAYS|HUNG", page))
     assert drawn == {"AT_27T20", "AT_28T19", "THREE_DAYS", "HUNG"}
     assert "Nothing is on record" in words(client.get("/nights/2027-03-01"))
+
+
+def test_a_plan_shows_its_rows_its_ignored_failure_and_what_a_restart_passed_over(site, console):
+    tree = plans.tree_of("A", plans.step("B", ignores_failure=True), "C", "D")
+    plan = plans.OdiPlan(site.odi, "NIGHTLY", tree)
+    sessions = {}
+    for place, status in zip("ABC", "DEE", strict=True):
+        site.clock.now += 10
+        sessions[place] = plan.end(place, status)
+    site.odi.update("SNP_LPI_STEP_LOG", {"sess_no": sessions["A"]}, nb_ins=1200, nb_del=30)
+    plan.finish("E")
+    site.run(10)
+    plan.restart()
+    plan.pass_over("A", "B", "C")
+    plan.end("D")
+    plan.finish()
+    site.run(60, step=20)
+    page = words(page_of(console, plan.instance))
+    assert re.search(r"B \d+ error, ignored by the plan .*C \d+ marked complete", page)
+    assert "1,200 inserted, 0 updated, 30 deleted" in page
+    assert "earlier attempt, since restarted" in page
+    assert "1,200 rows, 30 deleted" in words(console.get("/jobs?q=nightly"))
+    assert "This failure was ignored" in words(page_of(console, sessions["B"]))
+    assert "This failure was ignored" not in words(page_of(console, sessions["C"]))
+    assert words(console.get("/nights")).count("ignored failure") == 1
+    assert "Recovered: C" not in words(console.get("/alerts?show=closed"))
+
+
+def test_mail_that_waits_for_its_turn_is_not_called_undelivered(site, console, smtp):
+    site.odi.sessions([f"JOB_{n}" for n in range(40)], "E")
+    for turn in range(8):
+        site.run(30)
+        site.odi.sessions([f"MORE_{turn}_{n}" for n in range(10)], "E", cause="ORA-1: x")
+    site.run(90, step=30)
+    assert "Nobody yet" in words(console.get("/alerts/120"))
+    assert "undelivered" not in words(console.get("/"))
+    smtp.stop()
+    site.run(3600, step=600)
+    assert "undelivered to admins" in words(console.get("/"))

@@ -12,13 +12,27 @@ from monitor.watcher.state.ledger import ATTEMPT, ATTEMPTS
 from monitor.watcher.state.lookups.alerts import SEVERITY_RANK
 from monitor.watcher.state.lookups.text_search import contains_all
 from monitor.watcher.state.store import chunks
-from monitor.watcher.state.tables import FAILED, RENAMED, UNUSUAL, attempts, findings
+from monitor.watcher.state.tables import (
+    FAILED,
+    RENAMED,
+    UNUSUAL,
+    attempts,
+    findings,
+    plan_instances,
+)
 
 # Searching text costs time for each row, so one search looks at no more than this many names.
 _NAMES_PER_SEARCH = 50_000
 _FAILURES_RANKED = 10_000
 
 _a = attempts.c
+_p = plan_instances.c
+_PLAN_ROWS = select(_a.id, _p.inserts, _p.updates, _p.deletes, _p.errors).where(
+    _p.repository == _a.repository,
+    _p.instance == _a.number,
+    _p.run == _a.run,
+    _p.plan == _a.job_name,
+)
 # With the plain id, SQLite would prefer the index of all attempts to a partial one.
 _NEWEST_FIRST = _a.at.desc(), (_a.id + 0).desc()
 
@@ -144,7 +158,17 @@ def attempts_with_own_name(
 
 
 def load_attempts(connection: Connection, query: Select[Any]) -> list[Attempt]:
-    return list(map(ATTEMPT.load, connection.execute(query).all()))
+    """A finished plan run comes with the rows of its steps."""
+    found = list(map(ATTEMPT.load, connection.execute(query).all()))
+    if runs := {a.id: a for a in found if a.kind == RUN and a.finished}:
+        for run in runs.values():
+            run.has_counts = any((run.inserts, run.updates, run.deletes, run.errors))
+        for row in connection.execute(_PLAN_ROWS.where(_a.id.in_(runs))):
+            if (row.inserts, row.updates, row.deletes) != (None, None, None):
+                run = runs[row.id]
+                run.inserts, run.updates = row.inserts or 0, row.updates or 0
+                run.deletes, run.errors, run.has_counts = row.deletes or 0, row.errors or 0, True
+    return found
 
 
 def _older(cursor: Cursor | None) -> list[ColumnElement[bool]]:

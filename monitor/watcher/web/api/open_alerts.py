@@ -1,6 +1,5 @@
 """Keeps the open alerts as JSON, because making thousands anew takes too long for each call."""
 
-
 from pydantic_core import to_json
 from sqlalchemy import Connection
 
