@@ -12,7 +12,7 @@ RULES = [
     {"name": "core", "kind": "error", "match": {"name": "CORE_*"}},
     {"name": "feeds", "kind": "error", "match": {"name": "FEED_*"}, "severity": "warning"},
     {"name": "Warehouse", "kind": "deadline", "match": {"name": "LP_DWH"}, "by": "0 9 * * *"},
-    {"name": "Payroll", "kind": "deadline", "match": {"name": "LP_HR"}, "by": "0 6 * * *"},
+    {"name": "Payroll", "kind": "deadline", "match": {"name": "LP_HR"}, "by": "30 8 * * *"},
     {"name": "Customers", "kind": "deadline", "match": {"name": "LP_CRM"}, "by": "0 11 * * *"},
 ]
 DWH = tree_of("STAGE", parallel("Facts", "LOAD_SALES", "LOAD_ORDERS"), "BUILD_MARTS")

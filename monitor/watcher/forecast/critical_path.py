@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Set
 from typing import NamedTuple
 
+from monitor.common.codes import Status
 from monitor.common.plan_tree import StepType, TreeStep
 from monitor.watcher.forecast.estimate import estimate, usual_lengths
 from monitor.watcher.forecast.usual import Usual
@@ -46,7 +47,8 @@ def _critical(run: PlanRun, ahead: Set[int], now: float) -> set[int]:
     for step in reversed(tree.main):
         times = [ends[child.number] for child in tree.children(step) if child.number in ends]
         log = run.logs.get(step.number)
-        if log and tree.runs_scenario(step) and run.state(step) in ran:
+        has_run = log and log.status != Status.DONE_EARLIER and run.state(step) in ran
+        if log and has_run and tree.runs_scenario(step):
             times.append(log.ended_at or now)
         if times:
             ends[step.number] = max(times)

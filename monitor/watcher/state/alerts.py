@@ -84,7 +84,10 @@ def require_alert(connection: Connection, alert_id: int, now: float) -> Alert:
 
 
 def bring_up_to_date(connection: Connection, shown: Collection[Finding], now: float) -> None:
-    """Give findings their alerts' acknowledgements, and word those that go on as of now."""
+    """Give findings their alerts' acknowledgements, and word those that go on as of now.
+
+    What this adds must be part of `open_alert_versions`, or the API would keep an older form.
+    """
     history = load_acknowledgements(connection, {f.alert_id for f in shown if f.alert_id})
     ongoing = [finding for finding in shown if finding.facts.since is not None]
     current = {

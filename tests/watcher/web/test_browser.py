@@ -99,7 +99,7 @@ def stranger(deployment, size):
 @pytest.fixture
 def alert(size):
     """The address of a critical alert that the tests at the other size leave alone."""
-    return "alerts/1" if size is DESKTOP else "alerts/2"
+    return "alerts/2" if size is DESKTOP else "alerts/3"
 
 
 def test_what_is_broken(ana):
@@ -111,6 +111,16 @@ def test_what_is_broken(ana):
     ana.open()
     listed = ana.follow("#alerts .more") + ana.follow(".pager >> text=Next")
     assert len(set(re.findall(r"FEED_\d+", listed))) == 105
+
+
+def test_will_the_deadlines_be_met(ana):
+    ana.open()
+    deadlines, alerts = (ana.page.locator(s).bounding_box() for s in ("#deadlines", "#alerts"))
+    assert deadlines["y"] < alerts["y"]
+    dwh, crm, hr = (" ".join(t.split()) for t in ana.page.locator(".deadline").all_inner_texts())
+    assert re.search("at risk LP_DWH .*3 of 4 steps done.* Expected (09|1.):.. CET", dwh)
+    assert re.search("on course LP_CRM .*1 of 2 steps done.* Expected 08:3. CET", crm)
+    assert re.search("met LP_HR .*Ready at 01:55 CET due Tue 12 Jan 08:30 CET", hr)
 
 
 def test_what_held_up_the_night(ana):
@@ -225,3 +235,17 @@ def test_a_digests_link_leads_into_the_console(stranger, deployment):
     assert address == f"{deployment.url}/"
     stranger.page.goto(address)
     assert "open alerts" in stranger.sign_in()
+
+
+def test_the_business_sees_deadlines_and_nothing_else(deployment, size):
+    credentials = {"username": "anybody", "password": STATUS_PASSWORD}
+    person = Person(deployment, size, http_credentials=credentials)
+    page = person.open("status")
+    assert re.search(
+        "at risk LP_DWH .*Expected .* on course LP_CRM .* met LP_HR .*Ready at 01:55", page
+    )
+    assert not re.search("ORA-|CORE_|BUILD_MARTS|alert", person.page.content())
+    assert person.page.locator("a, button, input, form").count() == 0
+    assert person.page.evaluate("getComputedStyle(document.body).margin") == "0px"
+    assert person.open().startswith("Sign in")
+    person.context.close()

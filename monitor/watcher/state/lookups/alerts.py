@@ -8,6 +8,7 @@ from sqlalchemy import Connection, case, func, select
 
 from monitor.watcher.alerts.findings import RECOVERY
 from monitor.watcher.alerts.records import Finding
+from monitor.watcher.state.deadlines import endangered_deadlines
 from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
 from monitor.watcher.state.tables import (
     OPEN_FINDING,
@@ -65,7 +66,7 @@ def open_alert_ids(
     return list(connection.scalars(query.offset(skipped).limit(most)))
 
 
-def open_alert_versions(connection: Connection) -> dict[int, AlertVersion]:
+def open_alert_versions(connection: Connection, now: float) -> dict[int, AlertVersion]:
     """By id, in the order of `open_alert_ids`."""
     k, own = acknowledgements.c, findings.alias()
     # Acknowledgements and findings are only ever added or ended, so counting them is enough.
@@ -73,12 +74,13 @@ def open_alert_versions(connection: Connection) -> dict[int, AlertVersion]:
     how_many = select(func.count()).where(own.c.alert_id == _al.id)
     query = (
         select(_al.id, _al.repository, _al.lead_id, _al.acknowledged_at, _f.mended_at, _f.closed_as)
-        .add_columns(_f.ignored, handovers.scalar_subquery(), how_many.scalar_subquery())
+        .add_columns(_f.attempt_id, _f.ignored, handovers.scalar_subquery(), how_many.scalar_subquery())
         .select_from(_WITH_LEAD)
         .where(_al.closed_at.is_(None))
         .order_by(*_MOST_URGENT_FIRST)
     )
-    return {row.id: tuple(row) for row in connection.execute(query).all()}
+    advice = {its.run.attempt_id: its.advice for _, its in endangered_deadlines(connection, now)}
+    return {row.id: (*row, advice.get(row.attempt_id)) for row in connection.execute(query).all()}
 
 
 def closed_alert_ids(connection: Connection, most: int, skipped: int = 0) -> list[int]:

@@ -20,7 +20,7 @@ class OpenAlertsCache:
         """Of all open alerts, the gravest first."""
         made_with, kept = self._kept
         kept = kept if made_with is settings else {}
-        versions = open_alert_versions(connection)
+        versions = open_alert_versions(connection, now)
         missing = {id_: version for id_, version in versions.items() if version not in kept}
         fresh = alerts_by_id(connection, list(missing), now)
         made = {missing[alert.id]: to_json(alert_document(alert, settings)) for alert in fresh}
