@@ -118,7 +118,7 @@ def test_will_the_deadlines_be_met(ana):
     deadlines, alerts = (ana.page.locator(s).bounding_box() for s in ("#deadlines", "#alerts"))
     assert deadlines["y"] < alerts["y"]
     dwh, crm, hr = (" ".join(t.split()) for t in ana.page.locator(".deadline").all_inner_texts())
-    assert re.search("at risk LP_DWH .*3 of 4 steps done.* Expected (09|1.):.. CET", dwh)
+    assert re.search("at risk LP_DWH .*3 of 4 steps are done.* Expected (09|1.):.. CET", dwh)
     assert re.search("on course LP_CRM .*1 of 2 steps done.* Expected 08:3. CET", crm)
     assert re.search("met LP_HR .*Ready at 01:55 CET due Tue 12 Jan 08:30 CET", hr)
 

@@ -467,3 +467,28 @@ def test_mail_that_waits_for_its_turn_is_not_called_undelivered(site, console, s
     smtp.stop()
     site.run(3600, step=600)
     assert "undelivered to admins" in words(console.get("/"))
+
+
+def test_a_job_that_is_broken_at_another_step_is_not_called_done(site, console):
+    steps = (plans.step(name, scenario="COUNTRY") for name in ("Italy", "France"))
+    plan = plans.OdiPlan(site.odi, "NIGHTLY", plans.tree_of(plans.parallel("All", *steps)))
+    plan.end("All / Italy", "E")
+    site.run(60)
+    plan.end("All / France")
+    site.run(60)
+    listed = console.get("/jobs?q=country")
+    assert "open alert COUNTRY" in words(listed)
+    assert "COUNTRY open alert" in words(console.get(link(listed, "COUNTRY")))
+
+
+def test_an_overrun_that_ended_in_a_failure_is_not_called_recovered(site, serve):
+    site.rules({"kind": "duration", "longer_than": "1m"})
+    with_console(site)
+    sign_in(client := serve())
+    number = site.odi.session("SLOW", "R", ago=600)
+    site.run(10, step=5)
+    assert "still running" in words(client.get("/alerts/1"))
+    site.odi.change(number, "E")
+    site.run(10, step=5)
+    for page in ("/alerts/1", "/alerts?show=closed", "/attempts/1"):
+        assert not re.search("still running|[Rr]ecovered", words(client.get(page)))

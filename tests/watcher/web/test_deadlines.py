@@ -87,6 +87,17 @@ def test_the_apis_advice_to_restart_ends_with_the_deadline(site, night):
     assert "Restart by" not in client.get("/api/v1/alerts").text
 
 
+def test_a_danger_that_has_passed_is_not_called_a_recovery(site, night):
+    client, sales = night
+    site.run(3.8 * HOUR, step=600)
+    assert "2 deadlines at risk" in words(client.get("/"))
+    site.odi.change(sales, "D")
+    site.run(120, step=60)
+    page = words(client.get("/alerts?show=closed"))
+    assert "Closed: SALES" in page
+    assert "Recovered" not in page
+
+
 def test_a_blind_watcher_calls_nothing_on_course(site, night):
     client, _ = night
     site.odi.tables["SNP_SESSION"].drop(site.odi.engine)

@@ -74,7 +74,9 @@ def open_alert_versions(connection: Connection, now: float) -> dict[int, AlertVe
     how_many = select(func.count()).where(own.c.alert_id == _al.id)
     query = (
         select(_al.id, _al.repository, _al.lead_id, _al.acknowledged_at, _f.mended_at, _f.closed_as)
-        .add_columns(_f.attempt_id, _f.ignored, handovers.scalar_subquery(), how_many.scalar_subquery())
+        .add_columns(
+            _f.attempt_id, _f.ignored, handovers.scalar_subquery(), how_many.scalar_subquery()
+        )
         .select_from(_WITH_LEAD)
         .where(_al.closed_at.is_(None))
         .order_by(*_MOST_URGENT_FIRST)
@@ -147,3 +149,9 @@ def open_alert_ids_of_job(connection: Connection, job_id: int, most: int) -> lis
     own = select(_f.alert_id).where(_f.job_id == job_id, OPEN_FINDING)
     query = select(_al.id).where(_al.id.in_(own), _al.closed_at.is_(None))
     return list(connection.scalars(query.order_by(_al.id.desc()).limit(most)))
+
+
+def jobs_with_open_alerts(connection: Connection, job_ids: Collection[int]) -> set[int]:
+    is_open = select(_al.id).where(_al.id == _f.alert_id, _al.closed_at.is_(None)).exists()
+    query = select(_f.job_id).where(_f.job_id.in_(job_ids), OPEN_FINDING, is_open)
+    return set(connection.scalars(query.distinct()))

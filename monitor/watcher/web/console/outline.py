@@ -14,6 +14,7 @@ from monitor.watcher.web.console.shortening import in_turn, stands_out
 from monitor.watcher.web.html import GONE
 
 MOST_LINES = 200
+_NOT_ENDED = "unstarted", "not seen to end"
 _MOST_LONG = 15
 _MOST_STAGES = 30
 
@@ -86,6 +87,8 @@ def session_lines(steps: Sequence[StepExecution], session: Attempt, now: float) 
             elif session.succeeded or step is not steps[-1]:
                 outcome = "error, and the session went on"
         is_running = step.status == Status.RUNNING and not session.finished
+        if step.status == Status.RUNNING and not is_running:
+            style, outcome = _NOT_ENDED
         seconds = _seconds(step.began_at, now if is_running else step.ended_at)
         lines.append(
             Line(step.name, style, outcome, step.began_at, seconds, step, failure=step.failure)
@@ -107,21 +110,21 @@ def child_lines(children: Sequence[Attempt], now: float) -> list[Line]:
     return lines
 
 
-def plan_lines(run: PlanRun, analysis: RunAnalysis, now: float) -> list[Line]:
+def plan_lines(run: PlanRun, analysis: RunAnalysis, is_running: bool, now: float) -> list[Line]:
     lines = []
     for depth, step, log in run.tree.outline(run.logs, run.handlers):
         if state := run.states.get(step.number):
             style, outcome = _STYLES[state], _WORDS.get(state, state.value)
             if state is StepState.DONE and log and log.status == Status.WARNING:
                 style = outcome = "warning"
-            if state is StepState.RUNNING and (
-                run.finished or (log and log.status != Status.RUNNING)
-            ):
-                style, outcome = "unstarted", "not ended" if run.finished else "queued"
+            if state is StepState.RUNNING and log and log.status != Status.RUNNING:
+                style, outcome = "unstarted", status_word(log.status)
         elif log and log.has_started:
             style = outcome = status_word(log.status)
         else:
             style, outcome = "unstarted", "not started"
+        if style == "running" and not is_running:
+            style, outcome = _NOT_ENDED
         line = Line(step.name, style, outcome, depth=depth)
         line.usual = analysis.usual_seconds.get(step.number)
         line.is_critical = step.number in analysis.critical

@@ -61,7 +61,7 @@ def attempt_page(live: LiveRepositories, visit: Visit) -> Values:
         child_count = 0
         if run and run.tree.main:
             analysis = run_analysis(connection, config, job.repository, run, now)
-            lines = outline.plan_lines(run, analysis, now)
+            lines = outline.plan_lines(run, analysis, attempt.current and not run.finished, now)
         else:
             lines = outline.session_lines(detail.steps, attempt, now)
             children, child_count = _children(connection, children_of(attempt, job.repository))

@@ -8,7 +8,7 @@ from monitor.common.codes import Status
 from monitor.watcher.records import Attempt, Job
 from monitor.watcher.settings.match import Labels
 from monitor.watcher.state.lookups import attempts
-from monitor.watcher.state.lookups.alerts import open_alert_ids_of_job
+from monitor.watcher.state.lookups.alerts import jobs_with_open_alerts, open_alert_ids_of_job
 from monitor.watcher.state.lookups.attempts import Selection
 from monitor.watcher.state.lookups.jobs import find_jobs, jobs_by_id
 from monitor.watcher.state.silences import load_silences
@@ -51,6 +51,7 @@ def jobs_page(visit: Visit) -> Values:
         return {
             "words": words,
             "sessions": attempt_entries(connection, sessions),
+            "alerting": jobs_with_open_alerts(connection, [job.id for job in jobs]),
             "search_on": search_on,
             "jobs": [(job, last_of.get((job.id, job.last_number or 0))) for job in jobs],
             "total": total,
