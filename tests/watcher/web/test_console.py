@@ -1,3 +1,4 @@
+import html
 import re
 from datetime import datetime
 
@@ -492,3 +493,34 @@ def test_an_overrun_that_ended_in_a_failure_is_not_called_recovered(site, serve)
     site.run(10, step=5)
     for page in ("/alerts/1", "/alerts?show=closed", "/attempts/1"):
         assert not re.search("still running|[Rr]ecovered", words(client.get(page)))
+
+
+def test_every_kind_of_link_leads_to_a_page_with_the_state_on_postgresql(site, serve, postgres):
+    site.clock.set("2027-01-12T03:00+01:00")
+    site.configure(state=postgres.new_database())
+    site.rules(
+        {"kind": "error"}, {"kind": "deadline", "match": {"name": "DUE*"}, "by": "0 6 * * *"}
+    )
+    with_console(site, status={"password": "for the business"})
+    odi = site.odi
+    odi.sessions([f"DUE_{n}" for n in range(8)], "D", ago=600, took=3600)
+    parent = odi.session("PARENT", "R", ago=900)
+    polls = (odi.row("POLL", "DE"[n % 9 == 0], ago=n, parent_sess_no=parent) for n in range(110))
+    odi.insert("SNP_SESSION", *polls)
+    odi.sessions(["QUEUED"] * 10, "Q")
+    sign_in(client := serve())
+    a_failed_plan(site)
+    submit(client, "/alerts/1/silence", length="1h")
+    seen, waiting = set(), ["./", "jobs?q=poll"]
+    while waiting:
+        answer = client.get("/" + waiting.pop())
+        assert "None " not in words(answer).replace("None is", "")
+        for address in map(html.unescape, re.findall(r'<a [^>]*href="([^"]+)"', answer.text)):
+            kind = re.sub(r"\d", "", address), re.sub(r"[^a-z]", "", answer.url.path)
+            if kind not in seen:
+                seen.add(kind)
+                waiting.append(address)
+    for address in ("running", "deadlines?night=--", "attempts?job=&show=failed", "silences"):
+        assert address in dict(seen)
+    assert "All 110 sessions" in words(page_of(client, parent))
+    assert "8 met" in words(client.get("/status", auth=("", "for the business")))
