@@ -2,7 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -83,11 +84,21 @@ def replay(
     from monitor.watcher.backtest import replay as replays
     from monitor.watcher.config import load_to_watch
 
-    result = replays.replay(load_to_watch(config), since, time.time())
+    settings = load_to_watch(config)
+    with _progress_bar() as progress:
+        result = replays.replay(settings, since, time.time(), progress)
     if as_json:
         say_json(asdict(result))
         _conclude(result.problems)
     if result.mails:
+        totals = result.totals
+        for title, counts in (
+            ("RULE", totals.by_rule),
+            ("RECEIVER", totals.by_receiver),
+            ("DAY", totals.by_day),
+        ):
+            say_table([title, "MAILS"], counts.items())
+            say()
         rows = ((mail.time, mail.receiver, mail.subject) for mail in result.mails)
         say_table(["TIME", "RECEIVER", "SUBJECT"], rows)
         say()
@@ -107,6 +118,18 @@ def replay(
     for unmatched in result.unmatched:
         say(f"Rule {unmatched.rule}: {unmatched.text}")
     _conclude(result.problems)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[float], None]]:
+    """Gives a function that shows the share done. Only a terminal shows it."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Reading the history", total=None)
+        yield lambda share: bar.update(task, description="Replaying", total=1, completed=share)
 
 
 def _conclude(problems: Sequence[str]) -> None:

@@ -21,9 +21,9 @@ from monitor.watcher.sources.base import Batch, Changes
 from monitor.watcher.sources.odi.changes import compare
 from monitor.watcher.sources.odi.detail import DetailReader
 
-# A start or an end may make a rule report something else. In a small history the rules look after
-# each of them. In a large one, they look after a share of them, or after this long at the latest.
-_LOOKS_FOR_CHANGES = 2000
+# A start or an end may make a rule report something else, but each look costs a transaction. By
+# the number of attempts in the history: after how many starts and ends the rules look.
+_CHANGES_PER_LOOK = {2000: 1, 20_000: 10, inf: 5000}
 _LONGEST_UNSEEN = 15 * MINUTE
 _LONGEST_QUIET = DAY
 
@@ -63,7 +63,9 @@ class HistorySource:
         self._plans = plans
         self._end = ceil(end)
         self._batches = spool.batches()
-        self._changes_per_look = 1 + spool.size // _LOOKS_FOR_CHANGES
+        self._changes_per_look = next(
+            n for most, n in _CHANGES_PER_LOOK.items() if spool.size <= most
+        )
         self._coming: list[Attempt] = []
         """The next to start is the last."""
         self._has_begun = self._wants_confirmation = False
@@ -162,7 +164,7 @@ class HistorySource:
         self._running |= {row: (attempt, ends.get(row, inf)) for row, attempt in started.items()}
         running = (attempt for attempt, _ in self._running.values())
         plan_runs = self._plans.for_changes(started.values(), now, running)
-        yield Batch(Changes(new=list(started.values())), plan_runs, read_until=now)
+        yield Batch(Changes(new=list(started.values())), plan_runs, read_until=now, may_wait=True)
         if self._wants_confirmation:
             self._wants_confirmation = False
             placed = [Attempt(*values_of(attempt)) for attempt, _ in self._running.values()]

@@ -17,6 +17,8 @@ from monitor.watcher.sources.odi.sweep import LONGEST_SWEEP
 
 @dataclass(frozen=True)
 class ReplayedMail:
+    """One mail that would have been sent."""
+
     time: str
     receiver: str
     kind: str
@@ -28,6 +30,8 @@ class ReplayedMail:
 
 @dataclass(frozen=True)
 class NoisyJob:
+    """A job, and how many mails named it."""
+
     repository: str
     name: str
     context: str
@@ -37,10 +41,22 @@ class NoisyJob:
 
 
 @dataclass
+class MailTotals:
+    """How many mails there were. One that holds findings of two rules counts for both."""
+
+    by_rule: dict[str, int] = field(default_factory=dict)
+    by_receiver: dict[str, int] = field(default_factory=dict)
+    by_day: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass
 class Replay:
+    """The result of a replay, as `--json` prints it."""
+
     since: str
     until: str
     sessions: int = 0
+    totals: MailTotals = field(default_factory=MailTotals)
     mails: list[ReplayedMail] = field(default_factory=list)
     noisiest: list[NoisyJob] = field(default_factory=list)
     unmatched: list[UnmatchedRule] = field(default_factory=list)
@@ -63,7 +79,7 @@ def replay(
         simulation.play(now + 1, progress)
         result.unmatched = unmatched_rules(config.rules, readers, now)
     result.sessions = simulation.sessions
-    result.noisiest = tally.noisiest()
+    result.noisiest, result.totals = tally.noisiest(), tally.totals()
     result.problems = simulation.problems
     return result
 
@@ -101,6 +117,7 @@ class _Tally:
         self.mails: list[ReplayedMail] = []
         self._zone = config.zone_of("")
         self._counts: Counter[tuple[str, str, str, str]] = Counter()
+        self._by_rule: Counter[str] = Counter()
         self._rules: dict[tuple[str, str, str, str], set[str]] = defaultdict(set)
 
     def add(self, mail: Collected) -> None:
@@ -110,10 +127,18 @@ class _Tally:
         kind = "reminder" if report.reminder else report.template
         time = local_time(mail.at, self._zone)
         self.mails.append(ReplayedMail(time, mail.receiver, kind, rendered.subject, numbers))
+        self._by_rule.update(sorted({item.rule for item in items}))
         jobs = [(item.repository, item.job, item.context, item.entity) for item in items]
         self._counts.update(dict.fromkeys(jobs, 1))
         for job, item in zip(jobs, items, strict=True):
             self._rules[job].add(item.rule)
+
+    def totals(self) -> MailTotals:
+        return MailTotals(
+            by_rule=dict(self._by_rule.most_common()),
+            by_receiver=dict(Counter(mail.receiver for mail in self.mails).most_common()),
+            by_day=dict(Counter(mail.time.partition(" ")[0] for mail in self.mails)),
+        )
 
     def noisiest(self) -> list[NoisyJob]:
         ranked = self._counts.most_common()

@@ -129,7 +129,7 @@ class Evaluator:
         """Run the rules on the attempts that have finished, then the rules about time."""
         evaluation = self._evaluation = Evaluation([], {})
         self._unsaved_runs += batch.plan_runs
-        if batch.may_wait and self._defer(batch.changes):
+        if batch.may_wait and batch.read_until is None and self._defer(batch.changes):
             return evaluation
         now = self._clock()
         if batch.changes or batch.checkpoint or self._deferred or self._unsaved_runs:
@@ -246,7 +246,8 @@ class Evaluator:
         self._periodic.advance(until)
         may_tell = forecasts.has_notices and batch.is_confirmed
         # Judging a quiet minute again is harmless, so that need not be written each second.
-        if self._judged_due.restart_if_due() or look.overdue or forecasts or may_tell:
+        must_note_time = not batch.may_wait and self._judged_due.restart_if_due()
+        if must_note_time or look.overdue or forecasts or may_tell:
             self._record_look(look.overdue, forecasts, may_tell, now)
         return forecasts.has_notices and not may_tell
 

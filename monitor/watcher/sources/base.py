@@ -61,7 +61,7 @@ class Batch:
     """A thorough read vouches for `read_until`. Only then is anything reported as overdue."""
     heartbeats: Heartbeats | None = None
     may_wait: bool = False
-    """It is history, so attempts that raise and resolve nothing can be stored later, in bulk."""
+    """It is history, so what raises and resolves nothing can be stored later, in bulk."""
     sweep_seconds: float | None = None
     """How long the thorough read took."""
     sweep_error: str | None = None

@@ -38,6 +38,7 @@ def test_it_lists_the_mails_and_the_noisiest_jobs_but_sends_and_stores_nothing(s
     shown, result = cli("replay", "--since", "30d"), cli("replay", "--json").json
 
     assert shown.status == 0
+    assert shown.out.split()[:4] == ["RULE", "MAILS", "failures", "3"]
     assert f"[prod] Error occurred on session : LOAD({failed})" in shown.out
     assert "Mails that would have been sent: 3 (alert 2, recovery 1)." in shown.out
     assert [(job["name"], job["mails"]) for job in result["noisiest"]] == [
@@ -47,6 +48,17 @@ def test_it_lists_the_mails_and_the_noisiest_jobs_but_sends_and_stores_nothing(s
     assert (result["sessions"], result["mails"][0]["numbers"]) == (3, [failed])
     assert not site.smtp.offered
     assert {path: path.read_bytes() for path in site.folder.iterdir()} == before
+
+
+def test_it_totals_the_mails_by_rule_receiver_and_day(noon):
+    noon.settings["receivers"]["finance"] = {"to": "finance@example.com"}
+    noon.rules(ERROR | {"notify": ["admins", "finance"]}, {"kind": "no_rows"})
+    noon.odi.session("LOAD", "E", ago=DAY)
+    noon.odi.session("EMPTY", "D", ago=HOUR, rows=0)
+    totals = replayed(noon).totals
+    assert totals.by_rule == {"error": 2, "no_rows": 1}
+    assert totals.by_receiver == {"admins": 2, "finance": 1}
+    assert totals.by_day == {"2027-01-12": 2, "2027-01-13": 1}
 
 
 def test_repeats_wait_for_their_reminder(noon):
