@@ -18,6 +18,8 @@ from monitor.watcher.sources.odi.rows import wall_clock
 
 @dataclass(frozen=True)
 class Preview:
+    """One session or plan run, and the mails that it would bring."""
+
     repository: str
     name: str
     number: int

@@ -21,6 +21,8 @@ _MOST_LISTED = 10
 
 @dataclass(frozen=True)
 class UnmatchedRule:
+    """A rule that matches no job, and the likely reason."""
+
     rule: str
     text: str
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from monitor.common.clock import HOUR, MINUTE, format_duration
+from monitor.common.clock import HOUR, MINUTE, Clock, format_duration
+from monitor.common.interval import Interval
 from monitor.watcher.evaluation.self_alerts import SelfAlerts
 from monitor.watcher.records import Attempt
 from monitor.watcher.sources.odi.rows import CLOCK_TOLERANCE
@@ -13,18 +14,20 @@ _SIGHTINGS_BEHIND = 3
 class ClockCheck:
     """Compares the ends of the sessions that a poll has just seen with the watcher's clock."""
 
-    def __init__(self, repository: str, self_alerts: SelfAlerts) -> None:
+    def __init__(self, repository: str, self_alerts: SelfAlerts, ticks: Clock) -> None:
         self._repository = repository
         self._self_alerts = self_alerts
         self._behind = 0
-        self._last_end = self._polled_at = 0.0
+        self._last_end = 0.0
+        self._gap = Interval(MINUTE, ticks)
 
     def observe(self, finished: Sequence[Attempt]) -> None:
         self._last_end = max([self._last_end, *(attempt.ended_at or 0 for attempt in finished)])
 
     def conclude(self, now: float) -> None:
         """After each poll."""
-        live, self._polled_at = abs(now - self._polled_at) < MINUTE, now
+        live = not self._gap.is_due
+        self._gap.restart()
         if not self._last_end:
             return
         skew, self._last_end = self._last_end - now, 0

@@ -42,7 +42,7 @@ class Poller:
             stopping=services.stopping,
         )
         self._evaluator: Evaluator | None = None
-        self._clock_check = ClockCheck(name, services.self_alerts)
+        self._clock_check = ClockCheck(name, services.self_alerts, services.ticks)
 
     def read(self, *, whole: bool = False) -> float:
         """Poll once, and say how long to wait. With `whole`, also sweep and wait for that."""

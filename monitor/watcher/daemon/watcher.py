@@ -32,7 +32,7 @@ from monitor.watcher.state.store import Store
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PassOutcome:
     """How a single pass ended."""
 
     sent: int
@@ -95,7 +95,7 @@ class Watcher:
         for waker in self.wakers.values():
             waker.set()
 
-    def once(self) -> Outcome:
+    def once(self) -> PassOutcome:
         """Read all that has changed and send all that is pending."""
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(lambda poller: poller.read(whole=True), self.pollers))
@@ -153,7 +153,7 @@ class Watcher:
         self.self_alerts.clear_all_but("outlet:", self.wakers)
         self.health.outlet_errors.clear()
 
-    def _outcome(self) -> Outcome:
+    def _outcome(self) -> PassOutcome:
         health = self.health
         problems = [
             f"Cannot read {n}: {r.error}" for n, r in health.repositories.items() if r.error
@@ -170,7 +170,7 @@ class Watcher:
         ]
         sent = sum(count for (_, outcome), count in health.deliveries.items() if outcome == "sent")
         waiting = sum(b.count for b in everything.values()) - sum(b.count for b in due.values())
-        return Outcome(sent, waiting, problems)
+        return PassOutcome(sent, waiting, problems)
 
 
 def in_use(store: Store) -> LoadwatchError:
@@ -208,7 +208,7 @@ def holding_lease(store: Store) -> Iterator[None]:
         store.lease.release()
 
 
-def watch_once(config: WatcherConfig, since: float | None, clock: Clock = time.time) -> Outcome:
+def watch_once(config: WatcherConfig, since: float | None, clock: Clock = time.time) -> PassOutcome:
     with Store(config.state, config.state.timeout) as store, holding_lease(store):
         watcher = Watcher(config, store, clock=clock, since=since)
         try:

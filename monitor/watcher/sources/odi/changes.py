@@ -9,7 +9,7 @@ from monitor.watcher.sources.base import Changes
 
 
 @dataclass
-class Comparison:
+class RowComparison:
     """How the rows that were read differ from the ledger."""
 
     changes: Changes = field(default_factory=Changes)
@@ -19,9 +19,9 @@ class Comparison:
     """A number now belongs to another row, as after a reset of the counter."""
 
 
-def compare(rows: Iterable[Attempt], entries: Iterable[Attempt], now: float) -> Comparison:
+def compare(rows: Iterable[Attempt], entries: Iterable[Attempt], now: float) -> RowComparison:
     """`entries` are the ledger's attempts of every number that was asked for."""
-    comparison = Comparison()
+    comparison = RowComparison()
     changes = comparison.changes
     current: dict[tuple[int, int], Attempt] = {}
     retired: dict[tuple[int, int], list[Attempt]] = {}

@@ -68,6 +68,8 @@ _BINDS: dict[str, BindParameter[Any]] = {
 
 @dataclass(frozen=True)
 class Statement:
+    """One file of queries/, with the purpose and the frequency from its first two lines."""
+
     name: str
     purpose: str
     frequency: str
