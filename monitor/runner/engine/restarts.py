@@ -16,6 +16,7 @@ from monitor.runner.engine.resuming import (
     called_sessions,
     has_child_done,
     has_nothing_left,
+    has_only_deleted,
     must_resume,
     next_position,
     resumed,
@@ -258,6 +259,8 @@ class _RestartPlanner:
             return "failed_task"
         if "restart" in step.model_fields_set:
             return step.restart
+        if row.lw_in_doubt and has_only_deleted(runtime, handle):
+            return "new_session"  # Deleting again is harmless, and undoes the commit in doubt.
         if (
             is_in_doubt
             or must_resume(handle, row.error_message)

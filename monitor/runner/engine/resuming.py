@@ -1,5 +1,6 @@
 """Where a failed session takes up again, and when it must not."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -21,6 +22,8 @@ from monitor.runner.journal.records import (
 )
 from monitor.runner.journal.sessions import SessionHandle, finished_steps, handle_from, read_session
 from monitor.runner.values import DialectOf
+
+_DELETION = re.compile(r"\s*(delete|truncate)\b", re.IGNORECASE)
 
 
 def prepare(runtime: Runtime, request: SessionRequest) -> Blueprint:
@@ -107,6 +110,20 @@ def must_resume(handle: SessionHandle, message: str | None) -> bool:
     """
     is_cut_off = handle.is_resumed or is_interruption(cause_of(message))
     return bool(handle.progress.committing) or (is_cut_off and handle.progress.has_begun_work)
+
+
+def has_only_deleted(runtime: Runtime, handle: SessionHandle) -> bool:
+    """Whether all that a session has committed is DELETE and TRUNCATE statements."""
+    try:
+        steps = {step.name: step for step in prepare(runtime, handle.request).steps}
+    except UsageError:
+        return False
+    progress, finished = handle.progress, finished_steps(runtime.journal, handle)
+    if progress.step not in steps or finished.keys() - steps.keys():
+        return False
+    tasks = [task for name in finished for task in steps[name].tasks]
+    tasks += steps[progress.step].tasks[: progress.committed.tasks]
+    return bool(tasks) and all(_DELETION.match(task.text) for task in tasks)
 
 
 def has_nothing_left(runtime: Runtime, handle: SessionHandle) -> bool:
