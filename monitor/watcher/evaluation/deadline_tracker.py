@@ -6,6 +6,8 @@ from enum import Enum, auto
 from math import inf
 from typing import NamedTuple
 
+from monitor.common.clock import DAY, HOUR
+from monitor.watcher.forecast.due_run import DueWindow, Run
 from monitor.watcher.forecast.forecaster import Forecaster
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, Standing
 from monitor.watcher.forecast.risk import assess, danger_has_passed, needs_warning
@@ -25,6 +27,15 @@ class TrackedDeadline:
     attempt: Attempt | None = None
     """The run that is due, once it has begun."""
     next_at: float = -inf
+    runs: tuple[DueWindow, list[Run]] | None = None
+    """Kept while a run is under way, and so is assessed often."""
+
+    @property
+    def is_done(self) -> bool:
+        return self.outlook is not None and self.outlook.run.phase is Phase.DONE
+
+    def assess_again(self) -> None:
+        self.next_at, self.runs = -inf, None
 
 
 class NoticeKind(Enum):
@@ -54,6 +65,7 @@ class DeadlineTracker:
         self._forecaster = forecaster
         self._stored = {(its.job_id, its.due_at): its for its in stored}
         self._tracked: dict[DeadlineKey, TrackedDeadline] = {}
+        self._deadlines: list[float] = []
         self._ahead = -inf
         self._has_new_jobs = False
         self._awaits_unknown_job: set[float] = set()
@@ -67,14 +79,15 @@ class DeadlineTracker:
         self.next_at = -inf
         self._has_new_jobs |= any((job_id, self._ahead) not in self._tracked for job_id in job_ids)
         for tracked in self._tracked.values():
-            if tracked.job.id in job_ids:
-                tracked.next_at = -inf
+            if tracked.job.id in job_ids and not tracked.is_done:
+                tracked.assess_again()
 
     def note_plan(self, instance: int | None, scenarios: Collection[str] = ()) -> None:
         """A plan run has moved on. With None, the history of plans has changed."""
         for tracked in self._tracked.values():
             is_its_own = tracked.outlook and tracked.outlook.run.instance == instance
-            if instance is None or is_its_own or tracked.job.name in scenarios:
+            is_affected = instance is None or is_its_own or tracked.job.name in scenarios
+            if is_affected and not tracked.is_done:
                 tracked.next_at = self.next_at = -inf
 
     def update(self, context: EvaluationContext, now: float) -> list[DeadlineOutlook]:
@@ -85,15 +98,12 @@ class DeadlineTracker:
             self._track(context, passed, ahead)
         changed = []
         for (_, due_at), tracked in self._tracked.items():
-            before = tracked.outlook
-            is_over = before is not None and before.run.phase is Phase.DONE
-            if is_over and (tracked.attempt or tracked.next_at == inf):
-                tracked.next_at = inf
-            elif tracked.next_at <= now:
-                self._assess(tracked, due_at, context, now)
-                changed += (
-                    [tracked.outlook] if tracked.outlook and tracked.outlook != before else []
+            if tracked.next_at <= now:
+                tracked.outlook, before = (
+                    self._assess(tracked, due_at, context, now),
+                    tracked.outlook,
                 )
+                changed += [tracked.outlook] if tracked.outlook != before else []
         self.next_at = min([ahead, *(tracked.next_at for tracked in self._tracked.values())])
         return changed
 
@@ -105,7 +115,7 @@ class DeadlineTracker:
                 continue
             notice = DeadlineNotice(NoticeKind.READY, tracked.job, tracked.attempt, outlook)
             by_deadline.setdefault(due_at, []).append(notice)
-            if self.rule.warn and needs_warning(outlook):
+            if needs_warning(outlook) and self._may_warn(tracked.job, due_at):
                 yield notice._replace(kind=NoticeKind.WARNING)
             elif danger_has_passed(outlook):
                 yield notice._replace(kind=NoticeKind.DANGER_PASSED)
@@ -128,7 +138,8 @@ class DeadlineTracker:
         earlier = (due_at for _, due_at in (*self._stored, *self._tracked) if due_at < ahead)
         last = max((d for d in earlier if self.rule.is_deadline(d, context)), default=None)
         known, self._tracked, self._awaits_unknown_job = self._tracked, {}, set()
-        for due_at in sorted({*passed, ahead, *filter(None, [last])}):
+        self._deadlines = sorted({*passed, ahead, *filter(None, [last])})
+        for due_at in self._deadlines:
             for job in self.rule.expected_by(due_at, context):
                 if not isinstance(job, Job):
                     self._awaits_unknown_job.add(due_at)
@@ -137,21 +148,20 @@ class DeadlineTracker:
                 tracked = known.get(key) or TrackedDeadline(job, self._stored.get(key))
                 if tracked.outlook or due_at == ahead or due_at in passed:
                     self._tracked[key] = tracked
-                    tracked.next_at = -inf if due_at in passed else tracked.next_at
+                if due_at in passed:
+                    tracked.assess_again()
+                elif tracked.is_done:
+                    tracked.next_at = inf
         self._ahead, self._has_new_jobs, self._stored = ahead, False, {}
 
     def _assess(
         self, tracked: TrackedDeadline, due_at: float, context: EvaluationContext, now: float
-    ) -> None:
+    ) -> DeadlineOutlook:
         job, before = tracked.job, tracked.outlook
-        window, runs = self.rule.window_and_runs(job, due_at, context)
-        if now >= due_at and not window.met_by(runs):
-            following, _ = self.rule.window_and_runs(
-                job, self.rule.deadline_after(due_at, context), context
-            )
-            runs = [run for run in runs if run.began_at <= due_at or not following.admits(run)]
+        window, runs = tracked.runs or self._runs(job, due_at, context, now)
         standing, run, tracked.next_at = assess(self._forecaster, job, window, runs, before, now)
         tracked.attempt = next((r.attempt for r in runs if r.attempt.id == run.attempt_id), None)
+        tracked.runs = (window, runs) if run.phase is Phase.RUNNING else None
         wording = Wording(context.zone, min(now, due_at))
         if standing is Standing.MISSED:
             reason = wording.missed(run, window, runs)
@@ -159,4 +169,25 @@ class DeadlineTracker:
             reason = wording.before_deadline(run, due_at)
         advice = wording.restart_advice(run, due_at) if run.phase is Phase.FAILED else ""
         outlook = before or DeadlineOutlook(job.id, self.rule.name, due_at, standing, run)
-        tracked.outlook = replace(outlook, standing=standing, run=run, reason=reason, advice=advice)
+        return replace(outlook, standing=standing, run=run, reason=reason, advice=advice)
+
+    def _runs(
+        self, job: Job, due_at: float, context: EvaluationContext, now: float
+    ) -> tuple[DueWindow, list[Run]]:
+        """After a miss, the run for the next deadline is not a late one for this."""
+        window, runs = self.rule.window_and_runs(job, due_at, context)
+        if now < due_at or window.met_by(runs):
+            return window, runs
+        next_due = self.rule.deadline_after(due_at, context)
+        following, _ = self.rule.window_and_runs(job, next_due, context)
+        return window, [run for run in runs if run.began_at <= due_at or not following.admits(run)]
+
+    def _may_warn(self, job: Job, due_at: float) -> bool:
+        last_due = max((due for due in self._deadlines if due < due_at), default=-inf)
+        last = self[job.id, last_due]
+        was_missed = bool(last and last.outlook and last.outlook.standing is Standing.MISSED)
+        # With hourly deadlines, a job that stays broken would be warned of every hour.
+        is_still_broken = was_missed and (job.last_success_at or 0) <= last_due
+        if is_still_broken and due_at - last_due < DAY - HOUR:
+            return False
+        return self.rule.warn and (self.rule.after == 1 or was_missed)

@@ -23,8 +23,10 @@ _UNLIKELY = 0.1
 _SHORTEST_DANGER = 10 * MINUTE
 # For a shorter job, the warning that it has not started would come together with the miss.
 _SHORTEST_WORTH_A_WARNING = 5 * MINUTE
-_LOOK_EVERY = MINUTE
-_LOOK_EVERY_WHEN_SAFE = 5 * MINUTE
+_LOOK_EVERY = 5 * MINUTE
+# From this chance on, a warning may soon be due.
+_POSSIBLE = 0.3
+_LOOK_EVERY_WHEN_NEAR = MINUTE
 
 
 class Assessment(NamedTuple):
@@ -48,19 +50,8 @@ def assess(
         is_met = (run.ended_at or inf) <= window.due_at
         return Assessment(Standing.MET if is_met else Standing.MISSED, run, inf)
     chance = estimate.chance_after(window.due_at) if estimate else 0
-    next_at = _next_look(run, chance, now)
-    if now >= window.due_at:
-        return Assessment(Standing.MISSED, run, next_at if run.phase is Phase.RUNNING else inf)
-    if run.phase is Phase.FAILED:
-        return Assessment(Standing.AT_RISK, run, next_at)
-    if estimate is None:
-        return Assessment(Standing.UNKNOWN, run, next_at)
-    if before and before.standing is Standing.AT_RISK and before.run.phase is not Phase.FAILED:
-        is_fresh = now - (before.warned_at or -inf) < _SHORTEST_DANGER
-        at_risk = chance > _UNLIKELY or is_fresh
-    else:
-        at_risk = _is_likely_missed(run, chance, window.due_at, now)
-    return Assessment(Standing.AT_RISK if at_risk else Standing.ON_COURSE, run, next_at)
+    standing = _standing(run, chance, window.due_at, before, now)
+    return Assessment(standing, run, _next_look(standing, run, chance, now))
 
 
 def needs_warning(outlook: DeadlineOutlook) -> bool:
@@ -93,27 +84,38 @@ def _prospect(
     return Prospect(replace(outlook, usual_start=window.usual_start, restarts=restarts), estimate)
 
 
-def _is_likely_missed(run: RunOutlook, chance: float, due_at: float, now: float) -> bool:
-    if run.phase is Phase.NOT_STARTED and run.restart_by is not None:
-        is_long = due_at - run.restart_by > _SHORTEST_WORTH_A_WARNING
-        return is_long and now > run.restart_by and chance >= _LIKELY_WHEN_UNSTARTED
-    return chance >= (_LIKELY_WHEN_CLOSE if due_at - now <= _CLOSE else _LIKELY)
-
-
-def _next_look(run: RunOutlook, chance: float, now: float) -> float:
-    """At round times, so that a replay looks when the watcher did."""
+def _standing(
+    run: RunOutlook, chance: float, due_at: float, before: DeadlineOutlook | None, now: float
+) -> Standing:
+    if now >= due_at:
+        return Standing.MISSED
+    if run.phase is Phase.FAILED:
+        return Standing.AT_RISK
     if run.forecast is None:
-        return inf
-    if run.phase is Phase.NOT_STARTED and run.usual_start and run.restart_by:
-        asleep_until = min(run.usual_start, run.restart_by)
-        if now < asleep_until:
-            return next_round_time(asleep_until, _LOOK_EVERY)
-        is_safe = now < run.restart_by - _LOOK_EVERY_WHEN_SAFE
-    elif run.phase is Phase.FAILED:
-        is_safe = not 0 <= (run.restart_by or 0) - now <= _LOOK_EVERY_WHEN_SAFE
+        return Standing.UNKNOWN
+    if before and before.standing is Standing.AT_RISK and before.run.phase is not Phase.FAILED:
+        at_risk = chance > _UNLIKELY or now - (before.warned_at or -inf) < _SHORTEST_DANGER
+    elif run.phase is Phase.NOT_STARTED and run.restart_by is not None:
+        is_long = due_at - run.restart_by > _SHORTEST_WORTH_A_WARNING
+        at_risk = is_long and now > run.restart_by and chance >= _LIKELY_WHEN_UNSTARTED
     else:
-        is_safe = chance <= _UNLIKELY
-    return next_round_time(now, _LOOK_EVERY_WHEN_SAFE if is_safe else _LOOK_EVERY)
+        at_risk = chance >= (_LIKELY_WHEN_CLOSE if due_at - now <= _CLOSE else _LIKELY)
+    return Standing.AT_RISK if at_risk else Standing.ON_COURSE
+
+
+def _next_look(standing: Standing, run: RunOutlook, chance: float, now: float) -> float:
+    """At round times, so that a replay looks when the watcher did. Often only near a warning."""
+    if run.forecast is None or (standing is Standing.MISSED and run.phase is not Phase.RUNNING):
+        return inf
+    if run.restart_by is None:
+        is_near = standing is Standing.ON_COURSE and chance >= _POSSIBLE
+    elif run.phase is Phase.FAILED:
+        is_near = 0 <= run.restart_by - now <= _LOOK_EVERY
+    elif now < (wakes_at := min(run.usual_start or now, run.restart_by)):
+        return next_round_time(wakes_at, _LOOK_EVERY_WHEN_NEAR)
+    else:
+        is_near = standing is Standing.ON_COURSE and now >= run.restart_by - _LOOK_EVERY
+    return next_round_time(now, _LOOK_EVERY_WHEN_NEAR if is_near else _LOOK_EVERY)
 
 
 def next_round_time(after: float, every: float) -> float:

@@ -185,6 +185,13 @@ def test_no_warning_if_switched_off_or_with_too_little_history(night, options):
     assert night.kinds() == ["Deadline missed"]
 
 
+def test_a_job_that_stays_broken_is_not_warned_of_before_each_hourly_deadline(night):
+    for hour in range(6):
+        night.site.odi.session("FEED", "D", ago=(hour + 0.8) * HOUR, took=20 * MINUTE)
+    night.watch(match={"name": "FEED"}, by="0 * * * *", nights=1).wait(180, step=15)
+    assert night.kinds().count("At risk") == 1
+
+
 def test_a_restart_of_the_watcher_repeats_no_warning(night):
     night.watch().start("03:00")
     night.site.start()
