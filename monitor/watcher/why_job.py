@@ -8,8 +8,8 @@ from monitor.common.clock import format_duration, local_time
 from monitor.common.codes import status_word
 from monitor.common.errors import LoadwatchError, suggest
 from monitor.watcher.config import WatcherConfig
-from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase
-from monitor.watcher.records import RUN, Job
+from monitor.watcher.forecast.wording import name_run
+from monitor.watcher.records import Job
 from monitor.watcher.rules.deadline import DeadlineRule
 from monitor.watcher.settings.match import Labels, matches
 from monitor.watcher.state.deadlines import deadlines_of_job
@@ -50,7 +50,8 @@ def _reasons(connection: Connection, config: WatcherConfig, job: Job, now: float
     outlooks = [its for _, its in deadlines_of_job(connection, job.id, _DEADLINES_SHOWN)]
     for its in reversed(outlooks):
         due = local_time(its.due_at, zone)
-        yield f"Rule {its.rule}, due {due}: {its.standing}. {its.reason}{_run(job, its)}"
+        parts = its.reason, name_run(its.run, job.kind), _warnings(its.warnings)
+        yield f"Rule {its.rule}, due {due}: {its.standing}. {' '.join(filter(None, parts))}"
     labels, judged = Labels.of_job(job), {its.rule for its in outlooks}
     rules = [rule for rule in config.rules if rule.needs_idle_jobs and rule.applies_to(labels)]
     for rule in rules:
@@ -71,10 +72,5 @@ def _period(within: float, job: Job, now: float) -> str:
     return f"{standing}. {due}, and the last was {format_duration(idle)} ago."
 
 
-def _run(job: Job, outlook: DeadlineOutlook) -> str:
-    run, noun = outlook.run, "plan instance" if job.kind == RUN else "session"
-    warnings = {0: "", 1: " It was warned of."}.get(
-        outlook.warnings, f" It was warned of {outlook.warnings} times."
-    )
-    is_known = run.phase is not Phase.NOT_STARTED and run.number is not None
-    return (f" The run that was due is {noun} {run.number}." if is_known else "") + warnings
+def _warnings(count: int) -> str:
+    return {0: "", 1: "It was warned of."}.get(count, f"It was warned of {count} times.")

@@ -5,6 +5,7 @@ from monitor.watcher.records import SESSION, WATCHER, Attempt, Job
 from monitor.watcher.rules.base import Rule, Violation
 
 RECOVERY = "recovery"
+READY = "deadline:ready"
 NO_JOB = 0
 
 

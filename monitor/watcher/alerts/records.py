@@ -77,6 +77,8 @@ class Facts:
     """These two replace what `label` and `predicate` would make."""
     caused_by: Sequence[dict[str, Any]] = ()
     """For a consequence: the rule, severity and labels of each failure that brought it about."""
+    is_withdrawal: bool = False
+    """It ends an early warning. Nothing had failed, so it is no sign of a job that flaps."""
     is_partial: bool = False
     """It is a plan's recovery, and the alert stays open for a failure that the plan ignored."""
 

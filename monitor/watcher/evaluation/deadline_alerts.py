@@ -7,11 +7,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from monitor.watcher.alerts.engine import Engine
-from monitor.watcher.alerts.findings import finding_of, recovery_of
+from monitor.watcher.alerts.findings import READY, finding_of, recovery_of
 from monitor.watcher.alerts.records import Finding
 from monitor.watcher.evaluation.deadline_tracker import DeadlineNotice, DeadlineTracker, NoticeKind
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, RunOutlook
-from monitor.watcher.forecast.wording import Wording
+from monitor.watcher.forecast.wording import Wording, name_run
 from monitor.watcher.records import Job
 from monitor.watcher.rules.base import Overdue, Violation
 from monitor.watcher.rules.deadline import DeadlineRule
@@ -46,6 +46,7 @@ class DeadlineAlerts:
         parts = (
             outlook.reason,
             f"See alert {alerts[0]}." if alerts else "",
+            name_run(outlook.run, job.kind),
             overdue.violation.reason,
         )
         violation = replace(overdue.violation, reason=" ".join(filter(None, parts)))
@@ -93,6 +94,7 @@ class DeadlineAlerts:
             if notice.outlook.run.phase is Phase.DONE
             else ("Back on course:", "is on course for its deadline again")
         )
+        message.facts.is_withdrawal = True
         self._engine.withdraw(notice.job.id, rule.name, self._described(message, notice))
         return replace(notice.outlook, warned_at=None)
 
@@ -103,7 +105,7 @@ class DeadlineAlerts:
         predicate = f"was ready at {wording.time(ended_at)}"
         violation = Violation("Ready:", predicate, f"It was due by {wording.time(outlook.due_at)}.")
         finding = finding_of(violation, rule, job, None, ended_at, self._now)
-        finding.key, finding.severity = "deadline:ready", "info"
+        finding.key, finding.severity = READY, "info"
         facts = finding.facts
         facts.subject = facts.headline = f"{rule.ready.name or job.name} {predicate}"
         facts.note = facts.runbook = None

@@ -63,7 +63,7 @@ class DeadlineTracker:
         self.next_at = -inf
         """When to update it again, if nothing happens."""
         self._forecaster = forecaster
-        self._stored = {(its.job_id, its.due_at): its for its in stored}
+        self._stored = {(its.job_id, its.due_at): replace(its, rule=rule.name) for its in stored}
         self._tracked: dict[DeadlineKey, TrackedDeadline] = {}
         self._deadlines: list[float] = []
         self._ahead = -inf
@@ -162,7 +162,7 @@ class DeadlineTracker:
         standing, run, tracked.next_at = assess(self._forecaster, job, window, runs, before, now)
         tracked.attempt = next((r.attempt for r in runs if r.attempt.id == run.attempt_id), None)
         tracked.runs = (window, runs) if run.phase is Phase.RUNNING else None
-        wording = Wording(context.zone, min(now, due_at))
+        wording = Wording(context.zone, now)
         if standing is Standing.MISSED:
             reason = wording.missed(run, window, runs)
         else:

@@ -44,13 +44,15 @@ class ForecastUpdate:
     changed: list[DeadlineOutlook] = field(default_factory=list)
     dropped: list[DeadlineOutlook] = field(default_factory=list)
     """An edit of the rules has removed these deadlines."""
+    renamed: list[tuple[DeadlineOutlook, str]] = field(default_factory=list)
+    """These go on under another rule's name."""
     plans: list[RunningPlan] | None = None
     """None if their forecasts are as before."""
     has_notices: bool = False
     broken_rules: dict[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return bool(self.changed or self.dropped) or self.plans is not None
+        return bool(self.changed or self.dropped or self.renamed) or self.plans is not None
 
 
 class Forecasting:
@@ -80,6 +82,7 @@ class Forecasting:
         self._plans_at = -inf if every_plan else inf
         self._every_plan = every_plan
         self._moved: set[int] = set()
+        self._open: list[DeadlineOutlook] = []
         self._first_look_at: float | None = None
         self._now = -inf
         self._has_notices = False
@@ -116,7 +119,7 @@ class Forecasting:
             with self._reporting(tracker, update):
                 update.changed += tracker.update(self._periodic.context(tracker.rule, until), now)
         if is_first:
-            update.dropped = self._stale(now)
+            self._sort_out_stale(update)
         if due or self._has_notices:
             self._has_notices = any(any(True for _ in t.notices()) for t in self.trackers.values())
         update.has_notices = self._has_notices
@@ -127,6 +130,7 @@ class Forecasting:
 
     def store(self, connection: Connection, update: ForecastUpdate) -> None:
         deadlines.drop_deadlines(connection, update.dropped)
+        deadlines.rename_deadlines(connection, update.renamed)
         deadlines.save_deadlines(connection, update.changed)
         if update.plans is not None:
             deadlines.replace_running_plans(connection, self._repository, update.plans)
@@ -139,20 +143,30 @@ class Forecasting:
         if rules or self._every_plan:
             self._records.load(now)
         with self._history.reading() as connection:
+            self._open = deadlines.open_deadlines(connection, self._repository, now)
+            # A rule that was renamed carries on with the deadlines of its old name.
+            orphans = [its for its in self._open if its.rule not in self._rule_set.by_name]
             for rule in rules:
                 context = self._periodic.context(rule, now)
                 since = rule.deadline_before(context.since, context)
                 stored = deadlines.deadlines_of_rule(connection, self._repository, rule.name, since)
-                self.trackers[rule.name] = DeadlineTracker(rule, self._forecaster, stored)
+                self.trackers[rule.name] = DeadlineTracker(rule, self._forecaster, orphans + stored)
 
-    def _stale(self, now: float) -> list[DeadlineOutlook]:
-        with self._history.reading() as connection:
-            stored = deadlines.open_deadlines(connection, self._repository, now)
-        return [
-            its
-            for its in stored
-            if not (its.rule in self.trackers and self.trackers[its.rule][its.job_id, its.due_at])
-        ]
+    def _sort_out_stale(self, update: ForecastUpdate) -> None:
+        stored = {(its.job_id, its.rule, its.due_at) for its in self._open}
+        for its in self._open:
+            heirs = [
+                name
+                for name, tracker in self.trackers.items()
+                if tracker[its.job_id, its.due_at]
+                and (name == its.rule or (its.job_id, name, its.due_at) not in stored)
+            ]
+            if heirs and its.rule not in self._rule_set.by_name:
+                update.renamed.append((its, heirs[0]))
+                stored.add((its.job_id, heirs[0], its.due_at))
+            elif its.rule not in heirs:
+                update.dropped.append(its)
+        self._open = []
 
     def _follow_plans(self, plan_runs: Sequence[PlanRun], now: float) -> None:
         before = {run.instance: _turning_points(run) for run in self._records.open_plan_runs()}

@@ -6,6 +6,7 @@ from datetime import datetime, tzinfo
 from monitor.common.clock import HOUR, format_duration
 from monitor.watcher.forecast.due_run import DueWindow, Run
 from monitor.watcher.forecast.outlook import Phase, RunOutlook
+from monitor.watcher.records import RUN
 
 # A pace within this of the usual one is not worth a word.
 _NOTABLE_PACE = 1.1
@@ -76,8 +77,11 @@ class Wording:
         if run.phase is Phase.DONE:
             return _join(then, self.ended(run, due_at))
         place = f", at step {run.step}" if run.step else ""
-        end = f", and should end at {self.time(run.forecast.expected_end)}" if run.forecast else ""
-        return _join(then, f"It is still running{place}{end}.", *self._going(run))
+        running = f"It was still running at {self.time(self._now)}{place}."
+        end = (
+            f"It was expected to end at {self.time(f.expected_end)}." if (f := run.forecast) else ""
+        )
+        return _join(then, running, end, *self._going(run))
 
     def ended(self, run: RunOutlook, due_at: float) -> str:
         ended_at = run.ended_at or due_at
@@ -142,6 +146,11 @@ class Wording:
             return ""
         earliest, latest = map(self.time, (forecast.earliest_end, forecast.latest_end))
         return f"It should end between {earliest} and {latest}."
+
+
+def name_run(run: RunOutlook, kind: str) -> str:
+    noun = "plan instance" if kind == RUN else "session"
+    return "" if run.number is None else f"The run that was due is {noun} {run.number}."
 
 
 def _are(run: RunOutlook) -> str:

@@ -105,7 +105,8 @@ class TemplateData:
             return f"Digest of {len(jobs):,} updates"
         if not self.other_jobs:
             return None
-        if all(item.subject.startswith(_EARLY_WARNING) for item in self.items):
+        are_warnings = all(item.subject.startswith(_EARLY_WARNING) for item in self.items)
+        if are_warnings or all(item.is_good_news for item in self.items):
             return f"{self.lead.subject} and {self.other_jobs:,} more"
         topics = (self.groups[0].why, self.lead.headline)
         topic = next((text for text in topics if text and not _RESERVED.search(text)), "")
@@ -240,7 +241,8 @@ def _ended(alerts: Iterable[Sequence[PendingNotification]]) -> set[int]:
 
 
 def _has_relapse(pending: Sequence[PendingNotification]) -> bool:
-    roles = [p.notification.role for p in pending if p.notification.role != Role.CONSEQUENCE]
+    told = (p for p in pending if not p.finding.facts.is_withdrawal)
+    roles = [p.notification.role for p in told if p.notification.role != Role.CONSEQUENCE]
     return any(one == Role.RECOVERY != later for one, later in pairwise(roles))
 
 

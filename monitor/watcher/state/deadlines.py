@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, select, tuple_
+from sqlalchemy import ColumnElement, Connection, delete, select, tuple_, update
 
 from monitor.common.rows import insert, insert_for, upsert
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Forecast, Phase, RunOutlook, Standing
@@ -77,6 +77,15 @@ def drop_deadlines(connection: Connection, outlooks: Iterable[DeadlineOutlook]) 
         connection.execute(
             delete(deadlines).where(tuple_(_d.job_id, _d.rule, _d.due_at).in_(chunk))
         )
+
+
+def rename_deadlines(
+    connection: Connection, renamed: Iterable[tuple[DeadlineOutlook, str]]
+) -> None:
+    for its, rule in renamed:
+        at = _d.job_id == its.job_id, _d.due_at == its.due_at
+        connection.execute(delete(deadlines).where(*at, _d.rule == rule))
+        connection.execute(update(deadlines).where(*at, _d.rule == its.rule).values(rule=rule))
 
 
 def open_deadlines(connection: Connection, repository: str, now: float) -> list[DeadlineOutlook]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from monitor.common.clock import format_duration, iso_time, local_time
-from monitor.watcher.alerts.findings import RECOVERY
+from monitor.watcher.alerts.findings import READY, RECOVERY
 from monitor.watcher.alerts.records import Finding
 from monitor.watcher.records import RUN, SESSION
 from monitor.watcher.settings.receivers import ErrorText
@@ -136,6 +136,11 @@ class FindingView:
     @property
     def runbook(self) -> str:
         return self._finding.facts.runbook or ""
+
+    @property
+    def is_good_news(self) -> bool:
+        """It says that data is ready, and is no problem."""
+        return self._finding.key == READY
 
     @property
     def mended(self) -> bool:

@@ -52,7 +52,7 @@ class Tonight:
     def until(self, clock_time):
         self.wait((at(clock_time) - self.site.clock.now) / MINUTE)
 
-    def wait(self, minutes, step=10):
+    def wait(self, minutes, step=30):
         end = self.site.clock.now + minutes * MINUTE
         while True:
             left = end - self.site.clock.now
@@ -68,7 +68,7 @@ class Tonight:
         self.until(clock_time)
         self.plan = OdiPlan(self.site.odi, "LP_DWH", TREE)
 
-    def steps(self, steps, minutes, status="D", step=10):
+    def steps(self, steps, minutes, status="D", step=30):
         for name in steps:
             self.plan.start(name)
             self.wait(minutes, step)
@@ -107,7 +107,7 @@ def test_a_slow_night_is_warned_of_once_and_its_miss_follows_in_the_thread(night
     assert warning.subject.startswith("[prod] At risk: LP_DWH expected 06:5")
     assert warning.subject.endswith(", due 06:00")
     assert "Steps are taking 1.6 times as long as usual;" in warning.text
-    assert "It is still running, at step S7, and should end at 06:5" in miss.text
+    assert "still running at 06:00, at step S7. It was expected to end at 06:5" in miss.text
     why = cli("why", "lp_dwh").out
     assert "06:00:00 CET: missed. It was still running. It ended at 06:54, 54 min after" in why
     assert cli("alerts", "--json").json == []
@@ -115,7 +115,7 @@ def test_a_slow_night_is_warned_of_once_and_its_miss_follows_in_the_thread(night
 
 def test_a_usual_night_tells_only_the_business(night, cli):
     night.watch(ready={"to": "business", "name": "The warehouse"}).start("00:27")
-    night.steps(STEPS, 30, step=30)
+    night.steps(STEPS, 30)
     night.finish()
     night.site.start()
     night.until("07:00")
@@ -133,8 +133,11 @@ def test_a_danger_that_passes_is_said_to_have_passed_and_its_return_is_warned_of
     night.steps(STEPS[:2], 30)
     night.steps(STEPS[2:3], 104, step=8)
     night.steps(STEPS[3:5], 30)
-    night.steps(STEPS[5:6], 70)
-    assert night.kinds() == ["At risk", "Back on course", "At risk"]
+    night.steps(STEPS[5:6], 66, step=11)
+    night.steps(STEPS[6:], 0.5)
+    night.finish()
+    assert night.kinds() == ["At risk", "Back on course", "At risk", "In time"]
+    assert not any("keeps failing" in mail.text for _, mail in night.mails)
     assert is_one_thread(night.mails)
     assert "Step S3 has run for 1 h" in night.mails[0][1].text
 
@@ -142,6 +145,7 @@ def test_a_danger_that_passes_is_said_to_have_passed_and_its_return_is_warned_of
 def test_a_run_that_has_not_started_by_the_last_time_at_which_it_could(night):
     night.watch(warn_to="lead").until("01:50")
     assert night.mails == []
+    night.until("02:05")
     night.until("06:00")
     assert (night.kinds("lead"), night.kinds()) == (
         ["At risk", "Deadline missed"],
@@ -155,10 +159,10 @@ def test_a_run_that_has_not_started_by_the_last_time_at_which_it_could(night):
 
 def test_a_failures_mail_says_what_it_endangers_and_only_others_are_warned(night):
     night.watch(FAILURES, notify=["admins", "lead"]).start()
-    night.steps(STEPS[:3], 30, step=30)
+    night.steps(STEPS[:3], 30)
     night.steps(STEPS[3:4], 10, "E")
     night.finish("E")
-    night.wait(350 - 120, step=30)
+    night.wait(350 - 120)
     assert night.kinds() == ["Error occurred on session", "Deadline missed"]
     assert night.kinds("lead") == ["At risk", "Deadline missed"]
     (_, failure), (_, miss) = night.to()
@@ -192,11 +196,20 @@ def test_a_job_that_stays_broken_is_not_warned_of_before_each_hourly_deadline(ni
     assert night.kinds().count("At risk") == 1
 
 
-def test_a_restart_of_the_watcher_repeats_no_warning(night):
+def test_a_restart_of_the_watcher_under_a_renamed_rule_repeats_no_warning(night):
     night.watch().start("03:00")
-    night.site.start()
-    night.steps(STEPS[:2], 30)
-    assert night.kinds() == ["At risk"]
+    night.site.rules(DEADLINE | {"name": "warehouse"})
+    night.mails += [("03:00", mail) for mail in night.site.start()]
+    night.steps(STEPS[:1], 180, step=60)
+    assert night.kinds() == ["At risk", "Deadline missed"]
+    assert is_one_thread(night.mails)
+
+
+def test_a_warning_ends_in_silence_when_its_deadline_is_moved(night, cli):
+    night.watch().until("02:30")
+    night.site.rules(DEADLINE | {"by": "0 9 * * *"})
+    assert night.site.start() == []
+    assert (night.kinds(), cli("alerts", "--json").json) == (["At risk"], [])
 
 
 def test_a_scenario_is_forecast_through_the_plan_in_which_it_waits(night):
@@ -208,7 +221,7 @@ def test_a_scenario_is_forecast_through_the_plan_in_which_it_waits(night):
 
 def test_replay_and_the_live_watcher_agree(night):
     night.watch(FAILURES, ready={"to": "business"}).start()
-    night.steps(STEPS[:2], 30, step=30)
+    night.steps(STEPS[:2], 30)
     night.steps(STEPS[2:3], 104, step=2)
     night.steps(STEPS[3:4], 30, step=6)
     night.steps(STEPS[4:5], 6, "E")
