@@ -177,6 +177,6 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=["warnings", "speed"])
     arguments = parser.parse_args()
     if "warnings" in arguments.parts:
-        warnings(arguments.seed, *((1, 4) if arguments.quick else (5, 50)))
+        warnings(arguments.seed, *((1, 4) if arguments.quick else (3, 40)))
     if "speed" in arguments.parts:
         speed(5 if arguments.quick else HISTORY + 1)

@@ -59,7 +59,7 @@ def _prior(usual: Usual) -> Sequence[float]:
     """A smooth density over the paces of earlier nights."""
     centre = median(night.pace for night in usual.nights)
     spread = 1.5 * median(abs(night.pace - centre) for night in usual.nights)
-    width = max(_STEP / 2, spread * len(usual.nights) ** -0.2)
+    width = max(_STEP / 2, 2 * spread / sqrt(len(usual.nights)))
     scale = _UNLIKE_ANY / (_UNLIKE_SLOW + _UNLIKE_FAST) * 2 / sqrt(tau)
     weights = []
     for pace in _PACES:

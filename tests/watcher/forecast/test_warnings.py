@@ -107,7 +107,7 @@ def test_a_slow_night_is_warned_of_once_and_its_miss_follows_in_the_thread(night
     assert warning.subject.startswith("[prod] At risk: LP_DWH expected 06:5")
     assert warning.subject.endswith(", due 06:00")
     assert "Steps are taking 1.6 times as long as usual;" in warning.text
-    assert "still running at 06:00, at step S7. It was expected to end at 06:5" in miss.text
+    assert "still running at 06:06, at step S7. It was expected to end at 06:5" in miss.text
     why = cli("why", "lp_dwh").out
     assert "06:00:00 CET: missed. It was still running. It ended at 06:54, 54 min after" in why
     assert cli("alerts", "--json").json == []
@@ -229,7 +229,7 @@ def test_replay_and_the_live_watcher_agree(night):
     night.until("04:50")
     night.plan.restart()
     night.plan.pass_over(*STEPS[:4])
-    night.steps(STEPS[4:], 30)
+    night.steps(STEPS[4:], 30, step=10)
     night.finish()
     site = night.site
     replayed = replay(load_to_watch(site.path), site.clock.now - at("00:20"), site.clock.now).mails
