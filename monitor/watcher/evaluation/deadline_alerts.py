@@ -10,7 +10,7 @@ from monitor.watcher.alerts.engine import Engine
 from monitor.watcher.alerts.findings import READY, finding_of, recovery_of
 from monitor.watcher.alerts.records import Finding
 from monitor.watcher.evaluation.deadline_tracker import DeadlineNotice, DeadlineTracker, NoticeKind
-from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, RunOutlook
+from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, RunOutlook, Standing
 from monitor.watcher.forecast.wording import Wording, name_run
 from monitor.watcher.records import Job
 from monitor.watcher.rules.base import Overdue, Violation
@@ -40,6 +40,12 @@ class DeadlineAlerts:
     def miss(self, tracker: DeadlineTracker | None, overdue: Overdue, job: Job) -> Miss:
         """What is overdue stays as it is, unless the tracker knows it as a deadline."""
         tracked = tracker[job.id, overdue.at] if tracker else None
+        if tracker and job.placeholder:
+            never_ran = RunOutlook(Phase.NOT_STARTED)
+            reason = "No scenario or plan of that name has ever run."
+            rule = tracker.rule.name
+            missed = DeadlineOutlook(job.id, rule, overdue.at, Standing.MISSED, never_ran, reason)
+            save_deadlines(self._connection, [missed])
         if not (tracker and tracked and (outlook := tracked.outlook)):
             return Miss(overdue)
         alerts = [failure.alert_id for failure in self._failures(job, outlook.run)]

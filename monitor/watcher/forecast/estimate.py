@@ -19,6 +19,7 @@ from monitor.watcher.forecast.longest_path import (
     normal_draws,
     uniform_draws,
 )
+from monitor.watcher.forecast.nights import LONGEST_RUN
 from monitor.watcher.forecast.pace import OUTLIERS, Observation, likely_paces, survival
 from monitor.watcher.forecast.usual import SHORTEST, Usual, UsualStep
 from monitor.watcher.plan_runs import PlanRun, StepState
@@ -89,7 +90,7 @@ def estimate(
         needed = _needed_for(tree, target)
         left, done = ([s for s in steps if s.number in needed] for steps in (left, done))
     elapsed = {
-        step.number: max(now - (run.logs[step.number].began_at or now), SHORTEST)
+        step.number: _elapsed(run.logs[step.number].began_at, now)
         for step in left
         if run.state(step) is StepState.RUNNING and not run.finished
     }
@@ -113,7 +114,7 @@ def estimate(
     ]
     stuck = (s for s, _ in deciding if _is_stuck(usual.steps[s.number], elapsed, s, factor))
     return Estimate(
-        ends=sorted(now + rest for rest in rests),
+        ends=sorted(now + min(rest, LONGEST_RUN) for rest in rests),
         pace=factor / exp(usual.pace),
         done=len(done),
         total=len(done) + _expected_count(usual, run, left, certain),
@@ -135,6 +136,11 @@ def progress(run: PlanRun) -> tuple[int, int]:
     """How many scenario steps are done, and of how many. It needs no history."""
     left, done = _work_left(run)
     return len(done), len(done) + len(left)
+
+
+def _elapsed(began_at: float | None, now: float) -> float:
+    seconds = now - (began_at or now)
+    return seconds if SHORTEST < seconds < LONGEST_RUN else SHORTEST
 
 
 def _work_left(run: PlanRun) -> tuple[list[TreeStep], list[TreeStep]]:

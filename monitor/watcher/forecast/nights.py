@@ -13,6 +13,9 @@ LEAST_HISTORY = 3
 MOST_HISTORY = 100
 """Enough daily runs to hold three ends of a month."""
 
+LONGEST_RUN = 365 * DAY
+"""Anything longer comes from a wrong date."""
+
 _RECENT = 28
 _MOST_ALIKE = 8
 _SAME_TIME_OF_DAY = 3 * HOUR
@@ -32,6 +35,7 @@ def choose_nights(
     history: Sequence[RunTimes], start: float, zone: tzinfo, holidays: Holidays
 ) -> Nights | None:
     """For a run that begins at `start`. None if there are too few."""
+    history = [run for run in history if 0 <= run.ended_at - run.began_at < LONGEST_RUN]
     # A job may have short runs by day and a long one at night.
     clock_time = _time_of_day(start, zone)
     near = [

@@ -6,7 +6,7 @@ from math import inf
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
-from monitor.common.clock import iso_time
+from monitor.common.clock import DAY, iso_time
 from monitor.watcher.forecast.critical_path import RunAnalysis, analyse
 from monitor.watcher.forecast.nights import MOST_HISTORY
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, RunOutlook
@@ -68,20 +68,25 @@ def current_forecasts(
     connection: Connection, settings: WatchSettings, now: float
 ) -> list[ForecastDocument]:
     """As the watcher last worked them out."""
-    ahead = deadlines_between(connection, now, inf)
-    return forecast_documents(ahead, running_plans(connection), settings)
+    shown = [
+        found
+        for found in deadlines_between(connection, now - DAY, inf)
+        if found.outlook.due_at > now or found.outlook.run.phase is Phase.RUNNING
+    ]
+    return forecast_documents(shown, running_plans(connection), settings)
 
 
 def forecast_documents(
     deadlines: Iterable[JobDeadline], plans: Iterable[RunningPlan], settings: WatchSettings
 ) -> list[ForecastDocument]:
-    """The deadlines, and then the running plans that none of those waits for."""
+    """What is running comes first. A plan that a deadline waits for is listed once."""
     documents, shown = [], set()
     for job, deadline in deadlines:
         documents.append(forecast_document(job, deadline.run, deadline, settings))
         shown.add((job, deadline.run.number))
     others = (plan for plan in plans if (plan.job, plan.outlook.number) not in shown)
-    return documents + [forecast_document(p.job, p.outlook, None, settings) for p in others]
+    documents += (forecast_document(plan.job, plan.outlook, None, settings) for plan in others)
+    return sorted(documents, key=lambda document: document["phase"] != Phase.RUNNING)
 
 
 def forecast_document(

@@ -169,3 +169,13 @@ def test_any_forecast_is_an_ordered_range_that_lies_ahead(shape, seed, share):
     assert run.began_at + minutes * MINUTE <= found.range[0] <= found.expected <= found.range[1]
     assert 0 <= found.done < found.total
     assert found == after(minutes, run, history)[0]
+
+
+@pytest.mark.parametrize("wrong", [-6.2e10, 2.5e11])
+def test_impossible_dates_do_not_spoil_a_forecast(wrong):
+    history = [night(day) for day in before()]
+    history[3] = replace(history[3], began_at=wrong)
+    history[5].logs[2] = history[5].logs[2]._replace(ended_at=wrong)
+    run = night()
+    run.logs[4] = run.logs[4]._replace(began_at=min(wrong, run.logs[4].began_at))
+    assert 170 < after(31, run, history)[1] < 190

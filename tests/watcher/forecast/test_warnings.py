@@ -9,6 +9,7 @@ from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.watcher.backtest.replay import replay
 from monitor.watcher.config import load_to_watch
 from monitor.watcher.plan_runs import PlanRun
+from monitor.watcher.web.forecast_metrics import forecast_metrics
 from tests.support.plans import OdiPlan, tree_of
 from tests.support.site import FAILURES
 
@@ -157,7 +158,10 @@ def test_a_run_that_has_not_started_by_the_last_time_at_which_it_could(night):
     assert "It never started. It usually starts at 00:30." in miss.text
 
 
-def test_a_failures_mail_says_what_it_endangers_and_only_others_are_warned(night):
+@pytest.mark.parametrize("state", ["sqlite", "postgres"])
+def test_a_failures_mail_says_what_it_endangers_and_only_others_are_warned(night, state, request):
+    if state == "postgres":
+        night.site.configure(state=request.getfixturevalue("postgres").new_database())
     night.watch(FAILURES, notify=["admins", "lead"]).start()
     night.steps(STEPS[:3], 30)
     night.steps(STEPS[3:4], 10, "E")
@@ -237,6 +241,31 @@ def test_replay_and_the_live_watcher_agree(night):
     assert sorted((m.time[11:16], m.subject) for m in replayed) == sorted(
         (sent_at, mail.subject) for sent_at, mail in night.mails
     )
+
+
+def test_the_metrics_of_a_plan(night):
+    def samples():
+        with night.site.watcher.store.reading() as connection:
+            families = forecast_metrics(connection, ["prod"], night.site.clock.now)
+            return {
+                (s.name.removeprefix("loadwatch_plan_"), s.labels.get("outcome")): s.value
+                for family in families
+                for s in family.samples
+            }
+
+    night.watch().start()
+    night.steps(STEPS[:1], 30)
+    assert samples() == {
+        ("running_since_timestamp_seconds", None): at("00:30"),
+        ("expected_end_timestamp_seconds", None): pytest.approx(at("04:30"), abs=5 * MINUTE),
+        ("deadline_timestamp_seconds", None): at("06:00"),
+        ("deadlines_total", "met"): 0,
+        ("deadlines_total", "missed"): 0,
+    }
+    night.finish()
+    night.site.start()
+    night.wait(30 * 60, step=15 * 60)
+    assert [samples()["deadlines_total", outcome] for outcome in ("met", "missed")] == [1, 1]
 
 
 @pytest.fixture
