@@ -92,3 +92,11 @@ def test_from_the_mail_to_the_cause_and_back_to_sleep(demo, browser, size, job, 
     assert [url for url, _ in answers if not url.startswith(demo.url)] == []
     assert {status for _, status in answers} <= {200, 303, 401}
     page.close()
+
+
+def test_a_plan_is_at_risk(demo):
+    def warning():
+        texts = (file.read_text("utf-8") for file in demo.folder.glob("mail/*.html"))
+        return next((text for text in texts if "FINANCE is at risk" in text), None)
+
+    assert "times as long as usual; 3 of 5 are done" in wait_for(warning)

@@ -10,7 +10,7 @@ from monitor.common.clock import DAY, HOUR
 from monitor.watcher.forecast.due_run import DueWindow, Run
 from monitor.watcher.forecast.forecaster import Forecaster
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, Standing
-from monitor.watcher.forecast.risk import assess, danger_has_passed, needs_warning
+from monitor.watcher.forecast.risk import assess, danger_has_passed, goes_stale_at, needs_warning
 from monitor.watcher.forecast.wording import Wording
 from monitor.watcher.records import Attempt, Job
 from monitor.watcher.rules.base import EvaluationContext
@@ -54,15 +54,24 @@ class DeadlineNotice(NamedTuple):
 
 
 class DeadlineTracker:
-    """Holds the outlooks of one rule's next deadline and its last. It writes nothing itself."""
+    """Holds the outlooks of one rule's next deadline and its last. It writes nothing itself.
+
+    With `is_shown`, it also renews forecasts on which no mail depends.
+    """
 
     def __init__(
-        self, rule: DeadlineRule, forecaster: Forecaster, stored: Iterable[DeadlineOutlook]
+        self,
+        rule: DeadlineRule,
+        forecaster: Forecaster,
+        stored: Iterable[DeadlineOutlook],
+        *,
+        is_shown: bool,
     ) -> None:
         self.rule = rule
         self.next_at = -inf
         """When to update it again, if nothing happens."""
         self._forecaster = forecaster
+        self._is_shown = is_shown
         self._stored = {(its.job_id, its.due_at): replace(its, rule=rule.name) for its in stored}
         self._tracked: dict[DeadlineKey, TrackedDeadline] = {}
         self._deadlines: list[float] = []
@@ -148,10 +157,10 @@ class DeadlineTracker:
                 tracked = known.get(key) or TrackedDeadline(job, self._stored.get(key))
                 if tracked.outlook or due_at == ahead or due_at in passed:
                     self._tracked[key] = tracked
-                if due_at in passed:
-                    tracked.assess_again()
-                elif tracked.is_done:
+                if tracked.is_done:
                     tracked.next_at = inf
+                elif due_at in passed:
+                    tracked.assess_again()
         self._ahead, self._has_new_jobs, self._stored = ahead, False, {}
 
     def _assess(
@@ -160,6 +169,8 @@ class DeadlineTracker:
         job, before = tracked.job, tracked.outlook
         window, runs = tracked.runs or self._runs(job, due_at, context, now)
         standing, run, tracked.next_at = assess(self._forecaster, job, window, runs, before, now)
+        if self._is_shown:
+            tracked.next_at = min(tracked.next_at, goes_stale_at(standing, run, now))
         tracked.attempt = next((r.attempt for r in runs if r.attempt.id == run.attempt_id), None)
         tracked.runs = (window, runs) if run.phase is Phase.RUNNING else None
         wording = Wording(context.zone, now)

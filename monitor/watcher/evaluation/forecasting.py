@@ -58,7 +58,8 @@ class ForecastUpdate:
 class Forecasting:
     """Keeps the forecasts of one repository up to date. A look at a quiet second costs nothing.
 
-    With `every_plan`, it also forecasts the running plans that have no deadline.
+    With `every_plan`, people can see its forecasts: it then keeps them all fresh, and also
+    forecasts the running plans that have no deadline.
     """
 
     def __init__(
@@ -150,7 +151,9 @@ class Forecasting:
                 context = self._periodic.context(rule, now)
                 since = rule.deadline_before(context.since, context)
                 stored = deadlines.deadlines_of_rule(connection, self._repository, rule.name, since)
-                self.trackers[rule.name] = DeadlineTracker(rule, self._forecaster, orphans + stored)
+                self.trackers[rule.name] = DeadlineTracker(
+                    rule, self._forecaster, orphans + stored, is_shown=self._every_plan
+                )
 
     def _sort_out_stale(self, update: ForecastUpdate) -> None:
         stored = {(its.job_id, its.rule, its.due_at) for its in self._open}

@@ -33,7 +33,7 @@ class Assessment(NamedTuple):
     standing: Standing
     run: RunOutlook
     next_at: float
-    """When to assess it again, if nothing happens."""
+    """When its standing may change, if nothing happens."""
 
 
 def assess(
@@ -51,7 +51,7 @@ def assess(
         return Assessment(Standing.MET if is_met else Standing.MISSED, run, inf)
     chance = estimate.chance_after(window.due_at) if estimate else 0
     standing = _standing(run, chance, window.due_at, before, now)
-    return Assessment(standing, run, _next_look(standing, run, chance, now))
+    return Assessment(standing, run, _next_look(standing, run, chance, window.due_at, now))
 
 
 def needs_warning(outlook: DeadlineOutlook) -> bool:
@@ -103,19 +103,29 @@ def _standing(
     return Standing.AT_RISK if at_risk else Standing.ON_COURSE
 
 
-def _next_look(standing: Standing, run: RunOutlook, chance: float, now: float) -> float:
+def _next_look(
+    standing: Standing, run: RunOutlook, chance: float, due_at: float, now: float
+) -> float:
     """At round times, so that a replay looks when the watcher did. Often only near a warning."""
-    if run.forecast is None or (standing is Standing.MISSED and run.phase is not Phase.RUNNING):
+    if run.forecast is None or standing is Standing.MISSED:
         return inf
     if run.restart_by is None:
         is_near = standing is Standing.ON_COURSE and chance >= _POSSIBLE
     elif run.phase is Phase.FAILED:
         is_near = 0 <= run.restart_by - now <= _LOOK_EVERY
-    elif now < (wakes_at := min(run.usual_start or now, run.restart_by)):
-        return next_round_time(wakes_at, _LOOK_EVERY_WHEN_NEAR)
+    elif standing is Standing.ON_COURSE and due_at - run.restart_by > _SHORTEST_WORTH_A_WARNING:
+        return next_round_time(max(now, run.restart_by), _LOOK_EVERY_WHEN_NEAR)
     else:
-        is_near = standing is Standing.ON_COURSE and now >= run.restart_by - _LOOK_EVERY
+        return inf
     return next_round_time(now, _LOOK_EVERY_WHEN_NEAR if is_near else _LOOK_EVERY)
+
+
+def goes_stale_at(standing: Standing, run: RunOutlook, now: float) -> float:
+    """When a forecast that people can see needs renewing, although its standing cannot change."""
+    if run.forecast is None or (standing is Standing.MISSED and run.phase is not Phase.RUNNING):
+        return inf
+    waits_until = run.usual_start if run.phase is Phase.NOT_STARTED else None
+    return next_round_time(max(now, waits_until or now), _LOOK_EVERY)
 
 
 def next_round_time(after: float, every: float) -> float:

@@ -161,7 +161,9 @@ def _continued(
     for alert in due.alerts:
         alert_id, is_over = alert[0].notification.alert_id, says_recovered(alert)
         old = threads.get(alert_id, Thread(message_id, now))
-        # A plan's recovery that leaves an ignored failure open is no turn of a flapping job.
-        is_turn = is_over and not any(pending.finding.facts.is_partial for pending in alert)
+        # Neither the end of an early warning is a turn of a flapping job, nor a plan's recovery
+        # that leaves an ignored failure open.
+        facts = (pending.finding.facts for pending in alert)
+        is_turn = is_over and not any(its.is_partial or its.is_withdrawal for its in facts)
         changed[alert_id] = Thread(old.message_id, now, is_over, old.recoveries + is_turn)
     return changed

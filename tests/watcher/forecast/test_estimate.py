@@ -37,7 +37,9 @@ def before(day=WEDNESDAY, count=14):
 
 def usual_for(run, history=None, holidays=None):
     times = [past.times() for past in (map(night, before()) if history is None else history)]
-    return learn_usual(run.tree, times, run.first_began_at, ZONE, holidays or Holidays())
+    return learn_usual(
+        run.tree, list(filter(None, times)), run.first_began_at, ZONE, holidays or Holidays()
+    )
 
 
 def after(minutes, run, history=None, **options):

@@ -135,7 +135,6 @@ def test_a_danger_that_passes_is_said_to_have_passed_and_its_return_is_warned_of
     night.steps(STEPS[2:3], 104, step=8)
     night.steps(STEPS[3:5], 30)
     night.steps(STEPS[5:6], 66, step=11)
-    night.steps(STEPS[6:], 0.5)
     night.finish()
     assert night.kinds() == ["At risk", "Back on course", "At risk", "In time"]
     assert not any("keeps failing" in mail.text for _, mail in night.mails)
