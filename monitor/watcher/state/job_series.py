@@ -6,7 +6,7 @@ forgotten. So each such move is balanced by a stored correction.
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from operator import add, attrgetter
+from operator import add, attrgetter, sub
 from typing import Any
 
 from sqlalchemy import Connection, delete, exists, func, select
@@ -24,6 +24,17 @@ totals_of = attrgetter(*TOTALS)
 
 _MARK = "other jobs"
 _j, _s = jobs.c, job_series.c
+_WITH_SERIES = job_series.join(jobs, _j.id == _s.job_id)
+# One of these changes whenever a job's metrics do.
+_VERSIONS = select(
+    _j.id,
+    _s.id,
+    _j.repository,
+    _j.done + _j.warning + _j.failed,
+    _j.last_at,
+    _j.last_number,
+    _j.last_success_at,
+).select_from(_WITH_SERIES)
 _WITHOUT_SERIES = ~exists().where(_s.job_id == _j.id), ~_j.placeholder
 
 
@@ -48,18 +59,23 @@ class OtherJobs:
     totals: tuple[int, ...]
 
 
-def jobs_with_series(connection: Connection, repositories: Collection[str]) -> list[JobWithSeries]:
-    query = select(_s.id, _s.uncounted, *JOB.columns).join_from(
-        job_series, jobs, _j.id == _s.job_id
-    )
-    found = []
-    for series_id, uncounted, *values in connection.execute(query).all():
-        if (job := JOB.load(values)).repository in repositories:
-            totals = totals_of(job)
-            if uncounted:
-                totals = tuple(now - then for now, then in zip(totals, uncounted, strict=True))
-            found.append(JobWithSeries(job, series_id, totals))
-    return found
+class JobsWithSeries:
+    """Reads the jobs that have series. Few change between two scrapes, so the rest are kept."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[object, ...], JobWithSeries] = {}
+
+    def read(self, connection: Connection, repositories: Collection[str]) -> list[JobWithSeries]:
+        versions = list(map(tuple, connection.execute(_VERSIONS).all()))
+        changed = {job_id: (job_id, *rest) for job_id, *rest in set(versions) - self._kept.keys()}
+        query = select(_s.id, _s.uncounted, *JOB.columns).select_from(_WITH_SERIES)
+        for chunk in chunks(changed):
+            for series_id, uncounted, *values in connection.execute(query.where(_j.id.in_(chunk))):
+                job = JOB.load(values)
+                totals = tuple(map(sub, totals_of(job), uncounted or NO_TOTALS))
+                self._kept[changed[job.id]] = JobWithSeries(job, series_id, totals)
+        self._kept = {version: self._kept[version] for version in versions if version in self._kept}
+        return [its for its in self._kept.values() if its.job.repository in repositories]
 
 
 def other_jobs(connection: Connection, repositories: Collection[str]) -> list[OtherJobs]:

@@ -7,11 +7,7 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from monitor.common.clock import DAY, iso_time
-from monitor.watcher.forecast.critical_path import RunAnalysis, analyse
-from monitor.watcher.forecast.nights import MOST_HISTORY
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, RunOutlook
-from monitor.watcher.forecast.usual import learn_usual
-from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, JobKey
 from monitor.watcher.settings.watching import WatchSettings
 from monitor.watcher.state.deadlines import (
@@ -20,7 +16,6 @@ from monitor.watcher.state.deadlines import (
     deadlines_between,
     running_plans,
 )
-from monitor.watcher.state.plan_runs import load_run_times
 from monitor.watcher.views.documents import described
 
 
@@ -123,14 +118,3 @@ def forecast_document(
         "reason": deadline.reason if deadline else "",
         "as_of": dated(forecast.made_at) if forecast else None,
     }
-
-
-def run_analysis(
-    connection: Connection, settings: WatchSettings, repository: str, run: PlanRun, now: float
-) -> RunAnalysis:
-    """A plan run's critical path, against what was usual when it began."""
-    began_at = run.first_began_at or now
-    plan = JobKey(repository, RUN, run.plan, run.context, run.entity)
-    history = load_run_times(connection, plan, began_at, MOST_HISTORY)
-    zone = settings.zone_of(repository)
-    return analyse(run, learn_usual(run.tree, history, began_at, zone, settings.holidays), now)

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from math import inf
 
 from prometheus_client import Metric
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily
 from sqlalchemy import Connection
 
-from monitor.watcher.forecast.outlook import Phase
 from monitor.watcher.records import RUN, JobKey
-from monitor.watcher.state.deadlines import deadlines_between, running_plans, totals_of_deadlines
+from monitor.watcher.state.deadlines import totals_of_deadlines
+from monitor.watcher.state.lookups.plan_times import PlanTimes, deadline_times, running_plan_times
 
 _LABELS = ["repository", "plan", "context"]
 
@@ -21,29 +20,24 @@ def forecast_metrics(
     connection: Connection, repositories: Collection[str], now: float
 ) -> Iterator[Metric]:
     """The entities and instances of a plan share its series."""
-
-    def is_shown(job: JobKey) -> bool:
-        return job.kind == RUN and job.repository in repositories
-
-    running = [(plan.job, plan.outlook) for plan in running_plans(connection) if is_shown(plan.job)]
-    ahead = [its for its in deadlines_between(connection, now, inf) if is_shown(its.job)]
-    unstarted = [(job, its.run) for job, its in ahead if its.run.phase is Phase.NOT_STARTED]
-    starts = sorted(((run.began_at, job) for job, run in running if run.began_at), reverse=True)
+    running = running_plan_times(connection, repositories)
+    ahead = deadline_times(connection, repositories, now)
+    starts = sorted(((its.at, _series(its)) for its in running if its.at), reverse=True)
     yield _gauge("running_since", "When the plan's oldest unfinished run began.", starts)
     # A run that is under way goes before the next one, which is still to come.
     ends = [
         end
-        for runs in (unstarted, running)
-        for end in sorted((run.forecast.expected_end, job) for job, run in runs if run.forecast)
+        for runs in (ahead, running)
+        for end in sorted((its.expected_end, _series(its)) for its in runs if its.expected_end)
     ]
     yield _gauge("expected_end", "When the run under way, or else the next, should end.", ends)
-    due = [(its.due_at, job) for job, its in reversed(ahead)]
+    due = sorted(((its.at, _series(its)) for its in ahead if its.at), reverse=True)
     yield _gauge("deadline", "The plan's next deadline.", due)
 
     # A series starts at zero, so that `increase()` sees its first deadline.
-    counts = {_series(job): Counter[str]() for job, _ in ahead}
+    counts = {_series(its): Counter[str]() for its in ahead}
     for job, met, missed in totals_of_deadlines(connection):
-        if is_shown(job):
+        if job.kind == RUN and job.repository in repositories:
             counts.setdefault(_series(job), Counter()).update(met=met, missed=missed)
     meaning = "Deadlines that were met or missed."
     totals = CounterMetricFamily("loadwatch_plan_deadlines", meaning, labels=[*_LABELS, "outcome"])
@@ -53,13 +47,13 @@ def forecast_metrics(
     yield totals
 
 
-def _gauge(name: str, meaning: str, times: Iterable[tuple[float, JobKey]]) -> Metric:
+def _gauge(name: str, meaning: str, times: Iterable[tuple[float, _Series]]) -> Metric:
     """Of several times for one series, the last given counts."""
     family = GaugeMetricFamily(f"loadwatch_plan_{name}_timestamp_seconds", meaning, labels=_LABELS)
-    for series, at in {_series(job): at for at, job in times}.items():
+    for series, at in {series: at for at, series in times}.items():
         family.add_metric(series, round(at))
     return family
 
 
-def _series(job: JobKey) -> _Series:
+def _series(job: JobKey | PlanTimes) -> _Series:
     return job.repository, job.name, job.context

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from monitor.common.clock import DAY, HOUR
 from monitor.watcher.records import Job
 from monitor.watcher.state import job_series
-from monitor.watcher.state.job_series import JobWithSeries, OtherJobs
+from monitor.watcher.state.job_series import JobsWithSeries, JobWithSeries, OtherJobs
 from monitor.watcher.state.store import Store
 
 _ONE_OFF_IS_IDLE_AFTER = DAY + 2 * HOUR
@@ -34,12 +34,13 @@ class SeriesLimit:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._own = JobsWithSeries()
         self._lock = threading.Lock()
 
     def assignment(self, repositories: Collection[str], most: int, now: float) -> Assignment:
         with self._lock:
             with self._store.reading() as connection:
-                found = _read(connection, repositories)
+                found = self._read(connection, repositories)
                 if len(found.own) <= most and not any(its.how_many for its in found.others):
                     return found
                 losing, gaining = _moves(connection, found, repositories, most, now)
@@ -47,14 +48,11 @@ class SeriesLimit:
                 return found
             with self._store.editing() as connection:
                 job_series.reassign(connection, repositories, losing, gaining)
-                return _read(connection, repositories)
+                return self._read(connection, repositories)
 
-
-def _read(connection: Connection, repositories: Collection[str]) -> Assignment:
-    return Assignment(
-        job_series.jobs_with_series(connection, repositories),
-        job_series.other_jobs(connection, repositories),
-    )
+    def _read(self, connection: Connection, repositories: Collection[str]) -> Assignment:
+        own = self._own.read(connection, repositories)
+        return Assignment(own, job_series.other_jobs(connection, repositories))
 
 
 def _moves(

@@ -524,3 +524,8 @@ def test_every_kind_of_link_leads_to_a_page_with_the_state_on_postgresql(site, s
         assert address in dict(seen)
     assert "All 110 sessions" in words(page_of(client, parent))
     assert "8 met" in words(client.get("/status", auth=("", "for the business")))
+    began_at = site.clock()
+    odi.plan("DUE_PLAN")
+    site.run(120, step=60)
+    since = re.search(r"plan_running_since\S+DUE_PLAN\S+ (\S+)", client.get("/metrics").text)
+    assert float(since[1]) == began_at

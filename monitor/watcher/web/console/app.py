@@ -20,6 +20,7 @@ from monitor.watcher.web.backend import Backend
 from monitor.watcher.web.callers import TooManyGuesses, caller_of, is_same, one_line
 from monitor.watcher.web.console.access import SIGN_IN_LASTS, Access
 from monitor.watcher.web.console.actions import Action
+from monitor.watcher.web.console.critical_paths import CriticalPaths
 from monitor.watcher.web.console.live import LiveRepositories
 from monitor.watcher.web.console.pages import (
     alerts,
@@ -46,7 +47,9 @@ class Console:
         self._backend = backend
         self._access = Access(backend)
         self._renderer = PageRenderer(backend)
-        live = LiveRepositories(backend)
+        attempt_page = partial(
+            attempt.attempt_page, LiveRepositories(backend), CriticalPaths(backend)
+        )
         # Browsers share cookies between the ports of a host.
         self._cookie = f"loadwatch_session_{backend.config.http.listen[1]}"
         self.app = Starlette(
@@ -61,7 +64,7 @@ class Console:
                 self._page("/nights", "night", night.night_page),
                 self._page("/nights/{date}", "night", night.night_page),
                 self._page("/attempts", "attempts", attempts.attempts_page),
-                self._page("/attempts/{id}", "attempt", partial(attempt.attempt_page, live)),
+                self._page("/attempts/{id}", "attempt", attempt_page),
                 self._page("/jobs", "jobs", jobs.jobs_page),
                 self._page("/jobs/{id}", "job", jobs.job_page),
                 self._route("GET", "/login", lambda visit: visit.go_to("")),

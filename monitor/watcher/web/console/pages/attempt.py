@@ -16,8 +16,8 @@ from monitor.watcher.state.lookups.alerts import findings_of_attempt, packed_mes
 from monitor.watcher.state.lookups.attempts import Selection
 from monitor.watcher.state.lookups.deadlines import running_outlook
 from monitor.watcher.state.plan_runs import load_plan_run
-from monitor.watcher.views.forecast import run_analysis
 from monitor.watcher.web.console import outline
+from monitor.watcher.web.console.critical_paths import CriticalPaths
 from monitor.watcher.web.console.live import LiveDetail, LiveRepositories, Presence
 from monitor.watcher.web.console.outline import Line
 from monitor.watcher.web.console.pages.attempts import children_of, require_attempt
@@ -43,7 +43,7 @@ class ShownError:
     message: str = ""
 
 
-def attempt_page(live: LiveRepositories, visit: Visit) -> Values:
+def attempt_page(live: LiveRepositories, paths: CriticalPaths, visit: Visit) -> Values:
     store, config, now = visit.backend.store, visit.backend.config, visit.backend.clock()
     with store.reading() as connection:
         attempt = require_attempt(connection, visit.id)
@@ -60,7 +60,7 @@ def attempt_page(live: LiveRepositories, visit: Visit) -> Values:
         children: list[Attempt] = []
         child_count = 0
         if run and run.tree.main:
-            analysis = run_analysis(connection, config, job.repository, run, now)
+            analysis = paths.analyse(connection, job.repository, run)
             lines = outline.plan_lines(run, analysis, attempt.current and not run.finished, now)
         else:
             lines = outline.session_lines(detail.steps, attempt, now)
