@@ -1,6 +1,7 @@
 """The real daemon under edits, renames, restores and refusals: each failure is told once."""
 
 import tempfile
+import threading
 import time
 from collections import defaultdict
 from contextlib import ExitStack, closing
@@ -107,6 +108,8 @@ class Night(RuleBasedStateMachine):
                 assert self.ahead < 1000 * HOUR, "Nothing is sent any more."
             for what, team in edits:
                 self.edit(what, team)
+            time.sleep(0.3)  # Time for a second sender to start, if it wrongly could.
+            wait_for(lambda: [t.name for t in threading.enumerate()].count("deliver mail") == 1)
 
     @rule(what=EDIT, team=TEAM, letter=LETTER)
     def edit_between_a_stop_and_a_start(self, what, team, letter):
