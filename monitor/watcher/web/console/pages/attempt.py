@@ -90,6 +90,7 @@ def attempt_page(live: LiveRepositories, paths: CriticalPaths, visit: Visit) -> 
             "costliest": next((line for line in lines if line.is_costliest), None),
             "has_critical_path": any(line.is_critical for line in lines),
             "lines": shown,
+            "most_lines": outline.MOST_LINES,
             "line_count": len(lines),
             "children": child_lines,
             "child_count": child_count,
