@@ -5,6 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import ExitStack, closing
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,8 @@ TEAMS = {"finance": "AB", "hr": "BC", "ops": "ABC"}
 TEAM, LETTER = st.sampled_from([*TEAMS]), st.sampled_from("ABC")
 STAGE = st.sampled_from(StagedSmtpServer.STAGES)
 CODE = st.sampled_from([421, 450, 451, 452, 550, 552, 553, 554]) | st.integers(400, 599)
-EDIT = st.sampled_from(["address", "copy", "receiver", "rule", "repository"])
+EDITS = ["address", "copy", "receiver", "rule", "repository"]
+EDIT = st.sampled_from(EDITS)
 
 
 @pytest.fixture(autouse=True)
@@ -171,3 +173,17 @@ class Night(RuleBasedStateMachine):
 TestNight = Night.TestCase
 # Threads make a run differ from the one before, so shrinking would mislead.
 TestNight.settings = settings(max_examples=4, stateful_step_count=15, phases=[Phase.generate])
+
+
+def test_a_night_with_an_edit_and_a_refusal_at_every_stage():
+    """A few random nights may leave out a whole kind of event."""
+    night = Night()
+    try:
+        for stage, what, team in zip(StagedSmtpServer.STAGES, cycle(EDITS), cycle(TEAMS)):
+            night.edit_in_mid_send(stage, "B", [(what, team)])
+            night.server_refuses(stage, [451, 554], "A")
+        night.tables_are_emptied_and_loaded_again()
+        night.edit_between_a_stop_and_a_start("repository", "ops", "C")
+        night.tables_are_restored_to_an_earlier_point()
+    finally:
+        night.teardown()
