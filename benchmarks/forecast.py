@@ -1,7 +1,7 @@
 """Early warnings on generated nights, beside a critical path over mean durations.
 
 `python -m benchmarks.forecast [--quick] [--seed N] [warnings] [speed]`. The warnings come from
-the real `loadwatch replay`. The forecast was tuned on seeds below 100.
+the real `loadwatch replay`. The forecast was tuned on seeds below 2000.
 """
 
 import argparse
@@ -173,10 +173,10 @@ def speed(count):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2000)
     parser.add_argument("parts", nargs="*", default=["warnings", "speed"])
     arguments = parser.parse_args()
     if "warnings" in arguments.parts:
-        warnings(arguments.seed, *((1, 4) if arguments.quick else (3, 40)))
+        warnings(arguments.seed, *((1, 4) if arguments.quick else (4, 40)))
     if "speed" in arguments.parts:
         speed(5 if arguments.quick else HISTORY + 1)

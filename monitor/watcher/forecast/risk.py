@@ -14,10 +14,11 @@ from monitor.watcher.records import Job
 MOST_WARNINGS = 3
 
 # The chance of a miss at which a run is at risk. Close to the deadline, waiting costs more.
-_LIKELY = 0.8
+_LIKELY = 0.85
 _LIKELY_WHEN_CLOSE = 0.6
 _CLOSE = 45 * MINUTE
-_LIKELY_WHEN_UNSTARTED = 0.5
+_LIKELY_WHEN_UNSTARTED = 0.6
+_LATE_START = 10 * MINUTE
 # The danger has passed at this chance. The gap keeps a wavering forecast quiet.
 _UNLIKELY = 0.1
 _SHORTEST_DANGER = 10 * MINUTE
@@ -96,11 +97,17 @@ def _standing(
     if before and before.standing is Standing.AT_RISK and before.run.phase is not Phase.FAILED:
         at_risk = chance > _UNLIKELY or now - (before.warned_at or -inf) < _SHORTEST_DANGER
     elif run.phase is Phase.NOT_STARTED and run.restart_by is not None:
-        is_long = due_at - run.restart_by > _SHORTEST_WORTH_A_WARNING
-        at_risk = is_long and now > run.restart_by and chance >= _LIKELY_WHEN_UNSTARTED
+        at_risk = now > _too_late_to_start(run, due_at) and chance >= _LIKELY_WHEN_UNSTARTED
     else:
         at_risk = chance >= (_LIKELY_WHEN_CLOSE if due_at - now <= _CLOSE else _LIKELY)
     return Standing.AT_RISK if at_risk else Standing.ON_COURSE
+
+
+def _too_late_to_start(run: RunOutlook, due_at: float) -> float:
+    """Never before it is late by its own habit. Infinite if a warning would be of no use."""
+    if run.restart_by is None or due_at - run.restart_by <= _SHORTEST_WORTH_A_WARNING:
+        return inf
+    return max(run.restart_by, (run.usual_start or -inf) + _LATE_START)
 
 
 def _next_look(
@@ -113,8 +120,8 @@ def _next_look(
         is_near = standing is Standing.ON_COURSE and chance >= _POSSIBLE
     elif run.phase is Phase.FAILED:
         is_near = 0 <= run.restart_by - now <= _LOOK_EVERY
-    elif standing is Standing.ON_COURSE and due_at - run.restart_by > _SHORTEST_WORTH_A_WARNING:
-        return next_round_time(max(now, run.restart_by), _LOOK_EVERY_WHEN_NEAR)
+    elif standing is Standing.ON_COURSE and (last := _too_late_to_start(run, due_at)) < inf:
+        return next_round_time(max(now, last), _LOOK_EVERY_WHEN_NEAR)
     else:
         return inf
     return next_round_time(now, _LOOK_EVERY_WHEN_NEAR if is_near else _LOOK_EVERY)

@@ -31,6 +31,7 @@ _NIGHTS_FOR_WAITS = 5
 _RARE_BRANCH = 0.15
 # A month's turn counts as special if its nights' work differs from other nights' by this share.
 _SPECIAL = 0.1
+_LEAST_PATTERN = 0.03
 # The median absolute deviation of a normal distribution, in standard deviations.
 _MAD = 0.6745
 
@@ -99,13 +100,15 @@ def learn_usual(
     if not any(known):
         return None
     guess = UsualStep(median(its.seconds for its in known if its), _NEW_STEP_SCATTER, is_new=True)
-    weights = [
-        (1 - alike_weight) / len(runs) + (alike_weight / len(alike) if id(run) in alike_ids else 0)
-        for run in runs
-    ]
+    weights = _weights(len(runs), len(alike), alike_weight)
+    # Two slow Tuesdays in five are chance. A pattern shows on nearly all of its nights.
+    is_pattern = _differ_alike(
+        [pace - median(paces) for pace in paces[: len(alike)]], _LEAST_PATTERN
+    )
+    pace_weights = weights if is_pattern else _weights(len(runs), 0, 0)
     past = [
         PastNight(pace, weight, _whole_time(run, tree))
-        for run, pace, weight in zip(runs, paces, weights, strict=True)
+        for run, pace, weight in zip(runs, paces, pace_weights, strict=True)
     ]
     unbroken = [run for run in nights.recent if not run.was_restarted][-_NIGHTS_FOR_WAITS:]
     gap = median(map(_gap, unbroken)) if unbroken else 0
@@ -133,11 +136,24 @@ def one_step_times(tree: PlanTree, began_at: float, seconds: float) -> RunTimes:
 def _alike(nights: Nights) -> tuple[list[RunTimes], float]:
     """The nights that are like tonight, and the share of the weight that they get."""
     if turns := nights.same_day_of_month:
-        ratio = median(map(_work, turns)) / median(map(_work, nights.recent))
-        if abs(log(ratio)) > _SPECIAL:
-            return turns, len(turns) / (len(turns) + 0.7)
+        typical = median(map(_work, nights.recent))
+        if _differ_alike([log(_work(run) / typical) for run in turns], _SPECIAL):
+            return turns, len(turns) / (len(turns) + 0.9)
     weekdays = nights.same_weekday if len(nights.same_weekday) > 1 else []
     return weekdays, len(weekdays) / (len(weekdays) + 1.5)
+
+
+def _weights(nights: int, alike: int, alike_weight: float) -> list[float]:
+    """For so many nights, of which the first `alike` share an extra weight."""
+    plain = (1 - alike_weight) / nights
+    return [plain + (alike_weight / alike if night < alike else 0) for night in range(nights)]
+
+
+def _differ_alike(differences: Sequence[float], least: float) -> bool:
+    """Whether all, or all but one in six, differ by this much in the same direction."""
+    needed = max(len(differences) - len(differences) // 6, 1)
+    above, below = (sum(sign * its > least for its in differences) for sign in (1, -1))
+    return max(above, below) >= needed
 
 
 def _work(run: RunTimes) -> float:

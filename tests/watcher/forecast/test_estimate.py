@@ -96,6 +96,12 @@ def test_some_days_are_known_to_be_longer(is_long, long_day, longer):
         assert after(0, night(day), history)[1] == about(length)
 
 
+def test_some_slow_wednesdays_are_no_pattern():
+    slow = {WEDNESDAY - timedelta(weeks=back) for back in (1, 2, 4)}
+    history = [night(day, pace=1.8 if day in slow else 1) for day in before(count=35)]
+    assert after(0, night(), history)[1] == about(180)
+
+
 def test_holidays_are_left_out_of_what_is_usual():
     days = before(count=9)
     history = [night(day, pace=0.2 if day >= days[4] else 1) for day in days]

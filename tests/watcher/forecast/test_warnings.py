@@ -225,8 +225,11 @@ def test_a_scenario_is_forecast_through_the_plan_in_which_it_waits(night):
 def test_replay_and_the_live_watcher_agree(night):
     night.watch(FAILURES, ready={"to": "business"}).start()
     night.steps(STEPS[:2], 30)
-    night.steps(STEPS[2:3], 104, step=2)
-    night.steps(STEPS[3:4], 30, step=6)
+    night.plan.start("S3")
+    night.until("03:05")
+    night.wait(15, step=1)
+    night.plan.end("S3")
+    night.steps(STEPS[3:4], 30, step=5)
     night.steps(STEPS[4:5], 6, "E")
     night.finish("E")
     night.until("04:50")
