@@ -17,6 +17,8 @@ COUNTS = "counts"
 """The first finding is news, and the rest are additions to it."""
 AGENT = "agent"
 """As for counts."""
+DROPS = "drops"
+"""As for counts."""
 
 _SEVERITIES = ("info", "warning", "critical")
 
@@ -107,7 +109,7 @@ class AlertGroup:
             return Role.CONSEQUENCE, True  # A second rule has found the same thing.
         start = self._restarted_after(finding)
         same_cause = told.keys.get(finding.key, 0) > start
-        if nature_of(finding) in (COUNTS, AGENT):
+        if nature_of(finding) in (COUNTS, AGENT, DROPS):
             is_graver = _SEVERITIES.index(finding.severity) > told.gravest
             has_new_error = bool(finding.facts.cause) and not same_cause
             return (Role.NEWS if is_graver or has_new_error or start else Role.ADDITION), False

@@ -68,6 +68,10 @@ class Facts:
     """The clause that goes with `since`: "the limit is 2 h"."""
     agent_note: str = ""
     """Says that the agent seems to have died, and what is unfinished on it."""
+    share: float | None = None
+    """For a drop: how much of the usual was loaded."""
+    drops: str = ""
+    """Sums up the open drops of its alert, when it is shown: "184 loads at about half of usual"."""
     variables_note: str = ""
     """Names start-up variables, so only those who may see error text are shown it."""
     endangers: str = ""

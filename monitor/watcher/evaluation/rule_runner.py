@@ -14,6 +14,7 @@ from monitor.common.clock import DAY, HOUR
 from monitor.common.codes import Status
 from monitor.common.masking import mask
 from monitor.watcher.alerts.agents import LEAST_SESSIONS, SilentAgent, silent_agent
+from monitor.watcher.alerts.drops import drops_group
 from monitor.watcher.alerts.engine import Engine, Report
 from monitor.watcher.alerts.findings import finding_of, recovery_of
 from monitor.watcher.alerts.grouping import FAILED, SLOW, group_of
@@ -93,9 +94,13 @@ class RuleRunner:
         if not (violations or inputs.bears_on_failures(attempt)):
             return
         execution, plan_run = self._execution(attempt, attempt.at), self._plan_run(attempt)
+        # A drop that another rule reports too stays with that, in the alert of its plan run.
+        has_only_dropped = all(violation.share is not None for _, violation in violations)
         for rule, violation in violations:
             finding = finding_of(violation, rule, job, attempt, attempt.at, self._now)
             finding.family = group_of(attempt, SLOW if rule.is_about_time else None)
+            if has_only_dropped:
+                finding.family = drops_group(attempt.at, inputs.history.zone)
             failed_run = None if attempt.succeeded else plan_run
             self._report(rule, violation, Report(finding, (), 1, execution, plan_run=failed_run))
         if attempt.succeeded:

@@ -85,6 +85,8 @@ class TemplateData:
         if self.template == "recovery" or not self.items:
             return self.lead.subject
         prefix = "Escalated: " if self.escalated else "Still open: " if self.reminder else ""
+        if self._drops:
+            return f"{prefix}{self._drops}"
         times = f", {self.times:,} times" if self.times > 1 else ""
         others = f"{',' if times else ''} and {self.other_jobs:,} more" if self.other_jobs else ""
         return f"{prefix}{self.lead.subject}{times}{others}"
@@ -93,6 +95,12 @@ class TemplateData:
     def needs_list(self) -> bool:
         """The body cannot name everything, so a CSV file does."""
         return self.template == "digest" or len(self.others) > MOST_LISTED
+
+    @property
+    def _drops(self) -> str:
+        """Empty unless the message is only about loads that have dropped together."""
+        summaries = {item.drops for item in self.items}
+        return summaries.pop() if len(summaries) == 1 else ""
 
     def _digest_subject(self) -> str | None:
         """None if the digest is about one job, whose own subject says more."""
@@ -103,7 +111,7 @@ class TemplateData:
             if all(item.subject.startswith(_RECOVERED) for item in jobs):
                 return f"{_RECOVERED}: {len(jobs):,} jobs"
             return f"Digest of {len(jobs):,} updates"
-        if not self.other_jobs:
+        if not self.other_jobs or self._drops:
             return None
         are_warnings = all(item.subject.startswith(_EARLY_WARNING) for item in self.items)
         if are_warnings or all(item.is_good_news for item in self.items):

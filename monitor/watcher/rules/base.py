@@ -161,6 +161,11 @@ class Rule(Model):
         return False
 
     @property
+    def needs_past_steps(self) -> bool:
+        """Whether it also needs those of the history before the first start."""
+        return False
+
+    @property
     def needs_idle_jobs(self) -> bool:
         """Whether it waits for jobs to run, which must then be remembered however long idle."""
         return False

@@ -45,7 +45,8 @@ class RuleSet:
         """The detail that the rules want of this repository's source."""
 
         def needs_steps(attempt: Attempt) -> bool:
-            return any(rule.needs_steps for rule in self.rules_for(Labels.of(repository, attempt)))
+            rules = self.rules_for(Labels.of(repository, attempt))
+            return any(r.needs_past_steps if attempt.silent else r.needs_steps for r in rules)
 
         return Needs(
             plans=any(rule.match.plan or rule.exclude.plan for rule in self.rules),

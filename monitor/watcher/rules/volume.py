@@ -12,7 +12,7 @@ from pydantic import Field
 from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.common.codes import SUCCEEDED
 from monitor.common.settings.values import Percentage
-from monitor.watcher.records import Attempt, Past
+from monitor.watcher.records import RUN, SESSION, Attempt, Past
 from monitor.watcher.rules.base import (
     PASSED,
     SETTLED,
@@ -50,13 +50,28 @@ class VolumeRule(Rule):
         SMALLEST_DROP,
         description="Smaller drops are not reported, nor any within the job's own scatter.",
     )
+    per: Literal["session", "plan"] = Field(
+        "session", description="With `plan`, the sum over the sessions of a plan run."
+    )
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return (RUN if self.per == "plan" else SESSION,)
+
+    @property
+    def needs_steps(self) -> bool:
+        return self.per == "plan"
+
+    @property
+    def needs_past_steps(self) -> bool:
+        return self.needs_steps
 
     @property
     def _least_drop(self) -> float:
         return -log(1 - self.smallest_drop)
 
     def evaluate(self, attempt: Attempt, history: History) -> Verdict:
-        if not attempt.succeeded:
+        if not attempt.succeeded or (self.needs_steps and not attempt.steps):
             return None
         past = history.before(attempt)
         if len(past) < _LEAST_HISTORY or past[-1].at - past[0].at >= _FREQUENT * len(past):

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from monitor.common.errors import UsageError
 from monitor.common.rows import RowMap
+from monitor.watcher.alerts.drops import describe_drops
 from monitor.watcher.alerts.findings import RECOVERY
 from monitor.watcher.alerts.records import Acknowledgement, Finding
 from monitor.watcher.alerts.wording import reword
@@ -16,7 +17,7 @@ from monitor.watcher.state.deadlines import endangered_deadlines
 from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
 from monitor.watcher.state.ledger import ATTEMPT, ATTEMPTS
 from monitor.watcher.state.store import chunks
-from monitor.watcher.state.tables import UNFINISHED, alerts, attempts, findings
+from monitor.watcher.state.tables import OPEN_FINDING, UNFINISHED, alerts, attempts, findings
 
 _a = alerts.c
 
@@ -98,6 +99,10 @@ def bring_up_to_date(connection: Connection, shown: Collection[Finding], now: fl
     for finding in ongoing:
         reword(finding, current.get(finding.attempt_id), now)
     _add_restart_advice(connection, shown, now)
+    dropped = [f for f in shown if f.facts.share is not None and not f.is_resolved]
+    drops = {id_: _drops_in(connection, id_) for id_ in {finding.alert_id for finding in dropped}}
+    for finding in dropped:
+        finding.facts.drops = drops[finding.alert_id]
     if history:
         for finding in shown:
             finding.acknowledgements = history.get(finding.alert_id or 0, ())
@@ -118,6 +123,13 @@ def _add_restart_advice(connection: Connection, shown: Iterable[Finding], now: f
                 facts.endangers = facts.endangers or outlook.advice
 
 
+def _drops_in(connection: Connection, alert_id: int | None) -> str:
+    f, share = findings.c, findings.c.facts["share"].as_float()
+    query = select(f.job_id, share).where(f.alert_id == alert_id, OPEN_FINDING, share.is_not(None))
+    latest_by_job: dict[int, float] = dict(connection.execute(query.order_by(f.id)).all())
+    return describe_drops(latest_by_job.values())
+
+
 def _alerts(
     connection: Connection, wanted: ColumnElement[bool], now: float, most: int | None = None
 ) -> list[Alert]:
@@ -136,6 +148,8 @@ def _alerts(
         alert.lead, alert.findings = finding_from(values[split:]), how_many
         found.append(alert)
     bring_up_to_date(connection, [alert.lead for alert in found], now)
+    for facts in (alert.lead.facts for alert in found if alert.lead.facts.drops):
+        facts.headline = f"{facts.drops} in {facts.repository}, starting with {facts.name}"
     _note_restarts(connection, [alert for alert in found if alert.closed_at is None])
     return found
 

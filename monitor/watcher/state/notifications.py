@@ -19,6 +19,7 @@ from sqlalchemy import (
 from monitor.common.clock import DAY
 from monitor.common.codes import FINISHED
 from monitor.common.rows import RowMap, upsert
+from monitor.watcher.alerts.grouping import DROPS, nature_of
 from monitor.watcher.alerts.records import (
     Finding,
     Notification,
@@ -249,6 +250,8 @@ class Notifications:
         return stuck
 
     def _run_has_ended(self, finding: Finding) -> bool:
+        if nature_of(finding) == DROPS:
+            return False  # They come from many runs.
         a, facts = attempts.c, finding.facts
         this_run = a.repository == finding.repository, a.kind == RUN, a.run == facts.plan_run
         ended = exists().where(a.number == facts.instance, *this_run, a.status.in_(FINISHED))

@@ -102,8 +102,14 @@ class FindingView:
     @property
     def reason(self) -> str:
         f = self._finding.facts
+        drops = f.drops and f"It is one of {f.drops}."
         variables = f.variables_note if self._error_text == "full" else ""
-        return " ".join(filter(None, (f.reason, variables, f.agent_note, f.endangers)))
+        return " ".join(filter(None, (f.reason, variables, f.agent_note, drops, f.endangers)))
+
+    @property
+    def drops(self) -> str:
+        """For one of several loads that have dropped together: how many, and how far."""
+        return self._finding.facts.drops
 
     @property
     def cause(self) -> str:

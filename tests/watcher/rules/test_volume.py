@@ -5,6 +5,8 @@ import pytest
 
 from benchmarks.volume import SHAPES, measure
 from monitor.common.clock import DAY, HOUR
+from tests.support.plans import OdiPlan, tree_of
+from tests.support.site import named_numbers
 
 MONDAY = "2027-03-15T02:00+01:00"
 
@@ -227,6 +229,65 @@ def test_a_frequent_job_is_judged_by_its_hours_total(site, cli, through):
         ]
     assert "Unusually few rows" in subjects[0]
     assert ["Recovered" in subject for subject in subjects] == [False, False, True]
+
+
+def site_of_loads(site, names):
+    site.clock.set(MONDAY)
+    site.rules({"kind": "volume"})
+    rng = random.Random(2)
+    rows = [
+        site.odi.row(name, "D", ago=days * DAY, rows=round(rng.gauss(10_000, 300)))
+        for days in range(35, 0, -1)
+        for name in names
+    ]
+    site.odi.insert("SNP_SESSION", *rows)
+    assert site.start() == []
+
+
+@pytest.mark.parametrize(("apart", "most_mails"), [(0, 1), (60, 2)])
+def test_loads_that_drop_together_are_one_alert(site, cli, apart, most_mails):
+    names = [f"LOAD_{n}" for n in range(40)]
+    site_of_loads(site, names)
+
+    def night(rows):
+        mails, numbers = [], set()
+        for name in names:
+            numbers.add(site.odi.session(name, "D", rows=rows))
+            mails += site.run(apart) if apart else []
+        return mails + site.run(1) + site.run(2 * HOUR, step=HOUR / 2), numbers
+
+    start = site.clock.now
+    mails, numbers = night(5000)
+    assert len(mails) <= most_mails
+    assert mails[-1].subject == "[prod] 40 loads at about half of usual"
+    assert set().union(*map(named_numbers, mails)) == numbers
+    [alert] = cli("alerts", "--json").json
+    assert "40 loads at about half of usual" in str(alert)
+    site.clock.now = start + DAY
+    [recovery], _ = night(10_000)
+    assert "Recovered" in recovery.subject
+
+
+def test_a_plan_runs_total_can_be_judged(site):
+    site.clock.set(MONDAY)
+    site.rules({"kind": "volume", "per": "plan"})
+
+    def night(*counts):
+        plan = OdiPlan(site.odi, "NIGHTLY", tree_of("EAST", "WEST"))
+        for place, rows in zip(("EAST", "WEST"), counts, strict=True):
+            plan.start(place)
+            session = plan.end(place, rows=rows)
+            site.odi.update("SNP_LPI_STEP_LOG", {"sess_no": session}, nb_ins=rows)
+        plan.finish()
+
+    for day in range(30):
+        night(day * 300, 10_000 + day % 3 * 100 - day * 300)
+        site.clock.now += DAY
+    assert site.start() == []
+    night(0, 5000)
+    [mail] = site.run()
+    assert "Unusually few rows in load plan : NIGHTLY" in mail.subject
+    assert "5,000 rows inserted or updated, where about 10,000 are usual" in mail.text
 
 
 def test_generated_histories_meet_the_targets():

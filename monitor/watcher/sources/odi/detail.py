@@ -40,10 +40,11 @@ class DetailReader:
             self.place([attempt for attempt in attempts if not attempt.silent])
         self._add_variables([a for a in attempts if a.finished and a.current and not a.silent])
         if needs_steps := self._needs.steps:
-            successes = (a for a in attempts if a.succeeded and a.current and not a.silent)
+            successes = (a for a in attempts if a.succeeded and a.current)
             wanted = list(filter(needs_steps, successes))
             self._isolating(partial(ancestry.add_steps, self._reader), wanted)
-            failed += [a for a in wanted if any(s.status == Status.ERROR for s in a.steps or ())]
+            news = (a for a in wanted if not a.silent)
+            failed += [a for a in news if any(s.status == Status.ERROR for s in a.steps or ())]
         if failed:
             self._explain(failed)
 
