@@ -20,9 +20,15 @@ _VALUE = rf"(?:{_QUOTED}(?![^\s\W])|\{{[^}}\n]{{0,500}}\}}(?![^\s\W])|{_BARE})"
 _USER = r"""(?:[a-z_$%#][\w$#%{}.-]{0,99}+|"\w{1,99}")(?:\[[\w$#]{1,99}\])?"""
 
 # The name of a flag, variable, property or method that holds a secret.
+_KEY_KINDS = (
+    *("api", "access", "account", "secret", "private", "crypt", "encryption", "client", "shared"),
+    *("signing", "master", "subscription", "auth", "app", "storage", "sas", "license"),
+)
 _NAME_WORDS = (
-    *("pass", "pw", "psw", "secret", "token", "key", "cred", "auth", "sig", "cookie", "kennwort"),
-    *("senha", "contrase", "clave", "wachtwoord", "mdp", "pin"),
+    *("pass(?!enger)", "pw", "psw", "secret", "token", "cred(?:ential|s)", "auth(?!or)", "cookie"),
+    *("sig(?:nature)?=", "kennwort", "senha", "contrase", "clave", "wachtwoord", "mdp"),
+    "pin(?<![a-z]pin)",
+    f"key(?:{'|'.join(f'(?<={kind}key)|(?<={kind}.key)' for kind in _KEY_KINDS)})",
 )
 _NOT_THE_SECRET = (
     r"(?![\w.-]{0,40}?(?:exception|error|file|path|dir|policy|length|time|date|expir|count"
@@ -32,8 +38,7 @@ _NAME = (
     rf"(?:(?:pass(?:wor[dt]|wr?d|phrase|code)|pwd|pswd?|kennwort){_NOT_THE_SECRET}[\w-]{{0,40}}+"
     r"|(?:(?<!by)(?<!com)(?<!sur)(?<!over)pass|pw|secret|token|credentials?|creds|cookie"
     r"|de_?passe|senha|contrase[nñ]a|clave|wachtwoord|mdp|(?<![a-z])(?:pin|auth)|(?<=[?&])sig"
-    r"|(?<=[?&-])signature|(?:api|access|account|secret|private|crypt|encryption|client|shared"
-    r"|signing|master|subscription|auth|app|storage|sas|license)[_. -]?key)"
+    rf"|(?<=[?&-])signature|(?:{'|'.join(_KEY_KINDS)})[_. -]?key)"
     rf"{_NOT_THE_SECRET}(?:\d{{1,3}}|_\w{{1,40}}+|(?-i:[A-Z][a-z])\w{{0,40}}+)?)"
 )
 # What databases and parsers say after such a word, when they are not giving one away.
@@ -48,8 +53,8 @@ _NOT_EMPTY = r"(?![\w.-]{1,40}=\S{0,500}+ [\w.-]{1,40}=|--?[a-z][\w-]{0,40}+[ =]
 _RANDOM = r"(?=[\w+/=%.~-]{0,200}\d)(?=[\w+/=%.~-]{0,200}[a-z])[\w+/=%.~-]{20,}+"
 _ORACLE_TOOL = r"(?:sql(?:plus|ldr|cl)?|(?:ex|im)p(?:dp)?|rman|dgmgrl|loadjava|adrci)(?:\.exe)?"
 
-# Each shape is its trigger words and a pattern whose last group is hidden. The words are looked
-# for first, because that is far quicker than a pattern.
+# Each shape is its triggers and a pattern whose last group is hidden. A trigger is a pattern too,
+# in lower case, but starts with a literal and so is found far more quickly.
 _SHAPES: list[tuple[tuple[str, ...], str]] = [
     # NAME=value, in all the ways that languages and formats assign.
     (
@@ -102,7 +107,7 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     ),
     # user/secret without a place looks like a path, so it needs a word that says it logs in.
     (
-        ("sql", "exp", "imp", "rman", "dgmgrl", "loadjava", "user", "conn", "logon", "login"),
+        (r'/(?<=[\w\]}%"]/)',),
         rf"""(?:(?<![\w.])(?:{_ORACLE_TOOL}(?:[ \t]{{1,9}}-\w{{1,9}}){{0,9}}|conn(?:ect)?"""
         r"""|target|catalog|auxiliary|userid)[ \t]"""
         r"""|(?:user(?:id)?|conn\w{0,20}|log[io]n)=|connect\()"""
@@ -111,17 +116,17 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     (("logon",), rf"\blogon[ \t]{{1,9}}[^\s,]{{1,200}}+[ ]?,[ ]?({_QUOTED}|(?:[^\s;]|;\S)++)"),
     # user:secret and its like, after a flag for the user.
     (
-        ("-u", "-a", "-login"),
+        (r"-(?<![\w.]-)[a-z]",),
         r"""(?<![^\s"'])(?:-[a-z]{0,4}u[ ]?|-a[ ]|--?[\w-]{0,20}(?:user|auth|login)[ =])"""
         r"""(?!jdbc:)(?:(["'])[\w.@\\/$-]{1,99}+[:%,](?!//)([^\n]{1,200}?)\1"""
         rf"""|[\w.@\\/$-]{{1,99}}+[:%,](?!//|\\)({_VALUE}))""",
     ),
     (("/user:",), rf"""/user:\S{{1,99}}+[ ](?![/-])({_VALUE})"""),
     (("/user:",), rf"""\\\\\S{{1,200}}+[ ](?![/-])({_VALUE})(?=[ ]/user:)"""),
-    (("ftp", "pass "), r"(?m:^)[ \t]*+(?:quote[ ]pass|(?-i:PASS)|user[ ]\S{1,99}+)"
+    (("user ", "pass "), r"(?m:^)[ \t]*+(?:quote[ ]pass|(?-i:PASS)|user[ ]\S{1,99}+)"
         r"[ ](\S++)(?=\r?(?m:$))"),
     (("quote pass",), rf"\bquote[ ]pass[ ]({_VALUE})"),
-    ((":",), r"""(?<![^\s"'])[\w.*-]{1,99}+:(?:\d{4,5}|\*):[\w*-]{1,64}+:"""
+    ((r":(?:\d{4,5}|\*):",), r"""(?<![^\s"'])[\w.*-]{1,99}+:(?:\d{4,5}|\*):[\w*-]{1,64}+:"""
         r"""[\w*.-]{1,64}+:([^\s"']++)"""),
     # SQL.
     (
@@ -129,7 +134,7 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
         r"(?<!uniquely )\bidentified\s{1,9}(?:with\s\S{1,40}\s)?by\s{1,9}"
         rf"(?:(?:values|password)\s{{1,9}})?({_VALUE}(?:\s{{1,9}}replace\s{{1,9}}{_VALUE})?)",
     ),
-    (("using",), rf"\b(?:connect|attach)\b[^\n]{{0,200}}?\buser[ ]\S{{1,99}}+"
+    (("using ",), rf"\b(?:connect|attach)\b[^\n]{{0,200}}?\buser[ ]\S{{1,99}}+"
         rf"\s{{1,9}}using[ ]({_VALUE})"),
     (("';'",), rf"';'[^'\n]{{1,99}}+';({_QUOTED})"),
     # Typed in for a program that asks.
@@ -154,16 +159,21 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     (("bearer",), r"""\bbearer[ ](?![a-z]{1,15}+(?![^\s"'.,:]))([^\s"']++)"""),
     (("basic",), r"\bbasic[ ]((?=[a-z]{0,200}[\d=+/])[a-z\d+/]{12,}+=*+)"),
     (("eyj",), r"(?<![\w-])((?-i:eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)"),
-    (("key", "code="), rf"""(?:key["']?[ ]?[:= ][ ]?["']?|[?&]code=)(?![/.~])({_RANDOM})"""),
+    ((r"key.{1,5}[\w+/=%.~-]{20}", "code="), rf"""(?:key["']?[ ]?[:= ][ ]?["']?|[?&]code=)"""
+     rf"(?![/.~])({_RANDOM})"),
     (("hook",), rf"hooks?[\w.]{{0,40}}+/(?:[\w@-]{{1,99}}+/){{0,9}}({_RANDOM})"),
     (("private key",), r"private key(?: block)?-----((?:[^-]|-(?!-)){1,20000}+)"),
 ]  # fmt: skip
 
-_LOGIN_WORDS = ("conn", "login", "logon", "auth", "cred", "ftp", "ssh", "bind", "info", "pass",
-                "instance", "session", "client", "source", "smtp", "sign", "pool")  # fmt: skip
+_LOGIN_WORDS = tuple(
+    rf"{word}\w{{0,40}}+[ ]?=?[ ]?\("
+    for word in (
+        *("conn", "log[io]n", "sign_?[io]n", "auth", "credential", "ftp", "ssh", "smtp", "bind"),
+        *("dbinfo", "password", "newinstance", "datasource", "pool", "client", "session"),
+    )
+)
 _LOGIN_CALL = (
-    r"(?:connect|conn\b|log[io]n|sign_?[io]n|auth|credential|ftp|ssh|smtp|bind|dbinfo|password"
-    r"|newinstance|datasource|pool|client|session(?=\())\w{0,40}+[ ]?=?[ ]?\("
+    rf"(?:{'|'.join(_LOGIN_WORDS)})"
     rf"((?:{_QUOTED}|[^()\"']|\((?:{_QUOTED}|[^()\"']){{0,200}}+\)){{0,400}}+)"
 )
 _ADDRESS = r"""["'](?:jdbc:|\w{2,12}://|/|[a-z]{2,9}(?:\.\w{1,40}){2,9}["'])"""
@@ -176,56 +186,82 @@ _NO_PASSWORD = (
     r"|(?-i:(?:ort|ath|rint|rofile|rune|erm|aram\w*|roject|arallel|rompt|ass\w*|w|wd)\b|[A-Z_]+=)"
 )
 _LONGEST_COMMAND = 400
+# How far a shape may reach from its trigger. A long token or key is followed to its end.
+_REACH_BEFORE, _REACH_AFTER = 300, 1000
+_REST_OF_VALUE = r"(?:\S|\r?\n(?=[\w+/=]{16})){0,100000}+"
 
 
 def password_spans(text: str) -> Iterator[Span]:
-    lowered = text.lower()
-    has_any = cache(lambda words: any(word in lowered for word in words))
-    for words, pattern in _SHAPES:
-        if has_any(words):
-            yield from (hit.span(hit.lastindex or 0) for hit in _compiled(pattern).finditer(text))
-    if has_any(_LOGIN_WORDS):
-        yield from _in_login_calls(text)
-    if has_any(("-p", "-w", "-a", "-k")):
-        yield from _after_short_flags(text)
+    search = _Search(text)
+    for triggers, pattern in _SHAPES:
+        yield from (hit.span(hit.lastindex or 0) for hit in search.hits(triggers, pattern))
+    for call in search.hits(_LOGIN_WORDS, _LOGIN_CALL):
+        yield from _literals_in(call)
+    for flag in search.hits((r"-(?<![\w.-]-)[pwak]",), _SHORT_FLAG):
+        if _gives_a_password(flag):
+            yield flag.span(3)
+
+
+class _Search:
+    """Tries a pattern only near its triggers, as an error may be a megabyte long."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        # One byte for each character, so that positions hold for both.
+        self._lowered = text.encode("ascii", "replace").lower().decode()
+        self._stretches: dict[tuple[str, ...], list[Span]] = {}
+
+    def hits(self, triggers: tuple[str, ...], pattern: str) -> Iterator[re.Match[str]]:
+        if triggers not in self._stretches:
+            self._stretches[triggers] = self._near(triggers)
+        for start, end in self._stretches[triggers]:
+            yield from _compiled(pattern).finditer(self._text, start, end)
+
+    def _near(self, triggers: tuple[str, ...]) -> list[Span]:
+        found = (_compiled(trigger, re.NOFLAG).finditer(self._lowered) for trigger in triggers)
+        stretches: list[Span] = []
+        for at in sorted(hit.start() for hits in found for hit in hits):
+            start = max(0, at - _REACH_BEFORE)
+            if stretches and at + _REACH_AFTER <= stretches[-1][1]:
+                continue
+            if stretches and start <= stretches[-1][1]:
+                start = stretches.pop()[0]
+            rest = _compiled(_REST_OF_VALUE).match(self._text, at + _REACH_AFTER)
+            stretches.append((start, rest.end() if rest else len(self._text)))
+        return stretches
 
 
 @cache
-def _compiled(pattern: str) -> re.Pattern[str]:
+def _compiled(pattern: str, flags: re.RegexFlag = re.IGNORECASE) -> re.Pattern[str]:
     """Only when first needed, as compiling them all would slow every command's start."""
-    return re.compile(pattern, re.IGNORECASE)
+    return re.compile(pattern, flags)
 
 
-def _in_login_calls(text: str) -> Iterator[Span]:
+def _literals_in(call: re.Match[str]) -> Iterator[Span]:
     """Any literal may be the password, but for a call's first argument and its addresses."""
-    for call in _compiled(_LOGIN_CALL).finditer(text):
-        for literal in _compiled(_QUOTED).finditer(text, *call.span(1)):
-            before = text[call.start(1) : literal.start()].rstrip()
-            is_positional = before and not before.endswith(("=", ":", ">", "{"))
-            if is_positional and not _compiled(_ADDRESS).match(literal[0]):
-                yield literal.span()
+    for literal in _compiled(_QUOTED).finditer(call.string, *call.span(1)):
+        before = call.string[call.start(1) : literal.start()].rstrip()
+        is_positional = before and not before.endswith(("=", ":", ">", "{"))
+        if is_positional and not _compiled(_ADDRESS).match(literal[0]):
+            yield literal.span()
 
 
-def _after_short_flags(text: str) -> Iterator[Span]:
+def _gives_a_password(flag: re.Match[str]) -> bool:
     """`-p` may as well give a port or a path, so the rest of its command decides."""
-    for flag in _compiled(_SHORT_FLAG).finditer(text):
-        letter, gap, value = flag.groups()
-        before = text[max(0, flag.start() - _LONGEST_COMMAND) : flag.start()]
-        before = before.replace("\\\n", " ").rpartition("\n")[2]
-        after = text[flag.end() : flag.end() + _LONGEST_COMMAND].partition("\n")[0]
-        if before.rstrip().endswith("pass"):
-            is_secret = True
-        elif _compiled(_NO_PASSWORD).match(value) or before.endswith(("mkdir ", "cp ")):
-            is_secret = False
-        elif letter in "ak":
-            is_secret = bool(gap) and ("redis" if letter == "a" else "openssl") in before
-        elif letter in "wW" and not gap:
-            is_secret = False
-        else:
-            is_secret = bool(
-                _compiled(_NAMES_A_USER).search(f"{before} {after}")
-                or (letter in "pP" and _compiled(_PASSWORD_TOOL).search(before))
-                or (gap and _compiled(r"(?=.*[a-z])(?=.*[^a-z_./-])").match(value))
-            )
-        if is_secret:
-            yield flag.span(3)
+    text, (letter, gap, value) = flag.string, flag.groups()
+    before = text[max(0, flag.start() - _LONGEST_COMMAND) : flag.start()]
+    before = before.replace("\\\n", " ").rpartition("\n")[2]
+    after = text[flag.end() : flag.end() + _LONGEST_COMMAND].partition("\n")[0]
+    if before.rstrip().endswith("pass"):
+        return True
+    if _compiled(_NO_PASSWORD).match(value) or before.endswith(("mkdir ", "cp ")):
+        return False
+    if letter in "ak":
+        return bool(gap) and ("redis" if letter == "a" else "openssl") in before
+    if letter in "wW" and not gap:
+        return False
+    return bool(
+        _compiled(_NAMES_A_USER).search(f"{before} {after}")
+        or (letter in "pP" and _compiled(_PASSWORD_TOOL).search(before))
+        or (gap and _compiled(r"(?=.*[a-z])(?=.*[^a-z_./-])").match(value))
+    )

@@ -136,6 +136,18 @@ def test_real_odi_messages_are_left_alone(odi_sample):
     assert list(map(mask, messages)) == messages
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_password_is_found_anywhere_in_a_long_text(shape):
+    filler = "select 'İ' from sales\n" * 200 + "\tat a.B.connect(B.java:1)\n" * 3
+    text = f"{filler}{shape}\n{filler}{shape}\n"
+    assert mask(text.replace("§", "tiger123")) == text.replace("§", "***")
+
+
+def test_a_long_key_is_hidden_to_its_end():
+    key = "-----BEGIN RSA PRIVATE KEY-----\n" + ("Ab1+" * 16 + "\n") * 50 + "-----END RSA"
+    assert "Ab1+" not in mask(f"{key} token={'Ab1+' * 2000}")
+
+
 def test_one_secret_cannot_disguise_another():
     remember_secret("oracle")
     remember_secret("password")
