@@ -1,12 +1,11 @@
 """The kinds of rule, and which rules apply to what."""
 
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from monitor.watcher.records import Attempt
+from monitor.watcher.records import RUN, SESSION, Attempt
 from monitor.watcher.rules.base import Rule
 from monitor.watcher.rules.deadline import DeadlineRule
 from monitor.watcher.rules.duration import DurationRule
@@ -17,6 +16,7 @@ from monitor.watcher.rules.no_rows import NoRowsRule
 from monitor.watcher.rules.rows import RowsRule
 from monitor.watcher.rules.volume import VolumeRule
 from monitor.watcher.settings.match import Labels
+from monitor.watcher.settings.match_index import MatchIndex
 from monitor.watcher.sources.base import Needs
 
 AnyRule = Annotated[
@@ -39,7 +39,11 @@ class RuleSet:
         self.rules = rules
         self.by_name = {rule.name: rule for rule in rules}
         self.about_time = [rule for rule in rules if type(rule).watch is not Rule.watch]
-        self.rules_for = lru_cache(maxsize=20_000)(self._rules_for)
+        self._indexes = {
+            subject: MatchIndex({n: r.match for n, r in enumerate(rules) if subject in r.subjects})
+            for subject in (SESSION, RUN)
+        }
+        self._choices = [_Choice.of(rule) for rule in rules]
 
     def needs(self, repository: str) -> Needs:
         """The detail that the rules want of this repository's source."""
@@ -54,12 +58,34 @@ class RuleSet:
             forecasts=any(rule.needs_forecasts for rule in self.rules),
         )
 
-    def _rules_for(self, labels: Labels) -> Sequence[Rule]:
+    def rules_for(self, labels: Labels) -> Sequence[Rule]:
+        """Those that apply, in the order of the configuration."""
+        index = self._indexes.get(labels.kind)
         chosen = []
         closed_kinds = set()
-        for rule in self.rules:
-            if rule.kind not in closed_kinds and rule.applies_to(labels):
+        for number in index.candidates(labels) if index else ():
+            rule, kind, is_final, matches, excludes = self._choices[number]
+            if kind in closed_kinds or (matches and not matches(labels)):
+                continue
+            if not (excludes and excludes(labels)):
                 chosen.append(rule)
-                if rule.final:
-                    closed_kinds.add(rule.kind)
+                if is_final:
+                    closed_kinds.add(kind)
         return chosen
+
+
+class _Choice(NamedTuple):
+    """What decides whether a rule applies, in a form that is quick to ask."""
+
+    rule: Rule
+    kind: str
+    is_final: bool
+    matches: Callable[[Labels], bool] | None
+    excludes: Callable[[Labels], bool] | None
+
+    @classmethod
+    def of(cls, rule: Rule) -> "_Choice":
+        matches, excludes = (
+            None if m.is_empty else m.compile() for m in (rule.match, rule.exclude)
+        )
+        return cls(rule, rule.kind, rule.final, matches, excludes)

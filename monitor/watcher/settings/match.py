@@ -1,6 +1,7 @@
 """Chooses jobs by globs, for rules, silences and maintenance windows."""
 
 import re
+from collections.abc import Callable, Iterable
 from fnmatch import translate
 from functools import cache
 from typing import NamedTuple
@@ -47,6 +48,19 @@ class Labels(NamedTuple):
         return cls(job.kind, job.repository, job.name, job.context, job.entity, plan=plan)
 
 
+LABELS_BY_KEY: dict[str, Callable[[Labels], Iterable[str | None]]] = {
+    "name": lambda labels: {labels.job, labels.name},
+    "plan": lambda labels: (labels.plan,),
+    "keyword": lambda labels: map(str.strip, (labels.keywords or "").split(",")),
+    "entity": lambda labels: (labels.entity,),
+    "process": lambda labels: (labels.process,),
+    "agent": lambda labels: (labels.agent,),
+    "context": lambda labels: (labels.context,),
+    "repository": lambda labels: (labels.repository,),
+}
+"""What each key of a Match looks at. Those that usually choose the fewest jobs come first."""
+
+
 class Match(Model):
     """Each key takes a glob or a list of them, in any letter case. Every key given must fit."""
 
@@ -60,20 +74,34 @@ class Match(Model):
     entity: Texts = Field((), description="The entity of an execution plan.")
 
     def matches(self, labels: Labels) -> bool:
-        return (
-            matches(self.name, labels.job, labels.name)
-            and matches(self.repository, labels.repository)
-            and matches(self.context, labels.context)
-            and matches(self.plan, labels.plan)
-            and matches(self.agent, labels.agent)
-            and matches(self.process, labels.process)
-            and matches(self.entity, labels.entity)
-            and matches(self.keyword, *map(str.strip, (labels.keywords or "").split(",")))
-        )
+        for key, values_of in LABELS_BY_KEY.items():
+            if (globs := getattr(self, key)) and not matches(globs, *values_of(labels)):
+                return False
+        return True
+
+    def compile(self) -> Callable[[Labels], bool]:
+        """`matches` as a function that is cheaper to call many times."""
+        tests = [(_pattern(globs).match, LABELS_BY_KEY[key]) for key, globs in self.given.items()]
+
+        def fits(labels: Labels) -> bool:
+            for test, values_of in tests:
+                for value in values_of(labels):
+                    if value is not None and test(value):
+                        break
+                else:
+                    return False
+            return True
+
+        return fits
+
+    @property
+    def given(self) -> dict[str, tuple[str, ...]]:
+        """The globs of each key that has any, in the order of LABELS_BY_KEY."""
+        return {key: globs for key in LABELS_BY_KEY if (globs := getattr(self, key))}
 
     @property
     def is_empty(self) -> bool:
-        return not any(globs for _, globs in self)
+        return not self.given
 
 
 def matches(globs: tuple[str, ...], *values: str | None) -> bool:
@@ -81,10 +109,14 @@ def matches(globs: tuple[str, ...], *values: str | None) -> bool:
     return not globs or any(v is not None and _pattern(globs).match(v) for v in values)
 
 
+def alternatives(globs: tuple[str, ...]) -> list[str]:
+    """The text "A, B" is a list as well as a name, as it is for addresses."""
+    parts = (part.strip() for glob in globs if "," in glob for part in glob.split(","))
+    return [*globs, *filter(None, parts)]
+
+
 @cache
 def _pattern(globs: tuple[str, ...]) -> re.Pattern[str]:
     # A name such as "Load [EU]" is matched as it is written, too.
-    # And "A, B" is a list as well as a name, as it is for addresses.
-    parts = [part.strip() for glob in globs if "," in glob for part in glob.split(",")]
-    choices = (f"{translate(g)}|{re.escape(g)}\\Z" for g in (*globs, *filter(None, parts)))
+    choices = (f"{translate(glob)}|{re.escape(glob)}\\Z" for glob in alternatives(globs))
     return re.compile("|".join(choices), re.IGNORECASE)
