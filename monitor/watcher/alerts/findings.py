@@ -90,6 +90,6 @@ def _facts(label: str, predicate: str, job: Job, a: Attempt | None) -> Facts:
         facts.plan, facts.instance, facts.plan_run = a.plan, a.instance, a.plan_run
         facts.began_at, facts.ended_at, facts.duration = a.began_at, a.ended_at, a.duration
         facts.ancestors = a.ancestors
-        if a.finished and (a.kind == SESSION or a.steps):
+        if a.finished and a.has_counts and (a.kind == SESSION or a.steps):
             facts.counts = a.inserts, a.updates, a.deletes, a.errors
     return facts

@@ -191,7 +191,8 @@ class FindingView:
         if not self.noun:
             return [("Since", self.time), *taken_on]
         run = "" if f.instance is None else f"instance {f.instance}, run {f.plan_run}"
-        words = ("inserted", "updated", "deleted", "rejected")
+        # Some drivers report -1 for "unknown".
+        counts = zip(f.counts, ("inserted", "updated", "deleted", "rejected"), strict=False)
         last_success = local_time(f.last_success_at, self._zone) or "none on record"
         details = [
             ("Session", self.number if is_session else f.cause_session),
@@ -203,7 +204,7 @@ class FindingView:
             ("Started", local_time(f.began_at, self._zone)),
             ("Ended", local_time(f.ended_at, self._zone)),
             ("Took", f.ended_at and f.duration is not None and format_duration(f.duration)),
-            ("Rows", ", ".join(f"{n:,} {word}" for n, word in zip(f.counts, words, strict=False))),
+            ("Rows", ", ".join(f"{n:,} {word}" for n, word in counts if n >= 0)),
             ("Agent", f.agent),
             ("In a row", f.in_a_row > 1 and f"{f.in_a_row} times"),
             ("Last success", self._finding.key != RECOVERY and last_success),

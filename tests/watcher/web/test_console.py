@@ -529,3 +529,9 @@ def test_every_kind_of_link_leads_to_a_page_with_the_state_on_postgresql(site, s
     site.run(120, step=60)
     since = re.search(r"plan_running_since\S+DUE_PLAN\S+ (\S+)", client.get("/metrics").text)
     assert float(since[1]) == began_at
+
+
+@pytest.mark.parametrize("count", [None, -1])
+def test_an_alert_gives_no_count_that_is_unknown(site, console, count):
+    fail(site, nb_ins=count)
+    assert " inserted" not in words(console.get("/alerts/1"))
