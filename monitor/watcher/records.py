@@ -11,6 +11,9 @@ SESSION: Final = "session"
 RUN: Final = "run"
 WATCHER: Final = "watcher"
 
+UNKNOWN: Final = "?"
+"""Stands for a plan, a step or a parent's job that the repository does not tell."""
+
 Order = tuple[float, int, int]
 """End time, number and ledger id: what "later" means among the attempts of a job."""
 

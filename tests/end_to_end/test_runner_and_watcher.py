@@ -50,7 +50,20 @@ def test_a_failure_and_its_recovery_are_mailed_whatever_the_log_keeps(project, s
     project.mend()
     project.restart(failed)
     assert watch(project) == 1
-    assert "Recovered: FLAKY" in smtp.mails[1].subject
+    assert f"Recovered: P({failed.id})" in smtp.mails[1].subject
+
+
+@pytest.mark.parametrize(("day", "is_lost"), [("2027-01-02", True), ("2027-01-01", False)])
+def test_a_later_instance_says_which_day_was_never_loaded(project, smtp, day, is_lost):
+    project.plan("{run: FLAKY}")
+    project.run("P", "--var", "V=2027-01-01")
+    assert watch(project) == 1
+    project.mend()
+    project.run("P", "--var", f"V={day}")
+    assert watch(project) == 1
+    recovery = smtp.mails[1]
+    assert "Recovered: P" in recovery.subject
+    assert ("never loaded" in recovery.text, "V=2027-01-01" in recovery.text) == (is_lost, is_lost)
 
 
 def test_a_killed_runner_is_reported_within_a_minute_and_only_once(project, smtp):

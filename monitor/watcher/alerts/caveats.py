@@ -5,11 +5,11 @@ from datetime import tzinfo
 
 from monitor.common.clock import local_time
 from monitor.watcher.alerts.records import Facts
-from monitor.watcher.alerts.resolution import Resolution, Success
+from monitor.watcher.alerts.resolution import Resolution, Success, is_gone
 from monitor.watcher.alerts.rule_states import RuleState
-from monitor.watcher.alerts.work import UNKNOWN, Execution
+from monitor.watcher.alerts.work import Execution
 from monitor.watcher.plan_runs import StepState
-from monitor.watcher.records import RUN
+from monitor.watcher.records import RUN, UNKNOWN
 
 _MOST_NAMED = 20
 
@@ -45,14 +45,19 @@ def _not_rerun(resolutions: Sequence[Resolution], success: Success) -> list[str]
     }
     skipped = []
     for state in (resolution.state for resolution in resolutions if resolution.passed_over):
-        if plan_run and state.place.step not in ("", UNKNOWN) and not state.place.caller:
-            places.add(state.place.step)
+        step = state.place.step
+        if (
+            plan_run
+            and step not in ("", UNKNOWN)
+            and (not state.place.caller or is_gone(step, plan_run))
+        ):
+            places.add(step)
         else:
             skipped.append(state.name)
     states = {place: plan_run.state_at(place) for place in sorted(places)} if plan_run else {}
-    gone = [place for place, state in states.items() if state is None]
-    ran = (None, StepState.DONE, StepState.DONE_EARLIER, StepState.IGNORED)
-    skipped += [place for place, state in states.items() if state not in ran]
+    gone = [place for place in states if plan_run and is_gone(place, plan_run)]
+    ran = (StepState.DONE, StepState.DONE_EARLIER, StepState.IGNORED)
+    skipped += [place for place, state in states.items() if state not in ran and place not in gone]
     sentences = [f"Failed, and was skipped this time: {_listed(skipped)}."] if skipped else []
     return sentences + ([f"Failed, and no longer exists: {_listed(gone)}."] if gone else [])
 

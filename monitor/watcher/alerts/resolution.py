@@ -4,10 +4,12 @@ A success resolves the failures of the same work. A failure that brought down it
 plan run also ends when that parent or plan succeeds, but it is not called recovered then.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from monitor.common.plan_tree import PATH_SEPARATOR
 from monitor.watcher.alerts.rule_states import Failure, RuleState, RuleStates
 from monitor.watcher.alerts.work import (
     Dating,
@@ -19,7 +21,7 @@ from monitor.watcher.alerts.work import (
     resolves,
 )
 from monitor.watcher.plan_runs import PlanRun, StepState
-from monitor.watcher.records import RUN
+from monitor.watcher.records import RUN, UNKNOWN
 
 # The outermost are enough to close a failure, however deep the calls go.
 _CONTAINERS_REMEMBERED = 4
@@ -77,6 +79,8 @@ def after_success(states: RuleStates, success: Success) -> Effects:
     _resolve_same_work(states, success, effects)
     _resolve_contained(states, success.execution, effects)
     _settle_children(states, success.execution, effects)
+    if success.plan_run:
+        _end_at_removed_steps(states, success.execution, success.plan_run, effects)
     return effects
 
 
@@ -130,6 +134,16 @@ def ignored_sessions(plan_run: PlanRun | None) -> set[int]:
     steps = plan_run.steps_in(StepState.IGNORED)
     logs = [plan_run.last_log(step) for step in steps]
     return {log.session for log in logs if log and log.session}
+
+
+def is_gone(place: str, plan_run: PlanRun) -> bool:
+    """Whether the plan's tree shows that a step has been removed, renamed or moved."""
+    tree = plan_run.tree
+    if place == UNKNOWN or place in tree.by_place or re.fullmatch(r"step \d+", place):
+        return False
+    # An exception's step has the place of the failed step, followed by its own.
+    handlers = tree.steps.keys() - {step.number for step in tree.main}
+    return not any(place.endswith(PATH_SEPARATOR + tree.places[number]) for number in handlers)
 
 
 def _causing_sessions(plan_run: PlanRun | None) -> set[int]:
@@ -214,6 +228,25 @@ def _settle_children(states: RuleStates, done: Execution, effects: Effects) -> N
                     effects.end(state, failure, recovered=True)
             elif state.is_about_errors and outermost and _is_directly_under(outermost, done):
                 effects.ignore(state, failure)
+
+
+def _end_at_removed_steps(
+    states: RuleStates, done: Execution, plan_run: PlanRun, effects: Effects
+) -> None:
+    """Nothing will run at such a place again. An ignored error needs its job to have moved."""
+    scenarios = {step.scenario for step in plan_run.steps_in(StepState.DONE)}
+    for state in states.at_steps_of(plan_run.plan):
+        has_moved = state.name in scenarios or state.place.caller in scenarios
+        if is_gone(state.place.step, plan_run) and (has_moved or not state.is_about_errors):
+            for failure in list(state.failures):
+                failed = failure.execution
+                if (
+                    failed
+                    and failed.instance != done.instance
+                    and done.plan_run == 1
+                    and is_later(done, failed)
+                ):
+                    effects.end(state, failure, recovered=False)
 
 
 def _was_retried_in(failure: Failure, done: Execution) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from monitor.watcher.alerts.work import Execution, Place
-from monitor.watcher.records import RUN
+from monitor.watcher.records import RUN, Attempt
 
 # Enough to name the nights that were never loaded. A later success resolves the rest with them.
 _FAILURES_REMEMBERED = 20
@@ -165,13 +165,14 @@ class RuleStates:
         others = [state for state in others if state.rule == rule and state.failures]
         return others[0] if len(others) == 1 else None
 
-    def may_change_with(self, job_id: int, kind: str, number: int) -> bool:
+    def may_change_with(self, attempt: Attempt) -> bool:
         """Whether the end of this session or plan run can matter to any state."""
-        return (
-            any(state.failures for state in self.of_job(job_id))
-            or ("container", job_id) in self._linked
-            or ("instance" if kind == RUN else "parent", number) in self._linked
-        )
+        if attempt.kind == RUN:
+            links = [("instance", attempt.number), ("step of", attempt.job_name)]
+        else:
+            links = [("parent", attempt.number)]
+        is_linked = any(link in self._linked for link in (*links, ("container", attempt.job_id)))
+        return is_linked or any(state.failures for state in self.of_job(attempt.job_id))
 
     # Which states keep an alert open.
 
@@ -220,6 +221,9 @@ class RuleStates:
     def in_instance(self, instance: int) -> list[RuleState]:
         return self._states("instance", instance)
 
+    def at_steps_of(self, plan: str) -> list[RuleState]:
+        return self._states("step of", plan)
+
     def contained_by(self, job_id: int) -> list[RuleState]:
         return self._states("container", job_id)
 
@@ -247,6 +251,8 @@ class RuleStates:
 def _links_of(state: RuleState) -> Iterator[_Link]:
     if state.plan_key and state.failures:
         yield "plan", state.plan_key
+    if state.place.plan and state.failures:
+        yield "step of", state.place.plan
     for failure in state.failures:
         if failure.retried_under:
             yield "parent", failure.retried_under

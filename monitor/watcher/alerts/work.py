@@ -12,10 +12,7 @@ from typing import NamedTuple
 
 from monitor.common.clock import HOUR, MINUTE
 from monitor.common.codes import Status
-from monitor.watcher.records import RUN, SESSION, Attempt, variables_key
-
-UNKNOWN = "?"
-"""Stands for a step or a parent's job that the repository does not tell."""
+from monitor.watcher.records import RUN, SESSION, UNKNOWN, Attempt, variables_key
 
 # Dates are whole seconds, and written by several agents.
 _TOLERATED_OVERLAP = 2
@@ -37,7 +34,7 @@ class Place(NamedTuple):
     @classmethod
     def of(cls, attempt: Attempt) -> "Place":
         caller = (attempt.caller or UNKNOWN) if attempt.parent else ""
-        if attempt.kind == RUN or attempt.instance is None:
+        if attempt.kind == RUN or (attempt.instance is None and attempt.place is None):
             return cls(caller=caller)
         return cls(attempt.plan or UNKNOWN, attempt.place or UNKNOWN, caller)
 

@@ -68,7 +68,7 @@ class RuleInputs:
         """Whether the end of this attempt can change any rule state."""
         states = self.states
         return bool(states) and (
-            states.may_change_with(attempt.job_id, attempt.kind, attempt.number)
+            states.may_change_with(attempt)
             or any(states.of_job(job.id) for job in self.placeholders_for(attempt))
         )
 
@@ -111,7 +111,7 @@ class RuleRunner:
         if violations or not attempt.succeeded:
             # The second pass of the repeated hour reads as earlier than the first.
             doubt = HOUR if execution.dating == Dating.REPEATED_HOUR else 0
-            self._offer_later_successes(job, attempt.at - doubt, attempt.id)
+            self._offer_later_successes(job, attempt.at - doubt, attempt.number)
 
     def overdue(
         self,
@@ -132,7 +132,7 @@ class RuleRunner:
             finding.facts.agent_note = agent.note(self._inputs.history.zone)
         execution = self._execution(attempt, overdue.at) if attempt else None
         self._report(rule, violation, Report(finding, warned, 1, execution, alert_id=alert_id))
-        self._offer_later_successes(job, overdue.at, attempt.id if attempt else 0)
+        self._offer_later_successes(job, overdue.at, 0)
 
     def _report(self, rule: Rule, violation: Violation, report: Report) -> None:
         if violation.once:
@@ -184,13 +184,14 @@ class RuleRunner:
             if is_orphan and state.failures and not state.is_about_errors:
                 self._engine.dismiss(state, "its rule was removed, and the job has run since")
 
-    def _offer_later_successes(self, job: Job, since: float, but: int) -> None:
+    def _offer_later_successes(self, job: Job, since: float, number: int) -> None:
         """What is found late may have been resolved by an attempt that was judged before."""
-        if job.last_at is None or job.last_at < since:
+        last_at = job.last_at or 0
+        if (job.last_success_at or 0) < since or (last_at, job.last_number or 0) <= (since, number):
             return
         inputs = self._inputs
-        for later in reversed(self._ledger.of_job(self._connection, job.id, since, job.last_at)):
-            is_judged = later.id != but and inputs.history.is_judged(later)
+        for later in reversed(self._ledger.of_job(self._connection, job.id, since, last_at)):
+            is_judged = inputs.history.is_judged(later)
             if later.succeeded and is_judged and inputs.bears_on_failures(later):
                 verdicts = {r.name: inputs.verdict(r, later) for r in inputs.rules_for(later)}
                 execution = replace(self._execution(later, later.at), seen_at=0)

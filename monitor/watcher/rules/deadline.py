@@ -1,6 +1,7 @@
 """A job has not succeeded in time, perhaps because it never started."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, time
 from itertools import pairwise
 from math import inf
@@ -170,7 +171,7 @@ class DeadlineRule(Rule):
             due = start + (until - start) // period * period
             is_new = due > since or context.is_first_look or self._is_holiday(since, context)
             if due > start and is_new and not context.successes(job, until - period + 1e-3, until):
-                yield _lapse(job, due, until - start, period)
+                yield _lapse(job, due, until - start, period, since=start)
 
     def _expected(self, context: EvaluationContext, last_due: float) -> Sequence[Job | JobKey]:
         """The jobs that must succeed, and a stand-in for each name that no job has."""
@@ -199,10 +200,14 @@ class DeadlineRule(Rule):
         return day in self.holidays or (self.skip_holidays and day in context.holidays)
 
 
-def _lapse(job: Job | JobKey, at: float, idle: float, period: float) -> Overdue:
-    length, every = format_duration(idle), format_duration(period)
-    reason = f"It had no success for {length}; one is due every {every}."
-    return _overdue(job, at, reason)
+def _lapse(
+    job: Job | JobKey, at: float, idle: float, period: float, since: float | None = None
+) -> Overdue:
+    """`since` is for a lapse that goes on."""
+    limit = f"one is due every {format_duration(period)}"
+    overdue = _overdue(job, at, f"It had no success for {format_duration(idle)}; {limit}.")
+    limit = overdue.violation.reason.partition("; ")[2].removesuffix(".")
+    return replace(overdue, violation=replace(overdue.violation, since=since, limit=limit))
 
 
 def _local(at: float, context: EvaluationContext) -> datetime:

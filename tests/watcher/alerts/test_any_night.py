@@ -28,6 +28,7 @@ class Model:
     def __init__(self):
         self.broken = {}  # By work, the numbers of its failures.
         self.fatal = set()  # The failed sessions that have brought their plan down.
+        self.passed_over = {}  # As `broken`, for what a plan has ended well without.
         self.recovered = set()
         self.remedies = set()  # The successes that have put something right.
         self.failed_sessions = set()
@@ -37,15 +38,15 @@ class Model:
         self.recovered.discard(number)
 
     def succeed(self, work, number):
-        if work in self.broken:
-            self.recovered |= self.broken.pop(work)
+        if failures := self.broken.pop(work, set()) | self.passed_over.pop(work, set()):
+            self.recovered |= failures
             self.remedies.add(number)
 
     def plan_ends_well(self, plan, instance):
         self.succeed(plan, instance)
         for work, numbers in list(self.broken.items()):
             if work in plan.steps and numbers <= self.fatal:
-                del self.broken[work]
+                self.passed_over.setdefault(work, set()).update(self.broken.pop(work))
 
     @property
     def broken_numbers(self):

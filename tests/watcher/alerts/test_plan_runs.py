@@ -308,3 +308,36 @@ def test_an_agent_that_dies_under_twelve_sessions_and_a_poller_is_one_alert(site
     assert named_numbers(mails[0]) == running
     assert len(mails) <= 3
     assert [alert["number"] for alert in cli("alerts", "--json").json] == [elsewhere, None]
+
+
+def test_a_lapse_is_as_long_as_it_is_when_shown(site, cli, monkeypatch):
+    site.rules({"kind": "deadline", "match": {"name": "POLL"}, "within": "10m"})
+    site.start()
+    site.odi.session("POLL", "D")
+    site.run(MINUTE)
+    assert "no success for 13 min" in site.run(12 * MINUTE)[0].text
+    site.run(107 * MINUTE)
+    monkeypatch.setattr("time.time", site.clock)
+    assert "no success for 2 h;" in cli("alerts", "--json").json[0]["why"]
+
+
+def test_a_finding_at_a_step_that_has_moved_ends_with_the_next_run(site, cli):
+    site.rules({"kind": "no_rows"})
+    site.start()
+    plan = OdiPlan(site.odi, "NIGHTLY", tree_of("A"))
+    plan.end("A", rows=0)
+    plan.finish()
+    site.run(MINUTE)
+    run_well(site, tree_of(parallel("New", "A")), "New / A")
+    assert "no longer exists: A." in site.run(MINUTE)[0].text
+    assert open_names(cli) == []
+
+
+def test_a_job_that_flapped_unseen_is_not_titled_recovered(site):
+    site.odi.session("POLL", "E")
+    site.run(MINUTE)
+    for status in "DEDED":
+        site.odi.session("POLL", status)
+        site.clock.now += MINUTE
+    [mail] = site.run()
+    assert "Recovered" not in mail.subject and "has since recovered" in mail.text

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from monitor.watcher.alerts.work import UNKNOWN, Dating, Execution, Place, resolves
+from monitor.watcher.alerts.work import Dating, Execution, Place, resolves
+from monitor.watcher.records import UNKNOWN
 
 HAND = {}
 STEP = {"place": Place("P", "DE"), "instance": 10, "plan_run": 1}
@@ -34,6 +35,7 @@ def pair(failure, success):
         (STEP | {"place": Place("P", UNKNOWN)}, STEP, False),
         (STEP | {"place": Place("P", UNKNOWN)}, RESTART, True),
         (STEP, CHILD, False),
+        (STEP, {"place": Place(UNKNOWN, UNKNOWN)}, False),
         (CHILD, CHILD, True),
         (CHILD | DE, CHILD | FR, False),
         (CHILD | DE, CHILD, False),

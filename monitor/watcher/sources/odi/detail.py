@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from monitor.common.codes import Status
-from monitor.watcher.records import SESSION, Attempt
+from monitor.watcher.records import SESSION, UNKNOWN, Attempt
 from monitor.watcher.sources.base import Needs
 from monitor.watcher.sources.odi import ancestry
 from monitor.watcher.sources.odi.failures import Failures
@@ -50,15 +50,21 @@ class DetailReader:
 
     def place(self, attempts: list[Attempt]) -> None:
         """Put sessions under their parents and plan runs."""
+        unplaced = sessions = [a for a in attempts if a.kind == SESSION and a.current]
         try:
-            sessions = [a for a in attempts if a.kind == SESSION and a.current]
-            self._isolating(partial(ancestry.place, self._reader, trees=self.trees), sessions)
+            fetch = partial(ancestry.place, self._reader, trees=self.trees)
+            unplaced = self._isolating(fetch, sessions)
         except Unreadable as error:
             if self._needs.plans:
                 raise
             log.warning("Could not read the plans of sessions in %s: %s", self._repository, error)
+        for session in unplaced:
+            if session.succeeded and session.instance is None:
+                session.place = UNKNOWN  # It must not pass for a rerun by hand.
 
     def _add_variables(self, attempts: list[Attempt]) -> None:
+        for child in (attempt for attempt in attempts if attempt.parent):
+            child.variables_key = f"unread {child.number}"  # Until read, it matches no sibling's.
         try:
             self._isolating(partial(add_variables, self._reader), attempts)
         except Unreadable as error:
@@ -73,17 +79,20 @@ class DetailReader:
             except Unreadable as error:
                 log.warning("Could not read error text in %s: %s", self._repository, error)
 
-    def _isolating(self, fetch: Callable[[list[Attempt]], None], attempts: list[Attempt]) -> None:
-        """An attempt whose detail cannot be understood goes without it, and costs no other's."""
+    def _isolating(
+        self, fetch: Callable[[list[Attempt]], None], attempts: list[Attempt]
+    ) -> list[Attempt]:
+        """Gives those whose detail cannot be understood. They go without, and cost no other's."""
         try:
             fetch(attempts)
         except Exception as error:
             if isinstance(error, Unreadable) and not isinstance(error, BadValue):
                 raise
             if half := len(attempts) // 2:
-                self._isolating(fetch, attempts[:half])
-                self._isolating(fetch, attempts[half:])
-            else:
-                names = "".join(f"{attempt.name}({attempt.number})" for attempt in attempts)
-                log.warning("%s in %s goes without some detail: %s", names, self._repository, error)
-                log.debug("It came from here", exc_info=True)
+                parts = attempts[:half], attempts[half:]
+                return [attempt for part in parts for attempt in self._isolating(fetch, part)]
+            names = "".join(f"{attempt.name}({attempt.number})" for attempt in attempts)
+            log.warning("%s in %s goes without some detail: %s", names, self._repository, error)
+            log.debug("It came from here", exc_info=True)
+            return attempts
+        return []

@@ -22,6 +22,7 @@ def upgrade() -> None:
     _narrow_silences()
     _date_ongoing_findings()
     _place_rule_states()
+    _lead_with_unresolved_findings()
 
 
 def _remember_last_ids() -> None:
@@ -229,3 +230,8 @@ def _place_rule_states() -> None:
     )
     op.create_index("concerns_by_job", "concerns", ["job_id"])
     op.bulk_insert(concerns, converted)
+
+
+def _lead_with_unresolved_findings() -> None:
+    oldest = "select min(id) from findings where alert_id = alerts.id and mended_at is null"
+    op.execute(f"update alerts set lead_id = coalesce(({oldest}), lead_id) where closed_at is null")
