@@ -174,6 +174,23 @@ def test_a_failures_mail_says_what_it_endangers_and_only_others_are_warned(night
     assert "It failed at step S4, at 02:10. See alert 1." in miss.text
 
 
+@pytest.mark.parametrize("has_looked_before", [True, False])
+def test_once_advises_while_the_plan_of_a_failed_step_is_still_running(night, has_looked_before):
+    site = night.site
+    write_history(site, at("00:30"))
+    site.rules(DEADLINE, FAILURES)
+    if has_looked_before:
+        site.once()
+    site.clock.now = at("00:30")
+    plan = OdiPlan(site.odi, "LP_DWH", TREE)
+    plan.end("S1", "E")
+    site.clock.now += 5 * MINUTE
+    [mail] = site.once(since=HOUR)
+    assert "Error occurred" in mail.subject and "Restart by 01:5" in mail.text
+    site.clock.now += HOUR
+    assert site.once() == []
+
+
 def test_each_restart_that_is_at_risk_is_warned_of_but_three_times_at_most(night):
     night.watch().start("03:00")
     for _ in range(4):
