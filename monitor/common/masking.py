@@ -13,6 +13,7 @@ _secrets: tuple[str, ...] = ()
 
 # Most of a long error is Java's stack, which holds no values and need not be searched.
 _FRAMES = re.compile(r"\n(?:[ \t]++at [\w$./<>]++\([\w$.: ]*+\)\r?\n)++")
+_SECRET_VARIABLE = re.compile(rf"^([^=\n]*+=[ ]?{re.escape(MASK)}).+", re.MULTILINE)
 
 
 def remember_secret(secret: str) -> None:
@@ -32,6 +33,11 @@ def mask(text: str, patterns: Iterable[re.Pattern[str]] = ()) -> str:
             pieces += text[shown_from:start], MASK
         shown_from = max(shown_from, end)
     return "".join(pieces) + text[shown_from:]
+
+
+def mask_variables(lines: str, patterns: Iterable[re.Pattern[str]] = ()) -> str:
+    """For one NAME=value to a line, where a secret may hold spaces and ends only with its line."""
+    return _SECRET_VARIABLE.sub(r"\1", mask(lines, patterns))
 
 
 def _spans(text: str, patterns: Iterable[re.Pattern[str]]) -> Iterator[Span]:

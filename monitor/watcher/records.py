@@ -64,6 +64,8 @@ class ErrorDetail:
     task: str | None = None
     session: int | None = None
     """For a plan run, the session in which the cause lies."""
+    target: str | None = None
+    """The table that the failed step loads."""
 
 
 @dataclass(slots=True)
@@ -120,6 +122,10 @@ class Attempt:
     """A digest of its start-up variables, if it has any."""
     has_counts: bool = True
     """False if the repository gave null for every count."""
+    version: str | None = None
+    """Of its scenario."""
+    blueprint: int | None = None
+    """ODI 12c makes a new one when the scenario has been generated again."""
 
     # Fetched for the rules, and not stored.
     ancestors: Sequence[int] = ()

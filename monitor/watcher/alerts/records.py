@@ -68,6 +68,11 @@ class Facts:
     """The clause that goes with `since`: "the limit is 2 h"."""
     agent_note: str = ""
     """Says that the agent seems to have died, and what is unfinished on it."""
+    place: str | None = None
+    """The path of its step in the plan."""
+    target: str | None = None
+    variables: str = ""
+    """Its start-up variables, masked, one NAME=value to a line."""
     share: float | None = None
     """For a drop: how much of the usual was loaded."""
     drops: str = ""
@@ -85,6 +90,30 @@ class Facts:
     """It ends an early warning. Nothing had failed, so it is no sign of a job that flaps."""
     is_partial: bool = False
     """It is a plan's recovery, and the alert stays open for a failure that the plan ignored."""
+
+
+class Difference(NamedTuple):
+    """Something in which a failure differs from its job's last success."""
+
+    what: str
+    was: str
+    now: str
+
+
+class Precedent(NamedTuple):
+    """The last time that a cause was seen."""
+
+    job: str
+    at: float
+    recovered_after: float | None
+    comment: str
+
+
+class Hints(NamedTuple):
+    """What helps to fix a failure. It is looked up when the failure is shown."""
+
+    differences: Sequence[Difference]
+    precedent: Precedent | None
 
 
 class Origin(NamedTuple):
@@ -144,6 +173,7 @@ class Finding:
     ignored: bool = False
     """Its plan or its parent went on in spite of it."""
     message: bytes = b""
+    hints: Hints | None = None
     acknowledgements: Sequence[Acknowledgement] = ()
     """Its alert's. They are looked up when it is shown."""
 

@@ -12,7 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.common.clock import DAY, HOUR
 from monitor.common.codes import Status
-from monitor.common.masking import mask
+from monitor.common.masking import mask_variables
 from monitor.watcher.alerts.agents import LEAST_SESSIONS, SilentAgent, silent_agent
 from monitor.watcher.alerts.drops import drops_group
 from monitor.watcher.alerts.engine import Engine, Report
@@ -98,6 +98,7 @@ class RuleRunner:
         has_only_dropped = all(violation.share is not None for _, violation in violations)
         for rule, violation in violations:
             finding = finding_of(violation, rule, job, attempt, attempt.at, self._now)
+            finding.facts.variables = execution.variables
             finding.family = group_of(attempt, SLOW if rule.is_about_time else None)
             if has_only_dropped:
                 finding.family = drops_group(attempt.at, inputs.history.zone)
@@ -199,7 +200,9 @@ class RuleRunner:
 
     def _execution(self, attempt: Attempt, at: float) -> Execution:
         variables = (attempt.variables or "")[:_LONGEST_MASKED]
-        masked = mask(variables, self._inputs.masks)[:_LONGEST_VARIABLES] if variables else ""
+        masked = (
+            mask_variables(variables, self._inputs.masks)[:_LONGEST_VARIABLES] if variables else ""
+        )
         return execution_of(attempt, at, self._now, self._inputs.history.zone, masked)
 
     def _plan_run(self, attempt: Attempt) -> PlanRun | None:

@@ -19,6 +19,7 @@ from monitor.watcher.notify.template_data import (
 from monitor.watcher.records import WATCHER
 from monitor.watcher.state import outbox
 from monitor.watcher.state.alerts import bring_up_to_date
+from monitor.watcher.state.hints import hints_for
 from monitor.watcher.state.notifications import Notifications
 from monitor.watcher.state.outbox import OutboxMessage
 from monitor.watcher.views.finding import FindingView
@@ -136,11 +137,13 @@ class Composer:
             wanted = {finding.id: finding for finding in with_messages(pending)}
             for finding_id, message in notifications.error_messages(wanted).items():
                 wanted[finding_id].message = message
+            for finding in wanted.values():
+                finding.hints = hints_for(connection, finding)
         return alert_report(pending, thread, self._view, url)
 
     def _view(self, finding: Finding) -> FindingView:
         zone = self._services.config.zone_of(finding.facts.repository)
-        return FindingView(finding, zone, self._receiver.error_text)
+        return FindingView(finding, zone, self._receiver.error_text, self._receiver.show_variables)
 
     def _report_template(self, rendered: RenderedMessage) -> None:
         report, self_alerts = rendered.report, self._services.self_alerts

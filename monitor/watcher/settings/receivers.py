@@ -125,6 +125,9 @@ class Receiver(Model):
     error_text: ErrorText = Field(
         "full", description="How much error text it may see, which can hold customer data."
     )
+    show_variables: bool = Field(
+        False, description="List a session's start-up variables in its mail, with secrets masked."
+    )
     fallback: ReceiverName | None = Field(
         None, description="A receiver that is told as well while delivery to this one fails."
     )

@@ -109,6 +109,8 @@ attempts = Table(
     *_required(Text, "flagged repository"),
     *_columns(Text, "place caller variables_key"),
     Column("has_counts", Boolean, nullable=False, server_default=true()),
+    Column("version", Text),
+    Column("blueprint", BigInteger),
     Index("attempts_by_number", "number"),
     Index("attempts_by_job", "job_id", "at"),
     Index("attempts_by_time", "at"),
@@ -170,6 +172,7 @@ findings = Table(
     Index("findings_by_alert", "alert_id"),
     Index("findings_by_attempt", "attempt_id"),
     Index("findings_by_family", "family"),
+    Index("findings_by_cause", "key", "id"),
     Index("findings_by_time", "found_at"),
     _partial("findings_unmended", "job_id", "rule", where=text("mended_at IS NULL")),
 )

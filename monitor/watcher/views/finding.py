@@ -10,6 +10,7 @@ from monitor.watcher.alerts.records import Finding
 from monitor.watcher.records import RUN, SESSION
 from monitor.watcher.settings.receivers import ErrorText
 from monitor.watcher.sources.odi.causes import without_stack
+from monitor.watcher.views.hints import hint_lines
 
 LONGEST_EXCERPT = 3000
 
@@ -21,6 +22,7 @@ class FindingView:
     _finding: Finding
     _zone: tzinfo
     _error_text: ErrorText
+    _shows_variables: bool = False
 
     def __repr__(self) -> str:
         return self.title
@@ -208,6 +210,8 @@ class FindingView:
             ("Agent", f.agent),
             ("In a row", f.in_a_row > 1 and f"{f.in_a_row} times"),
             ("Last success", self._finding.key != RECOVERY and last_success),
+            *hint_lines(self._finding, self._zone, with_comment=self._error_text == "full"),
+            ("Variables", self._shows_variables and ", ".join(f.variables.splitlines())),
             *taken_on,
         ]
         return [(heading, " ".join(str(value).split())) for heading, value in details if value]

@@ -48,6 +48,7 @@ _STEP = re.compile(r"^ODI-1226: (?:Step|Schritt) (.{1,436}?) (?:fails after|nach
 _TASK = re.compile(
     r"^ODI-122[78]: (?:Task|Aufgabe) (.{1,900}?)-? (?:fails on|bei Ziel|bei Quell)", re.MULTILINE
 )
+_TARGET = re.compile(r"^ODI-1240: .{1,600} loads target table (\S{1,400}?)\.?\r?$", re.MULTILINE)
 _STOP = re.compile(
     rf"{STOPPED}|ORA-01013"
     r"|(?:ODI-\d+: )?(?:the )?session (?:\S+ ){0,5}(?:stopped|killed|cancell?ed)\b"
@@ -80,6 +81,11 @@ def step_and_task(message: str) -> tuple[str | None, str | None]:
     """The names that an English or German chain gives, for when the log tables have none."""
     step, task = (pattern.search(message, 0, 4000) for pattern in (_STEP, _TASK))
     return step[1] if step else None, task[1] if task else None
+
+
+def target_table(message: str) -> str | None:
+    found = _TARGET.search(message, 0, 4000)
+    return found[1] if found else None
 
 
 def _oracle_errors(chain: str) -> str | None:

@@ -11,7 +11,7 @@ from sqlalchemy import Row
 from monitor.common.masking import mask
 from monitor.watcher.plan_runs import StepState
 from monitor.watcher.records import RUN, SESSION, Attempt, ErrorDetail
-from monitor.watcher.sources.odi.causes import cause_of, step_and_task
+from monitor.watcher.sources.odi.causes import cause_of, step_and_task, target_table
 from monitor.watcher.sources.odi.plan_runs import read_plan_runs
 from monitor.watcher.sources.odi.reader import Reader
 from monitor.watcher.sources.odi.rows import is_storable, text, whole
@@ -139,6 +139,7 @@ class Failures:
             detail,
             step=(step and text(step.step_name or step.older_name)) or detail.step,
             task=(task and mask(task_name(task), self._patterns)) or detail.task,
+            target=(step and text(step.target_name or step.older_target)) or detail.target,
         )
 
     def _failed_plan_steps(self, instances: Collection[int]) -> dict[Any, dict[int, ErrorDetail]]:
@@ -175,12 +176,20 @@ class Failures:
 
 def error_detail(message: str) -> ErrorDetail:
     step, task = step_and_task(message)
-    return ErrorDetail(cause_of(message), zlib.compress(message.encode(), 1), step, task)
+    return ErrorDetail(
+        cause_of(message),
+        zlib.compress(message.encode(), 1),
+        step,
+        task,
+        target=target_table(message),
+    )
 
 
 def _with_cause_of(origin: ErrorDetail, own: ErrorDetail) -> ErrorDetail:
     both = b"\n\n".join(zlib.decompress(detail.packed_message) for detail in (own, origin))
-    return ErrorDetail(origin.cause, zlib.compress(both, 1), own.step, own.task, origin.session)
+    return ErrorDetail(
+        origin.cause, zlib.compress(both, 1), own.step, own.task, origin.session, origin.target
+    )
 
 
 def _deepest(details: Sequence[ErrorDetail | None]) -> ErrorDetail | None:

@@ -50,6 +50,8 @@ class SessionRow(NamedTuple):
     rejects: Any = None
     parent_no: Any = None
     worker: Any = None
+    scen_version: Any = None
+    blueprint: Any = None
 
 
 def is_storable(row: Sequence[Any]) -> bool:
@@ -84,7 +86,7 @@ def fingerprint(row: Sequence[Any]) -> Fingerprint:
 
 def attempt_from(kind: str, row: Sequence[Any], zone: tzinfo, now: float) -> Attempt:
     job, context, entity, process, agent, keywords, began, seconds = row[8:16]
-    inserts, updates, deletes, errors, parent, worker = row[16:]
+    inserts, updates, deletes, errors, parent, worker, version, blueprint = row[16:]
     identity = fingerprint(row)
     began_at = instant(began, zone, now)
     ended_at = instant(row[7], zone, now) if identity[2] in FINISHED else None
@@ -113,6 +115,7 @@ def attempt_from(kind: str, row: Sequence[Any], zone: tzinfo, now: float) -> Att
         # What is dated ahead has happened by now, but keeps its order.
         min(at, now + min(at - now, DAY) / 1e7),
     )
+    attempt.version, attempt.blueprint = text(version), whole(blueprint)
     attempt.has_counts = kind == RUN or any_known((inserts, updates, deletes, errors))
     if kind == RUN:
         attempt.plan, attempt.instance, attempt.plan_run = attempt.job_name, *identity[:2]

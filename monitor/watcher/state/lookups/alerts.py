@@ -71,7 +71,7 @@ def open_alert_versions(connection: Connection, now: float) -> dict[int, AlertVe
     k, own = acknowledgements.c, findings.alias()
     # Acknowledgements and findings are only ever added or ended, so counting them is enough.
     handovers = select(func.count() + func.count(k.ended_at)).where(k.alert_id == _al.id)
-    how_many = select(func.count()).where(own.c.alert_id == _al.id)
+    how_many = select(func.count() + func.count(own.c.mended_at)).where(own.c.alert_id == _al.id)
     query = (
         select(_al.id, _al.repository, _al.lead_id, _al.acknowledged_at, _f.mended_at, _f.closed_as)
         .add_columns(

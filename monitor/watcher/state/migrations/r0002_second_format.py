@@ -22,6 +22,7 @@ def upgrade() -> None:
     _narrow_silences()
     _date_ongoing_findings()
     _place_rule_states()
+    _keep_hints()
     _lead_with_unresolved_findings()
 
 
@@ -235,3 +236,9 @@ def _place_rule_states() -> None:
 def _lead_with_unresolved_findings() -> None:
     oldest = "select min(id) from findings where alert_id = alerts.id and mended_at is null"
     op.execute(f"update alerts set lead_id = coalesce(({oldest}), lead_id) where closed_at is null")
+
+
+def _keep_hints() -> None:
+    op.add_column("attempts", sa.Column("version", sa.Text()))
+    op.add_column("attempts", sa.Column("blueprint", sa.BigInteger()))
+    op.create_index("findings_by_cause", "findings", ["key", "id"])

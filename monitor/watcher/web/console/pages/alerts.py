@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from monitor.watcher.records import RUN, SESSION
 from monitor.watcher.state.alerts import bring_up_to_date
+from monitor.watcher.state.hints import hints_for
 from monitor.watcher.state.lookups import alerts
 from monitor.watcher.state.lookups.attempts import attempts_numbered
 from monitor.watcher.state.silences import load_silences
@@ -50,6 +51,7 @@ def alert_page(visit: Visit) -> Values:
             raise NoSuchPage(f"There is no alert {alert_id}, or no longer.")
         lead = entries[0].alert.lead
         lead.message = alerts.packed_message(connection, lead.id)
+        lead.hints = hints_for(connection, lead)
         found = alerts.findings_of_alert(connection, alert_id, _MOST_FINDINGS, visit.skipped)
         bring_up_to_date(connection, found, backend.clock())
         silences = [

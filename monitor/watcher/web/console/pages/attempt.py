@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 
 from sqlalchemy import Connection
 
@@ -11,11 +12,13 @@ from monitor.watcher.alerts.records import Finding
 from monitor.watcher.plan_runs import PlanRun, StepState
 from monitor.watcher.records import RUN, SESSION, Attempt
 from monitor.watcher.state.alerts import bring_up_to_date
+from monitor.watcher.state.hints import hints_for
 from monitor.watcher.state.lookups import attempts
 from monitor.watcher.state.lookups.alerts import findings_of_attempt, packed_message
 from monitor.watcher.state.lookups.attempts import Selection
 from monitor.watcher.state.lookups.deadlines import running_outlook
 from monitor.watcher.state.plan_runs import load_plan_run
+from monitor.watcher.views.hints import hint_lines
 from monitor.watcher.web.console import outline
 from monitor.watcher.web.console.critical_paths import CriticalPaths
 from monitor.watcher.web.console.live import LiveDetail, LiveRepositories, Presence
@@ -84,6 +87,7 @@ def attempt_page(live: LiveRepositories, paths: CriticalPaths, visit: Visit) -> 
             or _is_ignored(connection, job.repository, attempt),
             "error": _error_of(connection, attempt, findings),
             "findings": [(finding, view_of(finding, config)) for finding in findings],
+            "hints": _hints(connection, findings, config.zone_of(job.repository)),
             "failures": [line for line in lines if line.failure],
             "deadlines": deadlines_of_attempt(visit.backend, connection, attempt),
             "outlook": running_outlook(connection, attempt.id),
@@ -99,6 +103,15 @@ def attempt_page(live: LiveRepositories, paths: CriticalPaths, visit: Visit) -> 
             "run": next((a for a in runs if a.run == attempt.plan_run), None),
             "others": attempt_entries(connection, others),
         }
+
+
+def _hints(
+    connection: Connection, findings: Sequence[Finding], zone: tzinfo
+) -> list[tuple[str, str]]:
+    for finding in findings:
+        if hints := hints_for(connection, finding):
+            return list(hint_lines(replace(finding, hints=hints), zone, with_comment=True))
+    return []
 
 
 def _detail(
