@@ -20,6 +20,8 @@ commands = typer.Typer()
 
 
 class Subject(StrEnum):
+    """What `schema` describes."""
+
     definitions = "definitions"
     config = "config"
 

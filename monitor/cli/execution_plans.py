@@ -24,6 +24,8 @@ Process = Annotated[str, typer.Argument(metavar="PROCESS", help="A name under `p
 
 
 class Work(StrEnum):
+    """What `run-process` runs."""
+
     jobs = "jobs"
     routines = "routines"
 

@@ -14,6 +14,8 @@ commands = typer.Typer()
 
 
 class Tls(StrEnum):
+    """How the connection to the mail server is encrypted."""
+
     starttls = "starttls"
     implicit = "implicit"
     none = "none"

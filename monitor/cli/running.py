@@ -38,6 +38,8 @@ _MOST_DAYS = 3660
 
 
 class Doubt(StrEnum):
+    """What the user says of a step whose commit is in doubt."""
+
     committed = "committed"
     repeat = "repeat"
 

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Status(StrEnum):
+    """The status of a session, a plan run or a step, as ODI's letter."""
+
     WAITING = "W"
     QUEUED = "Q"
     RUNNING = "R"

@@ -18,6 +18,8 @@ _SHORTHANDS = {
 
 @dataclass(frozen=True)
 class Cron:
+    """A crontab expression, and its times before and after an instant."""
+
     expression: str
     # Each deadline rule asks again every second, and the answer holds until that time comes.
     _last_answer: dict[tzinfo, tuple[float, float]] = field(

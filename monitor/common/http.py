@@ -20,6 +20,8 @@ class CallFailed(Exception):
 
 @dataclass(frozen=True)
 class Answer:
+    """What a server answered."""
+
     status: int
     text: str
 

@@ -10,6 +10,8 @@ from monitor.common.masking import mask
 
 
 class _Formatter(logging.Formatter):
+    """Masks each record, and writes it as text or as JSON."""
+
     def __init__(self, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json

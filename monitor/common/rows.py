@@ -104,6 +104,8 @@ class RowMap(Generic[T]):
 
 
 class _Compiled(NamedTuple):
+    """A statement as the driver takes it."""
+
     sql: str
     sources: list[tuple[int, Callable[[Any], Any] | None]] | None
     """For each parameter, its place in a row and its converter. None if rows fit as they are."""

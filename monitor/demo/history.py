@@ -59,6 +59,8 @@ _MISHAPS = {
 
 @dataclass(frozen=True)
 class _Outcome:
+    """How a made-up step ended."""
+
     ended: float
     message: str | None = None
     session: int | None = None
@@ -106,6 +108,8 @@ def _as_of(rows: list[Row], now: datetime) -> Iterator[Row]:
 
 
 class _Writer:
+    """Makes up plan runs, and collects their rows for each table of the journal."""
+
     def __init__(self, runner: Runner, connection: Connection) -> None:
         self.rows: dict[Table, list[Row]] = defaultdict(list)
         self._runner, self._connection = runner, connection

@@ -15,6 +15,8 @@ from aiosmtpd.smtp import Envelope
 
 @dataclass(frozen=True)
 class Received:
+    """A mail that has arrived."""
+
     to: str
     subject: str
     text: str
@@ -22,6 +24,8 @@ class Received:
 
 
 class Mailbox:
+    """Takes the demo's mail, saves it to a folder and queues it to be shown."""
+
     def __init__(self, folder: Path) -> None:
         self.port = free_port()
         self.arrivals: Queue[Received] = Queue()

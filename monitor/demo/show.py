@@ -40,6 +40,8 @@ rules:
 
 
 class Demo:
+    """A folder with the demo's files, and the mailbox that its watcher sends to."""
+
     def __init__(self, folder: Path | None, say: Say) -> None:
         self._say = say
         self._folder = _filled(folder)

@@ -24,6 +24,8 @@ _EXAMPLE = re.compile(r"(?:^|[.@])example\.(?:com|net|org)$", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Checked:
+    """The user's files, loaded and found valid."""
+
     config: WatcherConfig
     contents: str
     """What the files hold, in a line."""

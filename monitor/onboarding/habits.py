@@ -28,6 +28,8 @@ _SHORTEST_DAILY_GAP = 13 * HOUR
 
 @dataclass(frozen=True)
 class Calendar:
+    """Tells which times fall on a holiday in a repository's zone."""
+
     zone: tzinfo
     holidays: Holidays
 

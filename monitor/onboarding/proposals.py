@@ -32,6 +32,8 @@ _MOST_LISTED = 10
 
 @dataclass(frozen=True)
 class Proposal:
+    """A rule to propose, with the history that speaks for it."""
+
     rule: dict[str, Any]
     evidence: str
     jobs: int
@@ -47,6 +49,8 @@ class _RuleReach(NamedTuple):
 
 @dataclass
 class _PastJob:
+    """What the history holds of one job."""
+
     recent: list[Attempt]
     """The newest last."""
     successes: Successes = field(default_factory=Successes)

@@ -9,6 +9,8 @@ Level = Literal["ok", "warning", "failed"]
 
 @dataclass(frozen=True)
 class Result:
+    """One line of what `check` prints, with the grants that would put it right."""
+
     subject: str
     level: Level
     text: str

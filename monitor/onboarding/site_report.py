@@ -46,6 +46,8 @@ _ODI_WORDS = """AGENT BEHAVIOR CACHE CEC CHANGE CHANNEL CLEANED CMD CODE COL COM
 
 @dataclass(frozen=True)
 class TableFacts:
+    """What can be read of one of ODI's tables."""
+
     name: str
     columns: list[str]
     """Empty if the table cannot be read."""
@@ -56,6 +58,8 @@ class TableFacts:
 
 @dataclass(frozen=True)
 class StatementFacts:
+    """How one query fared."""
+
     name: str
     milliseconds: int | None = None
     """None if it is not sent, for want of a table."""
@@ -65,6 +69,8 @@ class StatementFacts:
 
 @dataclass(frozen=True)
 class ErrorFacts:
+    """One shape of error text, and how many sessions have it."""
+
     sessions: int
     shape: str
     cause: str
@@ -73,6 +79,8 @@ class ErrorFacts:
 
 @dataclass
 class RepositoryFacts:
+    """What the report says of one repository."""
+
     database: str
     driver: str
     server_version: str = ""
@@ -84,6 +92,8 @@ class RepositoryFacts:
 
 @dataclass(frozen=True)
 class SiteReport:
+    """The whole report."""
+
     versions: dict[str, str]
     state: str
     rules: dict[str, int]

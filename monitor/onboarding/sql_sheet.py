@@ -70,6 +70,8 @@ any other table is not sent. :numbers is a list of at most 500 bound values. The
 
 
 class _Entry(Model):
+    """The keys of a repository that the sheet needs. The others may lack their secrets."""
+
     model_config = ConfigDict(extra="ignore")
 
     url: str
@@ -89,6 +91,8 @@ class _Outline(Model):
 
 @dataclass(frozen=True)
 class Sent:
+    """One statement, with why and when it is sent."""
+
     name: str
     purpose: str
     runs: str
@@ -98,6 +102,8 @@ class Sent:
 
 @dataclass(frozen=True)
 class Sheet:
+    """The grants and the statements of one repository."""
+
     repository: str
     rate_limit: str
     grants: list[str]

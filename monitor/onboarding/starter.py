@@ -35,6 +35,8 @@ _TLS_OF_PORT = {"465": "implicit"}
 
 @dataclass(frozen=True)
 class Answers:
+    """What the user has told `init`."""
+
     url: str | None = None
     user: str | None = None
     schema: str | None = None
@@ -166,6 +168,8 @@ def _checked(option: str, kind: Any, value: Any) -> Any:
 
 
 class _OneLine(yaml.SafeDumper):
+    """Writes each text on one line, so that it reads back unchanged."""
+
     def represent_text(self, text: str) -> yaml.ScalarNode:
         literal = escape_references(text)
         style = None if text.isprintable() else '"'

@@ -33,6 +33,8 @@ _ROLLBACK = re.compile(r"(rollback|abort)( transaction| tran| work)?( and .*)?")
 
 
 class Token(NamedTuple):
+    """A piece of a script, such as a word, a string or a comment."""
+
     kind: str
     text: str
 

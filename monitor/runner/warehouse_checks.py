@@ -39,6 +39,8 @@ _PATIENCE = {
 
 
 class TableVerdict(NamedTuple):
+    """What `check` says of one warehouse object or copy."""
+
     subject: str
     level: Literal["ok", "warning", "failed"]
     text: str

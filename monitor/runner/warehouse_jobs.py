@@ -42,6 +42,8 @@ class Choice:
 
 @dataclass(frozen=True)
 class WarehouseJob:
+    """The dimensions and facts that one job loads, and how it loads each."""
+
     name: str
     scope: tuple[str, ...]
     choices: Sequence[Choice]

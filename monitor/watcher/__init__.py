@@ -1,1 +1,1 @@
-"""The wiring: polling, rules, alerts and delivery as one pipeline, and as a daemon."""
+"""The watcher: reads a repository, runs the rules on what has changed, and tells people."""

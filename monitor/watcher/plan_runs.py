@@ -13,6 +13,8 @@ from monitor.common.plan_tree import PlanTree, StepType, TreeStep
 
 
 class StepState(StrEnum):
+    """How far one step of a plan run has got."""
+
     WAITING = "waiting"
     """It has not started. In a failed run it never will, unless the run is restarted."""
     RUNNING = "running"

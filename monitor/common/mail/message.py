@@ -19,6 +19,8 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Attachment:
+    """A file that goes with a mail."""
+
     name: str
     content: bytes | str
     media_type: str = "application/octet-stream"

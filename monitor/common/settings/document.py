@@ -33,11 +33,15 @@ _RETYPE_SPACE = "Copied text has left a no-break space here. Type an ordinary sp
 
 
 class _Mapping(dict[str, Any]):
+    """A mapping that knows the line of each key."""
+
     __slots__ = ("lines",)
     lines: dict[str, int]
 
 
 class _List(list[Any]):
+    """A list that knows the line of each item."""
+
     __slots__ = ("lines",)
     lines: list[int]
 
@@ -49,6 +53,8 @@ def is_written_as_null(data: Any, key: str) -> bool:
 
 @dataclass(frozen=True)
 class Document:
+    """A YAML file's data, in which each value can be traced to its line."""
+
     path: Path
     data: Any
     problems: Sequence[Problem] = ()
@@ -118,6 +124,8 @@ class _Anchor(NamedTuple):
 
 
 class _Reader:
+    """Builds the data from YAML's events, within limits on its size and depth."""
+
     def __init__(self, path: Path, content: bytes, expand: Callable[[str], str] | None) -> None:
         self.problems: list[Problem] = []
         self._path = path

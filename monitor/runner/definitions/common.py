@@ -31,6 +31,8 @@ class Concurrency(Model):
 
 
 class Runnable(Model):
+    """The keys that a plan and a scenario both take."""
+
     name: Name = Field(description="What `run` calls it.")
     description: str = Field("", description="What it is for.")
     folder: str = Field("", description="Where `list` shows it, such as `Finance/Daily`.")

@@ -69,11 +69,15 @@ def _restart_of(kind: str) -> BeforeValidator:
 
 
 class Switchable(Model):
+    """A part of a plan that can be switched off."""
+
     name: Name | None = Field(None, description="What the journal calls it.")
     enabled: bool = Field(True, description="False skips it, and everything below it.")
 
 
 class PlanStep(Switchable):
+    """The keys that every step of a plan takes."""
+
     timeout: Duration = Field(0, description="Then it is stopped, and fails. 0 is no limit.")
     exception: str | None = Field(None, description="A key of `exceptions`, run if it fails.")
     exception_behavior: Literal["raise", "ignore"] = Field(

@@ -16,6 +16,8 @@ _LONGEST_STEM = 60  # Characters, each of which can take four of a file name's 2
 
 
 class _Dumper(yaml.SafeDumper):
+    """Indents lists, uses no aliases, and keeps long texts readable."""
+
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, indentless=False)
 

@@ -47,6 +47,8 @@ _OTHER_DEFINITIONS = (
 
 @dataclass(frozen=True, slots=True)
 class _SessionFailure:
+    """The fault that failed a session, with the lines for its error message."""
+
     fault: Fault
     lines: tuple[str, ...] = ()
 

@@ -25,6 +25,8 @@ from monitor.runner.warehouse.replacing import Replacement
 
 
 class LoadStep(ScenarioStep):
+    """The step that loads one dimension or fact."""
+
     KEY = "load"
     STEP_TYPE = "F"
     TASK_TYPE = "J"

@@ -30,6 +30,8 @@ _TASK_NAME_LENGTH = 60
 
 
 class _Script(ScenarioStep):
+    """What inline SQL and a SQL file have in common: all but where the text comes from."""
+
     connection: str = Field(description="A key of `runner.connections`, or `repository`.")
     transaction: bool = Field(
         True, description="False commits each statement by itself, as VACUUM and the like need."

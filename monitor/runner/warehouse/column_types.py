@@ -15,6 +15,8 @@ MARIADB = frozenset({"mysql", "mariadb"})
 
 
 class Kind(Enum):
+    """What sort of value a column holds, whatever its database calls the type."""
+
     INTEGER = auto()
     DECIMAL = auto()
     SINGLE = auto()  # A floating-point number of four bytes.
@@ -45,6 +47,8 @@ SQLITE_INTEGERS = range(-(2**63), 2**63)
 
 @dataclass(frozen=True)
 class ColumnType:
+    """The type of one column, with its limits."""
+
     dialect: str
     name: str
     """As the database spells it."""

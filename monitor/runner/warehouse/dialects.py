@@ -38,6 +38,8 @@ class TargetColumn(Protocol):
 
 
 class Dialect(Protocol):
+    """What a load asks of the target's database."""
+
     def columns(self, table: sa.TableClause) -> dict[str, TargetColumn]: ...
 
     def lock(self, table: sa.TableClause) -> None:
@@ -60,6 +62,8 @@ def dialect_of(connection: sa.Connection) -> Dialect:
 
 
 class _SQLiteColumn:
+    """Compares and converts the values of a target column in SQLite."""
+
     fills_itself = sorts_quickly = False
 
     def converted(self, value: Value) -> Value:
@@ -78,6 +82,8 @@ class _SQLiteColumn:
 
 
 class _SQLite:
+    """The Dialect of SQLite."""
+
     def columns(self, table: sa.TableClause) -> dict[str, TargetColumn]:
         return dict.fromkeys(table.c.keys(), _SQLiteColumn())
 
@@ -89,6 +95,8 @@ class _SQLite:
 
 
 class _TypeNamed(UserDefinedType[Any]):
+    """A type that is known only by its name, for a cast."""
+
     cache_ok = True
 
     def __init__(self, name: str) -> None:
@@ -104,6 +112,8 @@ def cast_to(value: Value, type_name: str) -> Value:
 
 @dataclass(frozen=True)
 class _PostgreSQLColumn:
+    """Compares and converts the values of a target column in PostgreSQL."""
+
     type_name: str  # Without length or scale: a cast to varchar(10) would cut a value silently.
     category: str
     fills_itself: bool
@@ -139,6 +149,8 @@ _POSTGRESQL_COLUMNS = sa.text("""
 
 @dataclass(frozen=True)
 class _PostgreSQL:
+    """The Dialect of PostgreSQL."""
+
     connection: sa.Connection
 
     def columns(self, table: sa.TableClause) -> dict[str, TargetColumn]:

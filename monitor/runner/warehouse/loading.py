@@ -33,6 +33,8 @@ _IS_REJECTED = "loadwatch_is_rejected"
 
 @dataclass(frozen=True)
 class Target:
+    """The table that is loaded, and its keys."""
+
     table: str
     key: Sequence[str]
     surrogate_key: str | None = None

@@ -43,6 +43,8 @@ class Silence:
 
 @dataclass(frozen=True)
 class Mute:
+    """Until when a silence or a maintenance window holds mail back, and why."""
+
     until: float
     reason: str
 

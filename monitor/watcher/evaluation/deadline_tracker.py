@@ -22,6 +22,8 @@ DeadlineKey = tuple[int, float]
 
 @dataclass(slots=True)
 class TrackedDeadline:
+    """One deadline of one job, and when it must next be assessed."""
+
     job: Job
     outlook: DeadlineOutlook | None = None
     attempt: Attempt | None = None
@@ -39,6 +41,8 @@ class TrackedDeadline:
 
 
 class NoticeKind(Enum):
+    """What there is to say of a deadline, other than that it was missed."""
+
     WARNING = auto()
     DANGER_PASSED = auto()
     READY = auto()

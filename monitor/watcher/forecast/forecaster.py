@@ -49,6 +49,8 @@ class Records(Protocol):
 
 
 class Prospect(NamedTuple):
+    """A run's outlook, with the estimate that it was made from, if any."""
+
     outlook: RunOutlook
     estimate: Estimate | None = None
 

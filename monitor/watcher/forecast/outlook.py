@@ -6,6 +6,8 @@ from enum import StrEnum
 
 
 class Standing(StrEnum):
+    """Whether a deadline was met, or is likely to be."""
+
     MET = "met"
     ON_COURSE = "on course"
     AT_RISK = "at risk"
@@ -15,6 +17,8 @@ class Standing(StrEnum):
 
 
 class Phase(StrEnum):
+    """How far the run that is due has got."""
+
     NOT_STARTED = "not started"
     RUNNING = "running"
     FAILED = "failed"

@@ -31,6 +31,8 @@ _LOOK_EVERY_WHEN_NEAR = MINUTE
 
 
 class Assessment(NamedTuple):
+    """How a deadline stands at one time."""
+
     standing: Standing
     run: RunOutlook
     next_at: float

@@ -37,6 +37,8 @@ _MAD = 0.6745
 
 
 class UsualStep(NamedTuple):
+    """How long one step usually takes, and how much that varies."""
+
     seconds: float
     """The median, on a night of pace 0."""
     scatter: float
@@ -49,6 +51,8 @@ class UsualStep(NamedTuple):
 
 
 class PastNight(NamedTuple):
+    """One earlier run of the plan, as evidence for tonight."""
+
     pace: float
     weight: float
     """How much it says about tonight. The weights add up to 1."""
@@ -58,6 +62,8 @@ class PastNight(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Usual:
+    """What a plan's history says of its steps, its branches and its nights."""
+
     tree: PlanTree
     steps: Mapping[int, UsualStep]
     """For each scenario step, by its number."""

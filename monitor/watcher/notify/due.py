@@ -40,11 +40,15 @@ Pending = Sequence[PendingNotification]
 
 
 class Hold(NamedTuple):
+    """The decision that a notification must wait."""
+
     until: float
     reason: str
 
 
 class Suppression(NamedTuple):
+    """The decision that a notification is never sent."""
+
     reason: str
 
 

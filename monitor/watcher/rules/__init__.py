@@ -1,1 +1,1 @@
-"""One file per kind of rule: attempts, history and a clock in, flaws out. No I/O."""
+"""One file for each kind of rule. `base.py` says what a rule may ask and answer."""

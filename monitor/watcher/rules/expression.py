@@ -26,6 +26,8 @@ from monitor.watcher.rules.base import (
 
 @dataclass(slots=True)
 class SessionFacts:
+    """What an expression can ask of the session."""
+
     no: int
     name: str
     status: str
@@ -45,6 +47,8 @@ class SessionFacts:
 
 @dataclass(slots=True)
 class HistoryFacts:
+    """What an expression can ask of the job's earlier sessions."""
+
     runs: int
     failures_in_a_row: int
     last_rows: int

@@ -79,6 +79,8 @@ class Heartbeat(Model):
 
 
 class WatchSettings(Config):
+    """The configuration as the layers below the rules see it."""
+
     holidays: Holidays = Field(
         default_factory=Holidays, description="The calendar for volume, deadlines and forecasts."
     )

@@ -22,11 +22,15 @@ _SETTLED = (Standing.MET, Standing.MISSED)
 
 
 class JobDeadline(NamedTuple):
+    """A deadline's outlook, with its job."""
+
     job: JobKey
     outlook: DeadlineOutlook
 
 
 class RunningPlan(NamedTuple):
+    """An unfinished plan run's outlook, with its job."""
+
     job: JobKey
     job_id: int
     outlook: RunOutlook

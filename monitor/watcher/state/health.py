@@ -21,6 +21,8 @@ class Durations:
 
 @dataclass
 class RepositoryHealth:
+    """How the reading of one repository is going."""
+
     up: bool = False
     ready: bool = False
     """Its first read since the start is done."""
@@ -35,6 +37,8 @@ class RepositoryHealth:
 
 @dataclass
 class Health:
+    """How the watcher is doing. Its threads write this, and the web server reads it."""
+
     leading: bool = False
     """False for a standby."""
     fault: str | None = None

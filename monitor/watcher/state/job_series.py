@@ -40,6 +40,8 @@ _WITHOUT_SERIES = ~exists().where(_s.job_id == _j.id), ~_j.placeholder
 
 @dataclass(slots=True)
 class JobWithSeries:
+    """A job that has metrics of its own."""
+
     job: Job
     series_id: int
     """It rises with each series that is given out."""

@@ -20,11 +20,15 @@ _LOCK_TIMEOUT, _STATEMENT_TIMEOUT = "55P03", "57014"
 
 
 class LeaseLost(LoadwatchError):
+    """This watcher may no longer write to the state."""
+
     def __init__(self) -> None:
         super().__init__("Another watcher has taken over this state database.")
 
 
 class Lease(Protocol):
+    """The right to write to the state."""
+
     def acquire(self) -> bool: ...
 
     def renew(self, connection: Connection) -> None:

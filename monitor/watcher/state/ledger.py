@@ -39,6 +39,8 @@ STARTED = "started"
 
 
 class Ledger:
+    """Reads and writes one repository's attempts, jobs and checkpoints in the state."""
+
     def __init__(self, store: Store, repository: str) -> None:
         self.store = store
         self.repository = repository

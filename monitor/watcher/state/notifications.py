@@ -119,6 +119,8 @@ class AlertStatus:
 
 @dataclass(frozen=True)
 class EarlierNotification:
+    """A notification that the receiver already has in an alert, and what became of it."""
+
     notification: Notification
     is_resolved: bool
     is_composed: bool

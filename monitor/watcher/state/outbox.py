@@ -72,6 +72,8 @@ class DeliveryFailure:
 
 @dataclass(frozen=True)
 class Backlog:
+    """What waits for one receiver: how much, and since when."""
+
     count: int
     oldest: float
 

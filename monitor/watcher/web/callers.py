@@ -23,6 +23,8 @@ _MOST_GUESSERS = 10_000
 
 @dataclass(frozen=True)
 class Caller:
+    """Where a request comes from."""
+
     address: str
     uses_tls: bool
     name: str

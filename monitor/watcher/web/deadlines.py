@@ -20,6 +20,8 @@ _MOST_LOOKED_AT = 50
 
 @dataclass(frozen=True)
 class DeadlineEntry:
+    """A deadline in a list."""
+
     job: JobKey
     outlook: DeadlineOutlook
     is_stale: bool
@@ -32,6 +34,8 @@ class DeadlineEntry:
 
 @dataclass(frozen=True)
 class DeadlineList:
+    """The deadlines that are listed, and the counts of all."""
+
     entries: list[DeadlineEntry]
     counts: dict[Standing, int]
     """Of all, not only of the entries."""

@@ -152,6 +152,8 @@ class Metrics:
 
 @dataclass
 class _Families:
+    """Metric families that have been collected already, as prometheus-client takes them."""
+
     families: list[Metric]
 
     def collect(self) -> Iterable[Metric]:

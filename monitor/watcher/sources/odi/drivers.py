@@ -144,7 +144,9 @@ def _read_odd_dates_as_null(connection: Any) -> None:
     """PostgreSQL has dates, such as `infinity`, on which psycopg would refuse the whole result."""
     from psycopg.adapt import Loader
 
-    class Lenient(Loader):
+    class DateOrNull(Loader):
+        """Reads a date that Python cannot hold as null."""
+
         def load(self, data: Any) -> datetime | None:
             try:
                 return datetime.fromisoformat(str(data, "ascii"))
@@ -152,7 +154,7 @@ def _read_odd_dates_as_null(connection: Any) -> None:
                 return None
 
     for kind in ("timestamp", "timestamptz"):
-        connection.adapters.register_loader(kind, Lenient)
+        connection.adapters.register_loader(kind, DateOrNull)
 
 
 def _read_text_unconverted(connection: Any) -> None:
@@ -170,12 +172,14 @@ def _read_text_unconverted(connection: Any) -> None:
         connection.pgconn.exec_(b"SET client_encoding TO 'UTF8'")
         return
 
-    class Lenient(Loader):
+    class LenientText(Loader):
+        """Replaces the bytes that are invalid in the encoding."""
+
         def load(self, data: Any) -> str:
             return str(data, codec, "replace")
 
     for kind in ("text", "varchar", "bpchar", "name"):
-        connection.adapters.register_loader(kind, Lenient)
+        connection.adapters.register_loader(kind, LenientText)
 
 
 def schema_in_sql(settings: Repository, dialect: Dialect) -> str:

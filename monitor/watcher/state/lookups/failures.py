@@ -9,6 +9,8 @@ from monitor.watcher.state.tables import OPEN_FINDING, attempts, findings, notic
 
 
 class FailureNotice(NamedTuple):
+    """A notification of a failure, and whether it has been mailed."""
+
     alert_id: int
     receiver: str
     severity: str

@@ -21,6 +21,8 @@ _a = attempts.c
 
 
 class Period(NamedTuple):
+    """The time between two instants."""
+
     start: float
     end: float
 

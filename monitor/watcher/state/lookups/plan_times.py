@@ -30,6 +30,8 @@ _AHEAD = (
 
 
 class PlanTimes(NamedTuple):
+    """A time of one plan, such as its deadline, and when the plan is expected to end."""
+
     repository: str
     name: str
     context: str

@@ -10,6 +10,8 @@ from monitor.watcher.state.tables import UNFINISHED, attempts
 
 
 class SessionCounts(NamedTuple):
+    """The sessions of a period, by how they ended."""
+
     succeeded: int
     failed: int
     unfinished: int

@@ -36,15 +36,21 @@ _CLOSED_BY_DEFAULT = 100
 
 
 class AcknowledgementRequest(RequestBody):
+    """Who acknowledges an alert."""
+
     by: Name
     comment: Comment | None = None
 
 
 class TakeBackRequest(RequestBody):
+    """Who takes an acknowledgement back."""
+
     by: Name
 
 
 class CloseRequest(RequestBody):
+    """Who closes an alert, and why."""
+
     by: Name
     reason: Reason
 

@@ -45,6 +45,8 @@ class Action:
 
 @dataclass(frozen=True)
 class _Kind:
+    """One kind of action: what it does, what it is called, and its page."""
+
     perform: Callable[[Backend, Action, str], None]
     words: str
     page: str

@@ -14,6 +14,8 @@ _HEADROOM = 1.3
 
 
 class ChartColumn(NamedTuple):
+    """One attempt's column in a chart."""
+
     attempt: Attempt
     value: float | None
     """None if it is unknown. Then nothing is drawn."""

@@ -36,6 +36,8 @@ class Presence(Enum):
 
 @dataclass(frozen=True)
 class LiveDetail:
+    """What the repository says of an attempt at this moment."""
+
     presence: Presence
     attempt: Attempt
     """With its error and its plan filled in, if it is present."""
@@ -45,6 +47,8 @@ class LiveDetail:
 
 @dataclass
 class _Link:
+    """The console's own connection to one repository."""
+
     settings: Repository
     reader: Reader
     layout_expiry: Interval

@@ -37,6 +37,8 @@ _WORDS = {
 
 
 class RowCounts(Protocol):
+    """Anything that has counted its rows."""
+
     @property
     def inserts(self) -> int | None: ...
     @property

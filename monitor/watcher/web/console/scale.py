@@ -13,6 +13,8 @@ _TICK_DISTANCES = (_QUARTER, 2 * _QUARTER, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR)
 
 @dataclass(frozen=True)
 class Scale:
+    """The times at the two ends of a bar."""
+
     start: float
     end: float
 

@@ -28,6 +28,8 @@ _UNFINISHED_GRAVITY = 2
 
 
 class Bar(NamedTuple):
+    """One attempt in a lane."""
+
     attempt_id: int
     status: str
     began_at: float
@@ -38,6 +40,8 @@ class Bar(NamedTuple):
 
 @dataclass(frozen=True)
 class Lane:
+    """One job's attempts in a night."""
+
     job: Job
     bars: list[Bar]
     band: Activity | None
@@ -57,6 +61,8 @@ class Lane:
 
 @dataclass(frozen=True)
 class Timeline:
+    """The lanes of a night, on one scale."""
+
     scale: Scale
     lanes: list[Lane]
     is_cut: bool

@@ -33,6 +33,8 @@ class NoSuchPage(UsageError):
 
 @dataclass(frozen=True)
 class Visit:
+    """A request, with who made it and what its form held."""
+
     backend: Backend
     request: Request
     caller: Caller

@@ -23,6 +23,8 @@ PAGE = 100
 
 @dataclass(frozen=True)
 class AlertEntry:
+    """An alert in a list."""
+
     alert: Alert
     lead: FindingView
     mute: Mute | None
@@ -30,6 +32,8 @@ class AlertEntry:
 
 @dataclass(frozen=True)
 class AttemptEntry:
+    """A session or plan run in a list."""
+
     attempt: Attempt
     job: Job
     is_earlier: bool
@@ -40,6 +44,8 @@ class AttemptEntry:
 
 @dataclass(frozen=True)
 class SilenceEntry:
+    """A silence in a list, with its alert if it is for one."""
+
     silence: Silence
     alert: FindingView | None
 
