@@ -214,7 +214,7 @@ class Engine:
         return state, failure
 
     def _adopt_rerun(self, rule: str, execution: Execution, failure: Failure) -> Place:
-        """A failed rerun by hand is the work that it was meant to mend. Gives its place."""
+        """A failed rerun by hand is the work that it was meant to resolve. Gives its place."""
         found = resolution.rerun_of(self._states, rule, execution)
         if not (found and (earlier := found[1].execution)):
             return execution.place

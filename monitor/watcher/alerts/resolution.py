@@ -111,7 +111,7 @@ def after_failure(states: RuleStates, failed: Execution, plan_run: PlanRun | Non
 
 
 def rerun_of(states: RuleStates, rule: str, failed: Execution) -> tuple[RuleState, Failure] | None:
-    """The failure in a plan or under a parent that this failed run by hand was meant to mend."""
+    """The failure in a plan or under a parent that this failed run by hand was meant to resolve."""
     found = [
         (state, failure)
         for state in states.of_job(failed.job_id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from sqlalchemy import ColumnElement, Table, delete, exists, func, select, tuple_
+from sqlalchemy import ColumnElement, Table, bindparam, delete, exists, func, select, tuple_
 
 from monitor.common.clock import HOUR
 from monitor.watcher.state.job_series import forget_series
@@ -43,9 +43,9 @@ def prune(store: Store, horizon: float) -> None:
     with store.reading() as connection:
         unresolved = old_unresolved_findings(connection, horizon)
     old_findings = select(f.id).where(f.found_at < horizon)
-    is_spent = n.finding_id.not_in(unresolved) | (
-        (n.role == "reminder") & (n.waived.is_not(None) | ~exists().where(m.id == n.mail_id))
-    )
+    is_spent = n.finding_id.not_in(
+        bindparam("unresolved", unresolved, expanding=True, literal_execute=True)
+    ) | ((n.role == "reminder") & (n.waived.is_not(None) | ~exists().where(m.id == n.mail_id)))
     old_mails = (m.made_at < horizon) & m.id.not_in(undelivered)
     old_alerts = (alerts.c.closed_at < horizon) & ~exists().where(
         n.alert_id == alerts.c.id, n.mail_id.is_(None), n.waived.is_(None), n.due_at.is_not(None)

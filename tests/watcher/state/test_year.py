@@ -20,7 +20,6 @@ def measure(site):
     site.smtp.mails.clear()
     site.smtp.offered.clear()
     # A cache of bounded size, which the short form would never fill.
-    site.watcher.services.rule_set.rules_for.cache_clear()
     gc.collect()
     with site.watcher.store.reading() as connection:
         counts = (sa.select(sa.func.count()).select_from(t) for t in metadata.tables.values())
