@@ -10,13 +10,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-PEERS = {name: [] for name in ("alerting", "scale", "volume", "pages", "replay", "forecast")}
+PEERS = {
+    name: []
+    for name in (
+        *("alerting", "scale", "large_site", "replay", "long_errors", "pages"),
+        *("volume", "real_counts", "forecast"),
+    )
+}
 PEERS["plans"] = ["dagster"]
 PEERS["loads"] = [
     *("dlt[postgres,parquet,sqlalchemy]", "psycopg[binary]", "numpy", "pandas", "connectorx"),
     *("adbc-driver-postgresql", "adbc-driver-sqlite"),
 ]
-QUICK = {"volume": ["--jobs", "10"]}
+QUICK = {"volume": ["--jobs", "10"], "real_counts": []}
 
 
 def run(name: str, quick: bool) -> None:

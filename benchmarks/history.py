@@ -37,12 +37,12 @@ def repository(server: Postgres, sessions: int = 0, per_day: int = 3000, **optio
     return odi
 
 
-def add_history(odi: Odi, sessions: int, per_day: int) -> None:
-    """Sessions of 2,000 jobs that end up to an hour ago; one in 101 has failed."""
+def add_history(odi: Odi, sessions: int, per_day: int, jobs: int = 2000) -> None:
+    """Sessions that end up to an hour ago; one in 101 has failed."""
     first, odi.last_number = odi.last_number + 1, odi.last_number + sessions
     columns = {
         "sess_no": "n",
-        **dict.fromkeys(("sess_name", "scen_name"), "'JOB_' || n % 2000"),
+        **dict.fromkeys(("sess_name", "scen_name"), f"'JOB_' || n % {jobs}"),
         "sess_status": "case when n % 101 = 0 then 'E' else 'D' end",
         **dict.fromkeys(("sess_beg", "first_date"), "ended - interval '1 minute'"),
         **dict.fromkeys(("sess_end", "last_date"), "ended"),

@@ -1,14 +1,13 @@
-"""Times `loadwatch replay` on a month of a large site: `python -m benchmarks.replay [SESSIONS]`."""
+"""Times `loadwatch replay` on a month of a large site."""
 
+import argparse
 import json
 import random
-import resource
-import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.commands import OURS, add_against, run
 from monitor.common.clock import DAY, HOUR
 from tests.support.odi import Odi
 
@@ -43,19 +42,26 @@ def write_month(folder, sessions):
     (folder / "loadwatch.yaml").write_text(CONFIG)
 
 
-def main(sessions=200_000):
+def timed(title, config, program):
+    cost = run(config, "replay", "--since", "30d", "--json", program=program)
+    result = json.loads(cost.output)
+    print(f"{title}: {result['sessions']:,} sessions, {len(result['mails']):,} mails in {cost}")
+    return cost
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="A tenth of the sessions.")
+    parser.add_argument("--sessions", type=int, default=200_000)
+    add_against(parser)
+    options = parser.parse_args()
     with TemporaryDirectory() as folder:
-        write_month(Path(folder), sessions)
-        command = [sys.executable, "-m", "monitor", "replay", "--since", "30d", "--json"]
-        started = time.perf_counter()
-        result = json.loads(subprocess.check_output(command, cwd=folder))
-        seconds = time.perf_counter() - started
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(
-        f"{result['sessions']:,} sessions, {len(result['mails']):,} mails: {seconds:.1f} s "
-        f"({used.ru_utime + used.ru_stime:.1f} s of CPU), {used.ru_maxrss >> 10} MB"
-    )
+        write_month(Path(folder), options.sessions // (10 if options.quick else 1))
+        config = Path(folder, "loadwatch.yaml")
+        ours = timed("Replay", config, OURS)
+        if options.against:
+            print(f"This checkout is {ours.against(timed('The other', config, options.against))}.")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

@@ -1,9 +1,6 @@
 """The watcher against itself: long histories, many repositories, many rules, many open sessions."""
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import ExitStack
@@ -14,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from benchmarks.alerting import TEAMS, latencies
+from benchmarks.commands import run
 from benchmarks.contenders import loadwatch
 from benchmarks.history import add_history, configure, database_server, repository
 from monitor.watcher.config import load_to_watch
@@ -38,21 +36,6 @@ def mixed_rules(count: int) -> list[dict[str, Any]]:
     chosen = [*kinds, {"kind": "deadline", "within": "30d"}]
     own = [chosen[n % 7] | {"match": {"name": f"JOB_{n}?"}} for n in range(6, count)]
     return [rule | {"name": f"rule{n}", "notify": "all"} for n, rule in enumerate(kinds + own)]
-
-
-def command(config: Path, *arguments: str) -> tuple[float, float]:
-    """Seconds and peak megabytes."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "monitor", *arguments],
-        cwd=config.parent,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"loadwatch {' '.join(arguments)} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
 def poll_milliseconds(path: Path) -> float:
@@ -89,7 +72,7 @@ def catching_up(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) -
     for sessions in (100_000,) if quick else (100_000, 1_000_000):
         odi = repository(server)
         config = configure(folder / f"c{sessions}", [odi.url], smtp, rules=mixed_rules(20))
-        command(config, "watch", "--once")
+        run(config, "watch", "--once")
         add_history(odi, sessions, 40_000)
         reader = Reader(load_to_watch(config).repositories["r0"])
         sql = sa.text(str(statements()["sessions_from"].sql("", reader.layout)))
@@ -97,19 +80,35 @@ def catching_up(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) -
         with odi.engine.connect().execution_options(yield_per=2000) as connection:
             read = sum(map(len, connection.execute(sql, {"lowest": 0}).partitions(2000)))
         floor = time.perf_counter() - started
-        seconds, megabytes = command(config, "watch", "--once")
+        cost = run(config, "watch", "--once")
         print(
-            f"Catching up on {read:,} sessions, 20 rules: {seconds:.1f} s, {megabytes:.0f} MB; "
-            f"reading them takes {floor:.2f} s ({seconds / floor:.1f}x)",
+            f"Catching up on {read:,} sessions, 20 rules: {cost}; "
+            f"reading them takes {floor:.2f} s ({cost.seconds / floor:.1f}x)",
             flush=True,
         )
     odi.sessions([f"JOB_{n % 2000}" for n in range(10_000)], "R")
     configure(config.parent, [odi.url], smtp, rules=mixed_rules(500), repository={"sweep": "6h"})
     print("On that ledger, with 500 rules and 10,000 open sessions:")
     for line in ("watch --once", "watch --once", "check", "alerts", "why 10100", "preview 10100"):
-        print(f"  {line}: {command(config, *line.split())[0]:.2f} s", flush=True)
-    print(f"  --help: {command(config, '--help')[0]:.2f} s")
+        print(f"  {line}: {run(config, *line.split()).seconds:.2f} s", flush=True)
+    print(f"  --help: {run(config, '--help').seconds:.2f} s")
     print(f"  poll: {poll_milliseconds(config):.1f} ms", flush=True)
+
+
+def names(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) -> None:
+    sessions = 40_000 if quick else 400_000
+    costs = []
+    for jobs in (2000, sessions):
+        odi = repository(server)
+        config = configure(folder / f"n{jobs}", [odi.url], smtp, rules=mixed_rules(500))
+        run(config, "watch", "--once")
+        add_history(odi, sessions, 400_000, jobs)
+        costs.append(cost := run(config, "watch", "--once"))
+        print(
+            f"Catching up on {sessions:,} sessions with {jobs:,} job names, 500 rules: {cost} "
+            f"({cost.seconds / costs[0].seconds:.2f}x)",
+            flush=True,
+        )
 
 
 def repositories(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) -> None:
@@ -130,7 +129,7 @@ def repositories(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) 
             )
 
 
-PARTS = {"polls": polls, "catching-up": catching_up, "repositories": repositories}
+PARTS = {"polls": polls, "catching-up": catching_up, "names": names, "repositories": repositories}
 
 
 def main() -> None:
