@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
-from monitor.common.clock import format_duration, local_time
+from monitor.common.clock import local_time
 from monitor.common.codes import status_word
 from monitor.common.errors import LoadwatchError, suggest
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.forecast.wording import name_run
 from monitor.watcher.records import Job
-from monitor.watcher.rules.deadline import DeadlineRule
 from monitor.watcher.settings.match import Labels, matches
 from monitor.watcher.state.deadlines import deadlines_of_job
 from monitor.watcher.state.ledger import Ledger
@@ -52,24 +51,15 @@ def _reasons(connection: Connection, config: WatcherConfig, job: Job, now: float
         due = local_time(its.due_at, zone)
         parts = its.reason, name_run(its.run, job.kind), _warnings(its.warnings)
         yield f"Rule {its.rule}, due {due}: {its.standing}. {' '.join(filter(None, parts))}"
-    labels, judged = Labels.of_job(job), {its.rule for its in outlooks}
+    labels, tracked = Labels.of_job(job), {its.rule for its in outlooks}
     rules = [rule for rule in config.rules if rule.needs_idle_jobs and rule.applies_to(labels)]
     for rule in rules:
-        if isinstance(rule, DeadlineRule) and rule.within:
-            yield f"Rule {rule.name}: {_period(rule.within, job, now)}"
-        elif rule.name not in judged:
+        if standing := rule.standing_of(job, now):
+            yield f"Rule {rule.name}: {standing}"
+        elif rule.needs_forecasts and rule.name not in tracked:
             yield f"Rule {rule.name}: the watcher has not looked at a deadline of it yet."
     if not (rules or outlooks):
         yield "No deadline rule matches it. Give `why` a session's number for the other rules."
-
-
-def _period(within: float, job: Job, now: float) -> str:
-    due = f"A success is due every {format_duration(within)}"
-    if job.last_success_at is None:
-        return f"missed. {due}, and none is on record."
-    idle = now - job.last_success_at
-    standing = "missed" if idle > within else "met"
-    return f"{standing}. {due}, and the last was {format_duration(idle)} ago."
 
 
 def _warnings(count: int) -> str:

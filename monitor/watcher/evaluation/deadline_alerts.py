@@ -14,7 +14,7 @@ from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, RunOutlook,
 from monitor.watcher.forecast.wording import Wording, name_run
 from monitor.watcher.records import Job
 from monitor.watcher.rules.base import Overdue, Violation
-from monitor.watcher.rules.deadline import DeadlineRule
+from monitor.watcher.rules.forecast_rule import ForecastRule
 from monitor.watcher.settings.watching import WatchSettings
 from monitor.watcher.state.deadlines import save_deadlines
 from monitor.watcher.state.lookups.failures import FailureNotice, failure_notices
@@ -81,7 +81,7 @@ class DeadlineAlerts:
                     outlook.job_id, outlook.rule, None, "its deadline was changed"
                 )
 
-    def _warn(self, rule: DeadlineRule, notice: DeadlineNotice) -> DeadlineOutlook:
+    def _warn(self, rule: ForecastRule, notice: DeadlineNotice) -> DeadlineOutlook:
         job, outlook = notice.job, notice.outlook
         warned = replace(outlook, warned_at=self._now, warned_restarts=outlook.run.restarts)
         # The mail about a failure says what it endangers, so its readers need no second one.
@@ -93,7 +93,7 @@ class DeadlineAlerts:
         alert_id = self._engine.warn(self._described(finding, notice), receivers, outlook.alert_id)
         return replace(warned, warnings=outlook.warnings + 1, alert_id=alert_id)
 
-    def _withdraw(self, rule: DeadlineRule, notice: DeadlineNotice) -> DeadlineOutlook:
+    def _withdraw(self, rule: ForecastRule, notice: DeadlineNotice) -> DeadlineOutlook:
         message = recovery_of(rule.name, notice.job, None, self._now)
         message.facts.label, message.facts.predicate = (
             ("In time:", "has met its deadline")
@@ -104,7 +104,7 @@ class DeadlineAlerts:
         self._engine.withdraw(notice.job.id, rule.name, self._described(message, notice))
         return replace(notice.outlook, warned_at=None)
 
-    def _say_ready(self, rule: DeadlineRule, notice: DeadlineNotice) -> DeadlineOutlook:
+    def _say_ready(self, rule: ForecastRule, notice: DeadlineNotice) -> DeadlineOutlook:
         assert rule.ready is not None
         job, outlook, wording = notice.job, notice.outlook, self._wording(notice.job)
         ended_at = outlook.run.ended_at or self._now

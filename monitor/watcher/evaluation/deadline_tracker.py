@@ -14,7 +14,7 @@ from monitor.watcher.forecast.risk import assess, danger_has_passed, goes_stale_
 from monitor.watcher.forecast.wording import Wording
 from monitor.watcher.records import Attempt, Job
 from monitor.watcher.rules.base import EvaluationContext
-from monitor.watcher.rules.deadline import DeadlineRule
+from monitor.watcher.rules.forecast_rule import ForecastRule
 
 DeadlineKey = tuple[int, float]
 """A job's id and the time at which it is due."""
@@ -65,7 +65,7 @@ class DeadlineTracker:
 
     def __init__(
         self,
-        rule: DeadlineRule,
+        rule: ForecastRule,
         forecaster: Forecaster,
         stored: Iterable[DeadlineOutlook],
         *,

@@ -21,7 +21,7 @@ from monitor.watcher.forecast.outlook import DeadlineOutlook
 from monitor.watcher.forecast.risk import next_round_time
 from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, Job, JobKey
-from monitor.watcher.rules.deadline import DeadlineRule
+from monitor.watcher.rules.forecast_rule import ForecastRule
 from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.settings.match import Labels
 from monitor.watcher.sources.base import Changes
@@ -140,7 +140,9 @@ class Forecasting:
 
     def _begin(self, now: float) -> None:
         self._first_look_at = now
-        rules = [r for r in self._rule_set.rules if isinstance(r, DeadlineRule) and r.by]
+        rules = [
+            r for r in self._rule_set.rules if isinstance(r, ForecastRule) and r.needs_forecasts
+        ]
         if rules or self._every_plan:
             self._records.load(now)
         with self._history.reading() as connection:

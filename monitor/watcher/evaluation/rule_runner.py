@@ -99,7 +99,7 @@ class RuleRunner:
         for rule, violation in violations:
             finding = finding_of(violation, rule, job, attempt, attempt.at, self._now)
             finding.facts.variables = execution.variables
-            finding.family = group_of(attempt, SLOW if rule.is_about_time else None)
+            finding.family = group_of(attempt, SLOW if rule.finds_slowness else None)
             if has_only_dropped:
                 finding.family = drops_group(attempt.at, inputs.history.zone)
             failed_run = None if attempt.succeeded else plan_run

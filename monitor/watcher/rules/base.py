@@ -27,7 +27,7 @@ class Violation:
     """What a rule found wrong, in words for the mail."""
 
     label: str
-    """Starts the subject, before "session" or "load plan": "Error occurred on"."""
+    """Starts the subject, as "Error occurred on". Unless it ends in ":", "session" follows."""
     predicate: str
     """Follows the job's name: "failed"."""
     reason: str = ""
@@ -104,7 +104,7 @@ class EvaluationContext(History, Protocol):
         """Those that the rule applies to and has not reported."""
 
     def jobs(self, name: str) -> Sequence[Job]:
-        """Those that fit this glob and have an attempt that the rule applies to."""
+        """Those that fit this glob, such as "*", and have an attempt that the rule applies to."""
 
     def last_success(self, job: Job) -> float | None: ...
 
@@ -125,7 +125,9 @@ class Overdue:
     """A violation that the passing of time brought about."""
 
     subject: Attempt | JobKey
+    """An unfinished attempt, or a job that has not done what it should."""
     at: float
+    """When it became overdue. The finding is dated by this."""
     violation: Violation
 
 
@@ -172,11 +174,11 @@ class Rule(Model):
 
     @property
     def needs_forecasts(self) -> bool:
-        """Whether it has deadlines ahead, which the runs of its jobs may miss."""
+        """Whether it has deadlines ahead, which the runs of its jobs may miss. See ForecastRule."""
         return False
 
     @property
-    def is_about_time(self) -> bool:
+    def finds_slowness(self) -> bool:
         """Whether what it finds in a finished attempt is that it was slow."""
         return False
 
@@ -197,6 +199,10 @@ class Rule(Model):
         It must change nothing and read only `context`, as it is also called to try a time out.
         """
         return ()
+
+    def standing_of(self, job: Job, now: float) -> str | None:
+        """For `why JOB`: how a job that the rule waits for stands, if no forecast says so."""
+        return None
 
 
 def count(source: Attempt | Past | Step, counter: Counter) -> int:

@@ -10,7 +10,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from monitor.common.clock import DAY, MINUTE, format_duration
-from monitor.common.settings.values import CronTime, Duration, Model
+from monitor.common.settings.values import CronTime, Duration
 from monitor.watcher.forecast.due_run import Deadlines, DueWindow, Run, runs_of
 from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey
 from monitor.watcher.rules.base import (
@@ -18,10 +18,10 @@ from monitor.watcher.rules.base import (
     EvaluationContext,
     History,
     Overdue,
-    Rule,
     Verdict,
     Violation,
 )
+from monitor.watcher.rules.forecast_rule import ForecastRule, ReadyNotice
 from monitor.watcher.settings.receivers import ReceiverNames
 
 # A job that a glob happens to fit, and that has been idle this long, is no longer expected.
@@ -31,18 +31,7 @@ _MOST_DEADLINES = 100
 _LONGEST_HOLIDAYS = 4 * 366 * DAY
 
 
-class ReadyNotice(Model):
-    """Tells people who wait for the data that it is there, once for each deadline."""
-
-    to: ReceiverNames = Field(min_length=1, description="One receiver or a list.")
-    name: str | None = Field(
-        None,
-        pattern=r"^[^\n]+$",
-        description='What is ready, such as "The warehouse". By default the last job to end.',
-    )
-
-
-class DeadlineRule(Rule):
+class DeadlineRule(ForecastRule):
     """A job has no success by a cron time, or within a period.
 
     Each job that fits must succeed. A match on `plan` without `name` means the plan run.
@@ -101,10 +90,19 @@ class DeadlineRule(Rule):
         elif self.within and not self._is_holiday(context.until, context):
             yield from self._lapsed(self.within, context)
 
-    # The public methods below are for a rule with `by`.
+    def standing_of(self, job: Job, now: float) -> str | None:
+        if not self.within:
+            return None
+        due = f"A success is due every {format_duration(self.within)}"
+        if job.last_success_at is None:
+            return f"missed. {due}, and none is on record."
+        idle = now - job.last_success_at
+        standing = "missed" if idle > self.within else "met"
+        return f"{standing}. {due}, and the last was {format_duration(idle)} ago."
+
+    # The methods of ForecastRule, for a rule with `by`.
 
     def deadlines_passed(self, context: EvaluationContext) -> list[float]:
-        """Those that have come since the rule last looked."""
         schedule = self._schedule(context)
         if schedule.by.after(context.since, context.zone) > context.until:
             return []
@@ -126,16 +124,12 @@ class DeadlineRule(Rule):
     def deadline_before(self, at: float, context: EvaluationContext) -> float:
         return self._schedule(context).before(at)
 
-    def is_deadline(self, at: float, context: EvaluationContext) -> bool:
-        return self.deadline_after(at - 1, context) == at
-
     def expected_by(self, due_at: float, context: EvaluationContext) -> Sequence[Job | JobKey]:
         return self._expected(context, self.deadline_before(due_at, context))
 
     def window_and_runs(
         self, job: Job | JobKey, due_at: float, context: EvaluationContext
     ) -> tuple[DueWindow, list[Run]]:
-        """What counts for one of the job's deadlines, and its runs around that time."""
         schedule = self._schedule(context)
         plain, earlier = schedule.plain_window(due_at), schedule.earlier_windows(due_at)
         # Asked apart, so that the many runs since an old deadline cannot crowd out its own.

@@ -49,7 +49,7 @@ class DurationRule(Rule):
         return (RUN,) if self.match.plan and not self.match.name else (SESSION, RUN)
 
     @property
-    def is_about_time(self) -> bool:
+    def finds_slowness(self) -> bool:
         return True
 
     @property
