@@ -27,6 +27,10 @@ from monitor.runner.warehouse.shortcuts import quick_conversion
 from monitor.runner.warehouse.sources import Values
 
 _SHOWN_CHARACTERS = 60
+_MOST_NOISE = Decimal("1e-4")
+"""As a part of the column's last digit."""
+_LEAST_NOISE = Decimal("1e-20")
+"""A smaller double is a small quantity of its own, and no remainder of a subtraction."""
 
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?\s*", re.ASCII)
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
@@ -132,13 +136,25 @@ def _scaled_number(value: Any, conversion: Conversion) -> Decimal:
         return number
     if target.scale is None or _decimals(number) <= target.scale:
         return number
-    if isinstance(value, float) or conversion.source.kind is Kind.DOUBLE:
-        # Arithmetic leaves noise in a double's last digits: 0.1 + 0.2 is 0.30000000000000004.
-        meant = Decimal(f"{float(number):.{DOUBLE_DIGITS}g}")
-        has_spare_digits = meant.adjusted() + target.scale < DOUBLE_DIGITS - 2
-        if has_spare_digits and _decimals(meant) <= target.scale:
-            return meant
+    is_double = isinstance(value, float) or conversion.source.kind is Kind.DOUBLE
+    if is_double and (meant := _without_noise(number, target.scale)) is not None:
+        return meant
     raise _Unfit(f"It would be rounded. {_ROUND_IT}")
+
+
+def _without_noise(double: Decimal, scale: int) -> Decimal | None:
+    """The number of `scale` decimals from which only the noise of arithmetic sets a double apart.
+
+    A product has it after the 15th digit. In a difference or a long sum it comes earlier:
+    100.10 - 100 is 0.09999999999999432. There, noise shows in that it fills all of the digits.
+    """
+    if double.adjusted() + scale >= DOUBLE_DIGITS - 2:
+        return None  # No digits are left over to tell by.
+    meant = round(double, scale)
+    if Decimal(f"{float(double):.{DOUBLE_DIGITS}g}") == meant:
+        return meant
+    is_close = _LEAST_NOISE < abs(double - meant) < _MOST_NOISE.scaleb(-scale)
+    return meant if is_close and len(double.as_tuple().digits) >= DOUBLE_DIGITS - 2 else None
 
 
 def _integer(value: Any, conversion: Conversion) -> int:

@@ -328,7 +328,7 @@ def test_the_quick_test_of_a_batch_passes_no_float_that_would_be_rounded(floats)
         assert "amount" in str(error)
     else:
         numbers = [Decimal(str(value)) for value in converted]
-        assert list(map(float, numbers)) == pytest.approx(floats, rel=1e-14, abs=0, nan_ok=True)
+        assert list(map(float, numbers)) == pytest.approx(floats, rel=1e-14, abs=1e-6, nan_ok=True)
         assert all(not n.is_finite() or n * 100 == int(n * 100) for n in numbers)
 
 
@@ -343,9 +343,19 @@ def copying(site, query="select * from s", **keys):
 def test_the_noise_of_arithmetic_on_doubles_is_not_a_digit(cli, postgres):
     site = Site(cli, src="sqlite:///src.db", dw=postgres.new_database())
     site.sql("dw", "create table t (amount numeric(10, 2))")
-    copying(site, "select 0.1 + 0.2 as amount")
+    sums = ["0.1 + 0.2", "100.10 - 100", "0.1 + 0.2 - 0.3", "1000000.10 - 1000000.35"]
+    copying(site, " union all ".join(f"select {one} as amount" for one in sums))
     site.counts("COPY")
-    assert site.sql("dw", "select * from t") == [(Decimal("0.30"),)]
+    stored = [str(amount) for (amount,) in site.sql("dw", "select * from t")]
+    assert stored == ["0.30", "0.10", "0.00", "-0.25"]
+
+
+@pytest.mark.parametrize("double", [1.005, 1 / 3, 1.000000001, 1e-12, 2.2250738585072014e-308])
+def test_a_small_digit_of_a_double_is_not_noise(double):
+    source = ColumnType("sqlite", "", Kind.ANY)
+    target = ColumnType("postgresql", "numeric(30,2)", Kind.DECIMAL, scale=2)
+    with pytest.raises(LoadwatchError, match="It would be rounded"):
+        Conversion("amount", source, target)([double])
 
 
 @pytest.fixture(scope="module")
