@@ -1,5 +1,7 @@
 """One try at a step: its tasks, its transaction, and the journal's entries around the commit."""
 
+import hashlib
+import json
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,6 +18,7 @@ from monitor.runner.definitions.blueprints import Blueprint, PlannedStep
 from monitor.runner.engine.faults import Fault, fault_of
 from monitor.runner.engine.runtime import Runtime
 from monitor.runner.engine.scope import VariableScope
+from monitor.runner.journal.filled_columns import FilledColumns
 from monitor.runner.journal.records import CommittedTasks, Progress
 from monitor.runner.journal.session_log import LogEntry, SessionLog
 from monitor.runner.journal.sessions import SessionHandle
@@ -213,6 +216,12 @@ class StepAttempt:
         self._writes_elsewhere = True
         database = runtime.databases.database(name, self._session.handle.request.context)
         return Login(name, database, runtime.worker.id)
+
+    def column_memory(self, source: str, query: str, target: str, table: str) -> FilledColumns:
+        connections = [self._scope.connection_name(name) for name in (source, target)]
+        load = [self._session.handle.request.context, *connections, query, table]
+        key = hashlib.sha256(json.dumps(load).encode()).hexdigest()
+        return FilledColumns(self._session.runtime.journal, key)
 
     def begin_commit(self) -> None:
         self.check_stop()

@@ -230,4 +230,11 @@ schedule = Table(
     Column("settled_until", Double, nullable=False),
 )
 
+filled_columns = Table(
+    "lw_filled_columns",
+    metadata,
+    Column("load_key", Text, primary_key=True),
+    Column("names", Text, nullable=False),
+)
+
 queue_version = Table("lw_queue_version", metadata, Column("migration", Text, primary_key=True))

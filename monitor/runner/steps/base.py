@@ -15,6 +15,7 @@ from monitor.runner.cancellation import CancelScope
 from monitor.runner.connections import Mode
 from monitor.runner.values import DialectOf, Name, Use
 from monitor.runner.variables import Value, Variable
+from monitor.runner.warehouse.tables import ColumnMemory
 
 END = "end"
 OWN_FAILURE = "7000"
@@ -75,6 +76,9 @@ class StepRun(Protocol):
 
     def login(self, name: str) -> Login:
         """What a subprocess needs to open the connection itself. See `begin_commit`."""
+
+    def column_memory(self, source: str, query: str, target: str, table: str) -> ColumnMemory:
+        """What that query has filled in that table. `source` and `target` name connections."""
 
     def begin_commit(self) -> None:
         """Call it before a subprocess commits. If the task fails after that, it is in doubt."""

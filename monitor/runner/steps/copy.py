@@ -1,6 +1,7 @@
 """Copies a query's rows into a table, on the same connection or another."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -13,6 +14,7 @@ from monitor.runner.values import DialectOf, Use
 from monitor.runner.warehouse import transfer, watermarks
 from monitor.runner.warehouse.definitions import Slice, SourceQuery, Table, slice_uses
 from monitor.runner.warehouse.replacing import ALLOW_SHRINK, Replacement
+from monitor.runner.warehouse.sources import Query
 
 _ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -56,6 +58,7 @@ class CopyStep(ScenarioStep):
     def perform(self, run: StepRun) -> None:
         source, target = connect(run, self.source, self.into)
         query = self.source.bound(source.dialect.name, run.bind)
+        query = remembering_columns(run, query, self.source, self.into)
         replacement = None
         if self.replace:
             if not self.allow_shrink:
@@ -75,6 +78,13 @@ def connect(run: StepRun, source: SourceQuery, target: Table) -> tuple[Connectio
     with blaming_source():
         reading = run.connection(source.connection, "read")
     return writing if reading.engine.url == writing.engine.url else reading, writing
+
+
+def remembering_columns(run: StepRun, query: Query, source: SourceQuery, target: Table) -> Query:
+    if not query.selects_all:
+        return query
+    memory = run.column_memory(source.connection, source.query, target.connection, target.table)
+    return replace(query, column_memory=memory)
 
 
 def replacement_of(

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, text
 
 from monitor.common.errors import LoadwatchError, suggest
 from monitor.runner.steps.base import ScenarioStep, StepRun, Task, TaskStatement
-from monitor.runner.steps.copy import connect, refuse_unscoped, replacement_of
+from monitor.runner.steps.copy import connect, refuse_unscoped, remembering_columns, replacement_of
 from monitor.runner.values import COUNTERS, DialectOf, Use
 from monitor.runner.warehouse import loading, tables, watermarks
 from monitor.runner.warehouse.definitions import (
@@ -86,9 +86,10 @@ class LoadStep(ScenarioStep):
             )
             for one in self.lookups
         ]
+        query = self.load.source.bound(source.dialect.name, partial(self._bind, run))
         changes = loading.load(
             source,
-            self.load.source.bound(source.dialect.name, partial(self._bind, run)),
+            remembering_columns(run, query, self.load.source, self.load.target),
             target,
             _target(self.load),
             self._method(process, run, target),

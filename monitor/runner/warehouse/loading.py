@@ -67,8 +67,9 @@ def load(
             rows = transfer.rows_in_place(connection, query, work.destination)
         if rows is None:
             rows = work.receive(source, query, progress)
-        if query.selects_all:
-            work.refuse_dropped_columns(rows)
+        if memory := query.column_memory:
+            filled, replaces = work.filled_columns(rows), isinstance(method, Replacement)
+            tables.refuse_dropped_columns(connection, work.table, filled, memory, replaces)
         return work.apply(rows, method)
 
 
@@ -100,10 +101,9 @@ class _Load:
             column_type = replace(column_type, replaces_null=False)
         return f"{column.name} of {table.fullname}", column_type
 
-    def refuse_dropped_columns(self, source: sa.FromClause) -> None:
+    def filled_columns(self, source: sa.FromClause) -> list[str]:
         given = [*source.c.keys(), *(one.into for one, _ in self.lookups), self.surrogate_key or ""]
-        filled = [column.name for column in self.table.c if tables.find(column.name, given)]
-        tables.refuse_dropped_columns(self.connection, self.table, filled)
+        return [column.name for column in self.table.c if tables.find(column.name, given)]
 
     def receive(self, source: sa.Connection, query: Query, progress: Progress) -> sa.TableClause:
         """Brings the converted rows into a temporary table."""

@@ -38,6 +38,8 @@ class Query:
     is_select: bool = True
     selects_all: bool = False
     """It has `select *`, so its columns are whichever the source has today."""
+    column_memory: tables.ColumnMemory | None = None
+    """For such a query, what it gave before."""
 
     def subquery(self, columns: Iterable[str] = ()) -> sa.Subquery:
         return self.statement.columns(*map(sa.column, columns)).subquery("source")

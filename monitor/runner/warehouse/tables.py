@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 import sqlalchemy as sa
 from sqlalchemy.engine.interfaces import ReflectedColumn
@@ -65,23 +65,55 @@ def driver_of(connection: sa.Connection) -> Any:
     return connection.connection.driver_connection
 
 
+class ColumnMemory(Protocol):
+    """The columns of its table that a `select *` filled the last time."""
+
+    def read(self) -> list[str] | None:
+        """None before its first load."""
+
+    def write(self, names: Sequence[str]) -> None: ...
+
+
 def refuse_dropped_columns(
-    connection: sa.Connection, table: sa.TableClause, filled: Collection[str]
+    connection: sa.Connection,
+    table: sa.TableClause,
+    filled: Sequence[str],
+    memory: ColumnMemory,
+    replaces: bool,
 ) -> None:
-    """For `select *`: a column that holds values, but is not filled now, has left the source."""
-    if set(table.c.keys()) <= set(filled):
-        return
+    """For `select *`: a column that was filled before, but is not now, has left the source."""
+    before = memory.read()
+    if before is None:
+        # With nothing to compare, only a load that would wipe stored values is stopped.
+        gone = _holding_values(connection, table, but=filled) if replaces else None
+        evidence = "holds values"
+    else:
+        gone = next((name for name in before if name in table.c and name not in filled), None)
+        evidence = "was filled by the last load"
+    if gone:
+        raise LoadwatchError(
+            f"The column {gone} of {table.fullname} {evidence}, but `select *` does not give it "
+            "now, so new rows would lack it. Restore it in the source, or list the query's "
+            "columns if that is meant. Nothing was loaded."
+        )
+    if before != list(filled):
+        memory.write(filled)
+
+
+def _holding_values(
+    connection: sa.Connection, table: sa.TableClause, but: Collection[str]
+) -> str | None:
+    """A column that holds values, and would be null in a row that does not give it."""
+    if set(table.c.keys()) <= set(but):
+        return None
     for column in _reflected(connection, table):
         name = column["name"]
         fills_itself = any(map(column.get, ("default", "computed", "identity", "primary_key")))
-        if name in filled or fills_itself or not column["nullable"]:
+        if name in but or fills_itself or not column["nullable"]:
             continue
         if connection.scalar(sa.select(1).where(table.c[name].is_not(None)).limit(1)):
-            raise LoadwatchError(
-                f"The column {name} of {table.fullname} holds values, but `select *` does not give "
-                "it, so new rows would have null there. Restore it in the source, or list the "
-                "query's columns if that is meant. Nothing was loaded."
-            )
+            return name
+    return None
 
 
 def _reflected(connection: sa.Connection, table: sa.TableClause) -> list[ReflectedColumn]:

@@ -48,8 +48,8 @@ def copy(
 
     def make_room(columns: Iterable[str]) -> tuple[list[str], int]:
         filled = [tables.column_of(table, column) for column in columns]
-        if query.selects_all:
-            tables.refuse_dropped_columns(target, table, filled)
+        if memory := query.column_memory:
+            tables.refuse_dropped_columns(target, table, filled, memory, bool(replacement))
         return filled, replacement.delete(target, table) if replacement else 0
 
     # The query may read the very table that is about to be emptied, so its rows are kept first.

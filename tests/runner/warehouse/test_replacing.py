@@ -179,6 +179,29 @@ def test_a_column_that_has_left_select_star_does_not_become_null(site, define):
     site.counts("LOAD")
     site.counts("LOAD")
     site.sql("src", "alter table s drop column entity")
+    assert "The column entity of t was filled by the last load" in site.failure("LOAD")
+    define(site, "select s.* from s")
     assert "The column entity of t holds values" in site.failure("LOAD")
     define(site, "select id, id * 2 as unused from (select * from s) inner_rows")
     assert site.counts("LOAD") == (1, 0, 1)
+
+
+@pytest.mark.parametrize("define", [fact, copy])
+def test_a_dropped_column_is_noticed_in_a_table_that_was_emptied_first(site, define):
+    define(site)
+    fill(site, 1)
+    site.counts("LOAD")
+    site.sql("dw", "delete from t")
+    site.sql("src", "alter table s drop column entity")
+    assert "The column entity of t was filled by the last load" in site.failure("LOAD")
+    site.sql("dw", "alter table t drop column entity")
+    assert site.counts("LOAD") == (1, 0, 0)
+
+
+def test_select_star_leaves_alone_a_column_that_something_else_fills(site):
+    site.sql("dw", "alter table t add note text", "insert into t (id, note) values (1, 'mine')")
+    fill(site, 2)
+    fact(site, process="incremental", key=["id"])
+    assert site.counts("LOAD") == (1, 1, 0)
+    assert site.counts("LOAD") == (0, 0, 0)
+    assert site.counts("LOAD", *FULL) == (2, 0, 2)

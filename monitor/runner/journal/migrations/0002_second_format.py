@@ -19,6 +19,7 @@ def upgrade() -> None:
     _note_sessions_done_by_themselves()
     _remember_purged_later_runs()
     _record_the_queues_version()
+    _remember_filled_columns()
 
 
 def _keep_statements_of_tasks() -> None:
@@ -78,3 +79,11 @@ def _remember_purged_later_runs() -> None:
 
 def _record_the_queues_version() -> None:
     op.create_table("lw_queue_version", sa.Column("migration", sa.Text(), primary_key=True))
+
+
+def _remember_filled_columns() -> None:
+    op.create_table(
+        "lw_filled_columns",
+        sa.Column("load_key", sa.Text(), primary_key=True),
+        sa.Column("names", sa.Text(), nullable=False),
+    )
