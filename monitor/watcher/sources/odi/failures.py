@@ -166,7 +166,8 @@ class Failures:
             number = [text_no]
             message = "".join(r.message or "" for r in self._reader.rows_for("text_whole", number))
             if not message:
-                pieces = sorted(self._reader.rows_for("text_pieces", number), key=lambda r: r[0])
+                rows = self._reader.rows_for("text_pieces", number)
+                pieces = sorted(rows, key=lambda piece: piece.piece_no)
                 message = "".join(piece.message or "" for piece in pieces)
         return text(message or row.short_message) or ""
 

@@ -26,7 +26,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 class SessionRow(NamedTuple):
-    """The columns of queries/_sessions.sql, in the order that `attempt_from` expects."""
+    """The columns of queries/_sessions.sql and of _runs.sql, in their order."""
 
     row_no: Any
     run_no: Any = 0
@@ -71,6 +71,7 @@ def _warn_once(number: str) -> None:
 
 
 def fingerprint(row: Sequence[Any]) -> Fingerprint:
+    """From the first columns of a SessionRow, which are all that a sweep reads."""
     row_no, run, status, global_id, created, name, restarts, ended = row[:8]
     return (
         int(row_no),
@@ -84,41 +85,41 @@ def fingerprint(row: Sequence[Any]) -> Fingerprint:
     )
 
 
-def attempt_from(kind: str, row: Sequence[Any], zone: tzinfo, now: float) -> Attempt:
-    job, context, entity, process, agent, keywords, began, seconds = row[8:16]
-    inserts, updates, deletes, errors, parent, worker, version, blueprint = row[16:]
-    identity = fingerprint(row)
-    began_at = instant(began, zone, now)
-    ended_at = instant(row[7], zone, now) if identity[2] in FINISHED else None
-    at = ended_at or began_at or instant(row[4], zone, now) or now
-    duration = number(seconds)
+def attempt_from(kind: str, values: Sequence[Any], zone: tzinfo, now: float) -> Attempt:
+    row, identity = SessionRow._make(values), fingerprint(values)
+    row_no, run, status, _, _, name, _, _ = identity
+    began_at = instant(row.began, zone, now)
+    ended_at = instant(row.ended, zone, now) if status in FINISHED else None
+    at = ended_at or began_at or instant(row.created, zone, now) or now
+    duration = number(row.seconds)
     if not duration and began_at and ended_at:
         duration = max(0, ended_at - began_at)
     attempt = Attempt(
         kind,
         *identity,
-        text(job) or identity[5] or f"{kind} without a name",
-        text(context) or "",
-        text(entity) or "",
-        text(process),
-        text(agent),
-        text(keywords),
+        text(row.job_name) or name or f"{kind} without a name",
+        text(row.context_code) or "",
+        text(row.entity) or "",
+        text(row.process_name),
+        text(row.agent),
+        text(row.keywords),
         began_at,
         ended_at,
         duration,
-        count(inserts),
-        count(updates),
-        count(deletes),
-        count(errors),
-        whole(parent),
-        worker,
+        count(row.inserts),
+        count(row.updates),
+        count(row.deletes),
+        count(row.rejects),
+        whole(row.parent_no),
+        row.worker,
         # What is dated ahead has happened by now, but keeps its order.
         min(at, now + min(at - now, DAY) / 1e7),
     )
-    attempt.version, attempt.blueprint = text(version), whole(blueprint)
-    attempt.has_counts = kind == RUN or any_known((inserts, updates, deletes, errors))
+    attempt.version, attempt.blueprint = text(row.scen_version), whole(row.blueprint)
+    counts = row.inserts, row.updates, row.deletes, row.rejects
+    attempt.has_counts = kind == RUN or any_known(counts)
     if kind == RUN:
-        attempt.plan, attempt.instance, attempt.plan_run = attempt.job_name, *identity[:2]
+        attempt.plan, attempt.instance, attempt.plan_run = attempt.job_name, row_no, run
     return attempt
 
 

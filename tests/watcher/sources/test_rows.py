@@ -1,0 +1,21 @@
+"""Rows are taken as tuples for speed, so the queries must keep the order of their columns."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from monitor.watcher.sources.odi.rows import Fingerprint, SessionRow
+
+QUERIES = Path(__file__).parents[3] / "queries"
+
+
+def columns(name):
+    return tuple(re.findall(r" AS (\w+)", (QUERIES / f"{name}.sql").read_text()))
+
+
+@pytest.mark.parametrize("table", ["sessions", "runs"])
+def test_the_queries_give_the_fields_of_a_row_in_order(table):
+    assert columns(f"_{table}") == SessionRow._fields
+    assert columns(f"{table}_sweep") == SessionRow._fields[: len(get_args(Fingerprint))]
