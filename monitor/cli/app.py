@@ -1,5 +1,6 @@
 """The `loadwatch` command."""
 
+import logging
 import sys
 from importlib import import_module
 
@@ -68,6 +69,7 @@ def main(arguments: list[str] | None = None) -> None:
 
         if not isinstance(error, SQLAlchemyError | OSError):
             raise
+        logging.getLogger(__name__).debug("The command failed", exc_info=True)
         source = "Database error" if isinstance(error, DBAPIError) else "Error"
         say(f"{source}: {explain(error)}", err=True)
         sys.exit(1)

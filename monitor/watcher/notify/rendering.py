@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
@@ -24,6 +25,8 @@ from monitor.common.mail.message import Attachment, header_text
 from monitor.watcher.notify.template_data import MOST_LISTED, TemplateData
 from monitor.watcher.views.finding import FindingView
 
+log = logging.getLogger(__name__)
+
 _NAMES = [*(f.name for f in fields(TemplateData)), "others", "recovered_jobs", "subject"]
 _PARTS = ("subject.txt", "txt", "html")
 _COLUMNS = (
@@ -34,9 +37,10 @@ _COLUMNS = (
 
 @dataclass(frozen=True)
 class RenderedMessage:
-    """A report in words, for any channel."""
+    """A message in words, for any channel."""
 
     report: TemplateData
+    """What the templates were given, for a channel that wants fields instead of words."""
     subject: str
     text: str
     html: str | None = None
@@ -75,6 +79,7 @@ class Templates:
             try:
                 parts.append(self._environment.get_template(name).render(values))
             except Exception as error:
+                log.debug("Template %s failed", name, exc_info=True)
                 plain = minimal_message(report, with_causes=True)
                 problem = f"{name}: {type(error).__name__}: {error}"
                 return RenderedMessage(
@@ -101,6 +106,7 @@ class Templates:
             try:
                 self._environment.get_template(f"{report.template}.{suffix}").render(values)
             except Exception as error:
+                log.debug("A template failed when it was tried out", exc_info=True)
                 places = [(Path(f.filename), f.lineno) for f in extract_tb(error.__traceback__)]
                 if theirs := [place for place in places if place[0].parent == self._folder]:
                     yield Problem(*theirs[-1], _worded(error))
