@@ -32,7 +32,7 @@ class Problem:
 
 
 class InvalidFiles(UsageError):
-    """Every problem found, so that all can be mended in one go."""
+    """Every problem found, so that all can be fixed in one go."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = sorted(set(problems), key=lambda p: (p.file, p.line or 0, p.text))

@@ -14,6 +14,7 @@ from queue import Empty
 from monitor.common.clock import DAY
 from monitor.common.codes import status_word
 from monitor.common.errors import LoadwatchError, UsageError
+from monitor.common.interval import Interval
 from monitor.common.settings.config import Config, load_config
 from monitor.demo.history import SLOW_PLAN, slow_plans_deadline, write_history
 from monitor.demo.mailbox import Mailbox, Received, free_port
@@ -111,9 +112,9 @@ class Demo:
     @contextmanager
     def _watching(self, daemon: Daemon) -> Iterator[None]:
         with self._mailbox.listening(), in_background(daemon):
-            deadline = time.monotonic() + _PATIENCE
+            patience = Interval.started(_PATIENCE)
             while not daemon.health.ready:
-                if time.monotonic() > deadline:
+                if patience.is_due:
                     raise LoadwatchError(f"The watcher did not start. {daemon.health.fault or ''}")
                 time.sleep(0.02)
             yield

@@ -62,13 +62,13 @@ class QueueExecutor:
         self._app = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="queueing")
         self._awaited: dict[int, asyncio.Event] = {}
-        self._follower: asyncio.Task[None] | None = None
+        self._poller: asyncio.Task[None] | None = None
 
     async def run(self, job: SessionJob, cancel_scope: CancelScope) -> RunResult:
         handle = await asyncio.wrap_future(self._thread.submit(self._queue, job))
         ended = self._awaited[handle.number] = asyncio.Event()
-        if self._follower is None or self._follower.done():
-            self._follower = asyncio.create_task(self._follow(handle.request.run.id))
+        if self._poller is None or self._poller.done():
+            self._poller = asyncio.create_task(self._follow(handle.request.run.id))
 
         def pass_on(stop: Stop) -> None:
             self._thread.submit(stop_session, self._journal, handle.number, stop)

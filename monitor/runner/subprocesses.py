@@ -30,7 +30,7 @@ def is_gone(pid: int) -> bool:
 
 def end_processes(session_id: str, *pids: int) -> None:
     """Ends a session's processes and the given ones, with descendants: politely, then by force."""
-    asked = _family(session_id, pids)
+    asked = _processes_of(session_id, pids)
     for process in asked:
         with suppress(psutil.Error):
             process.terminate()
@@ -38,12 +38,12 @@ def end_processes(session_id: str, *pids: int) -> None:
         if all(is_gone(process.pid) for process in asked):
             break
         time.sleep(0.02)
-    for process in asked | _family(session_id, ()):
+    for process in asked | _processes_of(session_id, ()):
         with suppress(psutil.Error):
             process.kill()
 
 
-def _family(session_id: str, pids: tuple[int, ...]) -> set[psutil.Process]:
+def _processes_of(session_id: str, pids: tuple[int, ...]) -> set[psutil.Process]:
     found = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error):

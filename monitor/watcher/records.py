@@ -19,6 +19,8 @@ Order = tuple[float, int, int]
 
 
 class JobKey(NamedTuple):
+    """What identifies a job, also one that has never run."""
+
     repository: str
     kind: str
     name: str

@@ -1,4 +1,4 @@
-"""The two ways in which a server says no."""
+"""The two ways in which a server says no. Every channel uses them, not only mail."""
 
 import re
 from dataclasses import dataclass
@@ -43,6 +43,7 @@ class Refusal:
     """The server's no to one recipient, or to the body of one message."""
 
     of: Literal["recipient", "body"]
+    """A channel that has only one recipient says "body"."""
     text: str
     temporary: bool
 

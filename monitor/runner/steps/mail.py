@@ -66,25 +66,25 @@ class MailStep(ScenarioStep):
         from monitor.common.mail.message import Attachment, Mail, envelope, new_message_id
         from monitor.common.mail.server import MailServer
 
-        letter, smtp, values = self.mail, run.config.smtp, run.values
+        mail, smtp, values = self.mail, run.config.smtp, run.values
         if smtp is None:
             raise StepFailed("The configuration has no `smtp` section.")
 
         def addresses(entries: tuple[Template, ...]) -> tuple[Address, ...]:
             return parse_addresses(",".join(entry.render(values) for entry in entries))
 
-        to, cc, bcc = addresses(letter.to), addresses(letter.cc), addresses(letter.bcc)
+        to, cc, bcc = addresses(mail.to), addresses(mail.cc), addresses(mail.bcc)
         if not (recipients := envelope(to, cc, bcc)):
             raise StepFailed("The mail has no recipient: `to`, `cc` and `bcc` came out empty.")
-        files = [letter.folder / name.render(values) for name in letter.attach]
+        files = [mail.folder / name.render(values) for name in mail.attach]
         if sum(file.stat().st_size for file in files) > LARGEST_ATTACHMENTS:
             raise StepFailed(f"The attachments are larger than {LARGEST_ATTACHMENTS >> 20} MB.")
         content = Mail(
             sender=smtp.sender,
             to=to,
             cc=cc,
-            subject=mask(letter.subject.render(values), run.config.mask),
-            text=mask(letter.body.render(values), run.config.mask),
+            subject=mask(mail.subject.render(values), run.config.mask),
+            text=mask(mail.body.render(values), run.config.mask),
             attachments=[Attachment(f.name, f.read_bytes(), _media_type(f)) for f in files],
         ).encode(new_message_id(smtp.sender), time.time())
 

@@ -156,6 +156,7 @@ class Finding:
     at: float
     found_at: float
     key: str
+    """The rule's kind, a colon and the violation's key. Or RECOVERY."""
     family: str | None
     """The name of its group, whose findings may be one fault."""
     facts: Facts
@@ -164,6 +165,7 @@ class Finding:
     mended_at: float | None = None
     """When the same work succeeded."""
     waived: str | None = None
+    """Why nobody was told of it."""
     closed_as: str | None = None
     """Why it no longer counts, although it has not recovered."""
     cause_key: str | None = None
@@ -180,6 +182,11 @@ class Finding:
     @property
     def is_resolved(self) -> bool:
         return self.mended_at is not None or self.closed_as is not None
+
+    @property
+    def rule_kind(self) -> str:
+        """The kind of the rule that found it, which may no longer be configured."""
+        return self.key.partition(":")[0]
 
     @property
     def fault(self) -> str:

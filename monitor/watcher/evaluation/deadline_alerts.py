@@ -17,7 +17,7 @@ from monitor.watcher.rules.base import Overdue, Violation
 from monitor.watcher.rules.forecast_rule import ForecastRule
 from monitor.watcher.settings.watching import WatchSettings
 from monitor.watcher.state.deadlines import save_deadlines
-from monitor.watcher.state.lookups.failures import FailureNotice, failure_notices
+from monitor.watcher.state.lookups.failures import FailureNotification, failure_notifications
 
 
 class Miss(NamedTuple):
@@ -133,12 +133,12 @@ class DeadlineAlerts:
             facts.instance, facts.plan_run = attempt.instance, attempt.plan_run
         return finding
 
-    def _failures(self, job: Job, run: RunOutlook) -> Sequence[FailureNotice]:
+    def _failures(self, job: Job, run: RunOutlook) -> Sequence[FailureNotification]:
         if run.phase is not Phase.FAILED:
             return ()
-        return failure_notices(self._connection, job.repository, run.attempt_id, run.instance)
+        return failure_notifications(self._connection, job.repository, run.attempt_id, run.instance)
 
-    def _goes_now(self, failure: FailureNotice) -> bool:
+    def _goes_now(self, failure: FailureNotification) -> bool:
         receiver = self._settings.receivers.get(failure.receiver)
         quiet_hours = receiver.quiet_hours if receiver and failure.severity != "critical" else None
         is_quiet = quiet_hours and quiet_hours.end(self._now, self._settings.zone_of(""))

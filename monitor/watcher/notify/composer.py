@@ -27,6 +27,8 @@ from monitor.watcher.views.finding import FindingView
 
 @dataclass(frozen=True)
 class _DraftMessage:
+    """A message that has been rendered, but not stored yet."""
+
     due: DueMessage
     rendered: RenderedMessage
     message: OutboxMessage

@@ -57,7 +57,7 @@ class Dispatcher:
             self._outage = Outage()
             services.health.outlet_errors.pop(self.outlet.name, None)
         self._fall_back(results)
-        return self._outage.ends_at if self._outage.pauses(services.clock()) else self._next_turn()
+        return self._outage.ends_at if self._outage.pauses(services.clock()) else self._next_due()
 
     def _review(self, hurry: bool) -> dict[str, Review]:
         now = self._services.clock()
@@ -71,11 +71,11 @@ class Dispatcher:
         failure = outbox.failure_of(connection, receiver)
         return max(due_at, next_message_at(failure, self._services.clock()))
 
-    def _next_turn(self) -> float:
+    def _next_due(self) -> float:
         with self._services.store.reading() as connection:
-            turns = list(outbox.next_tries(connection, self.composers).values())
-            turns += [self._next_review(connection, name) for name in self.composers]
-        return min(turns, default=inf)
+            times = list(outbox.next_tries(connection, self.composers).values())
+            times += [self._next_review(connection, name) for name in self.composers]
+        return min(times, default=inf)
 
     def _send_all(
         self, retries: Sequence[int], reviews: Mapping[str, Review], hurry: bool

@@ -51,7 +51,7 @@ class Store:
             self.engine = self._server_engine(timeout)
             self._readers = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self.lease: Lease = FileLease(settings.file) if settings.file else RowLease(self.engine)
-        self._turn = threading.Lock()
+        self._write_lock = threading.Lock()
         self._guard: Callable[[], None] = lambda: None
         self.is_current = False
         """Whether it was found to have this release's format."""
@@ -141,7 +141,7 @@ class Store:
 
     @contextmanager
     def _begin(self) -> Iterator[Connection]:
-        with self._turn, self.engine.begin() as connection:
+        with self._write_lock, self.engine.begin() as connection:
             drawn: dict[str, int] = {}
             connection.info[_DRAWN] = drawn
             try:

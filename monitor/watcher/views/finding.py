@@ -19,6 +19,8 @@ _NOUNS = {SESSION: "session", RUN: "load plan"}
 
 @dataclass(slots=True, repr=False)
 class FindingView:
+    """The fields of a finding for templates, with only the error text that is allowed."""
+
     _finding: Finding
     _zone: tzinfo
     _error_text: ErrorText

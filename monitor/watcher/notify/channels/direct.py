@@ -29,7 +29,11 @@ class DirectChannel(ABC, Generic[Settings]):
     def payload(
         self, rendered: RenderedMessage, message_id: str, thread: str | None, now: float
     ) -> Payload:
-        """What `post` will need. It is stored as JSON, so it must hold no secret."""
+        """What `post` will need. It is stored as JSON, so it must hold no secret.
+
+        `message_id` stays the same over retries. `thread` is the id of the alert's first message,
+        or None if this is the first.
+        """
 
     @abstractmethod
     def post(self, payload: Payload) -> Refusal | None:

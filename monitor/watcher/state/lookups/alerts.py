@@ -31,6 +31,8 @@ AlertVersion = tuple[object, ...]
 
 
 class AlertCount(NamedTuple):
+    """How many open alerts are alike in repository, severity and acknowledgement."""
+
     repository: str
     severity: str
     is_acknowledged: bool

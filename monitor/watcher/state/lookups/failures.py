@@ -8,7 +8,7 @@ from monitor.watcher.alerts.records import Role
 from monitor.watcher.state.tables import OPEN_FINDING, attempts, findings, notices
 
 
-class FailureNotice(NamedTuple):
+class FailureNotification(NamedTuple):
     """A notification of a failure, and whether it has been mailed."""
 
     alert_id: int
@@ -18,9 +18,9 @@ class FailureNotice(NamedTuple):
     is_mailed: bool
 
 
-def failure_notices(
+def failure_notifications(
     connection: Connection, repository: str, attempt_id: int | None, instance: int | None
-) -> list[FailureNotice]:
+) -> list[FailureNotification]:
     """Of this attempt, or of any in this plan instance, that is unresolved and not ignored."""
     a, f, n = attempts.c, findings.c, notices.c
     is_its = a.id == attempt_id if instance is None else a.instance == instance
@@ -33,7 +33,7 @@ def failure_notices(
         .order_by(n.id)
     )
     return [
-        FailureNotice(
+        FailureNotification(
             r.alert_id, r.receiver, r.severity, r.role == Role.NEWS, r.mail_id is not None
         )
         for r in connection.execute(query)

@@ -40,6 +40,8 @@ _SLACK = 2
 
 @dataclass(frozen=True)
 class ShownError:
+    """As much of an error as the visitor may see."""
+
     cause: str = ""
     step: str | None = None
     task: str | None = None
