@@ -1,7 +1,7 @@
 """Decides, for one batch of verdicts, which alerts open or close and who is told what."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from functools import partial
@@ -11,6 +11,7 @@ from monitor.common.clock import HOUR
 from monitor.watcher.alerts import resolution
 from monitor.watcher.alerts.caveats import add_caveats
 from monitor.watcher.alerts.decisions import Decisions, EndedStreak, Outcome
+from monitor.watcher.alerts.escalation import Escalation, levels_among, receivers_of
 from monitor.watcher.alerts.grouping import FAILED, AlertGroup, nature_of
 from monitor.watcher.alerts.records import Finding, Notification, Role
 from monitor.watcher.alerts.resolution import Effects, Resolution, Success
@@ -18,6 +19,7 @@ from monitor.watcher.alerts.rule_states import WARNING_PLACE, Failure, RuleState
 from monitor.watcher.alerts.work import Execution, Place
 from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN
+from monitor.watcher.settings.escalation import Level
 
 # A job that fails again this soon after its recovery is flapping, and stays in its alert.
 FLAP_WINDOW = HOUR
@@ -49,6 +51,8 @@ class Engine:
     """Takes the verdicts of one transaction in the order of events, and gathers `decisions`.
 
     It changes `states` as it goes. `groups` gives what is stored of a group, by its name.
+    `levels` has each rule's escalation. `awaits_message` says whether something about an alert
+    has yet to reach a receiver.
     """
 
     def __init__(
@@ -60,6 +64,8 @@ class Engine:
         groups: Callable[[str], AlertGroup] = lambda _name: AlertGroup(),
         is_muted: Callable[[Finding, str], bool] = lambda _finding, _receiver: False,
         zone: tzinfo = UTC,
+        levels: Mapping[str, Sequence[Level]] | None = None,
+        awaits_message: Callable[[int, str], bool] = lambda _alert_id, _receiver: False,
     ) -> None:
         self.decisions = Decisions()
         self._states = states
@@ -68,6 +74,8 @@ class Engine:
         self._load_group = groups
         self._is_muted = is_muted
         self._zone = zone
+        self._levels = levels or {}
+        self._awaits_message = awaits_message
         self._groups: dict[str, AlertGroup] = {}
         self._recoveries: dict[tuple[int, str], Notification] = {}
 
@@ -91,8 +99,10 @@ class Engine:
             or state.alert_id
             or self._open(finding)
         )
-        self._route(report, alert_id, state, group)
-        self._hold_open(alert_id, state, report.receivers)
+        carried = self._carry_escalation(state, report, alert_id)
+        self._route(report, [*report.receivers, *carried], alert_id, state, group)
+        self._hold_open(alert_id, state, report.receivers, carried)
+        self._time(state, finding, carried)
         if report.alert_id:
             self.withdraw(finding.job_id, finding.rule, None, _HAS_HAPPENED)
 
@@ -102,6 +112,7 @@ class Engine:
         state = self._state_at(finding, WARNING_PLACE)
         alert_id = finding.alert_id = alert_id or self._open(finding)
         earlier, state.failures = state.failures, [Failure(finding.id, finding.at, None, alert_id)]
+        self._time(state, finding)
         self._end(state, earlier, Outcome(closed_as="a later warning has replaced it"))
         finding.streak_id, state.streak, state.touched_at = state.id, 1, self._now
         self._touch(state)
@@ -172,9 +183,20 @@ class Engine:
             self.decisions.rule_states.add(state.id)
             told = [failure for failure in state.failures if failure.alert_id]
             if state.alert_id and told:
-                for receiver in state.receivers:
+                for receiver in state.first_receivers:
                     finding_id, derived = told[-1].finding_id, told[-1].is_consequence
                     self._notify(state.alert_id, finding_id, receiver, Role.REMINDER, derived)
+
+    def escalate(self, escalation: Escalation) -> None:
+        """Its levels join those who will be told of the recovery."""
+        state, timer, level, tell = escalation
+        assert state.alert_id is not None
+        timer.level = level
+        derived = any(failure.is_consequence for failure in state.failures_of(timer)[-1:])
+        for receiver in tell:
+            self._notify(state.alert_id, timer.finding_id, receiver, Role.ESCALATION, derived)
+        self._hold_open(state.alert_id, state, (), receivers_of(self._levels[state.rule][:level]))
+        self.decisions.rule_states.add(state.id)
 
     def restarted(self, alert_ids: Iterable[int]) -> None:
         self.decisions.restarted.update(alert_ids)
@@ -235,7 +257,7 @@ class Engine:
         state = self._states.get((finding.job_id, finding.rule, place))
         if state and state.resolved_at is not None and state.resolved_at < self._now - FLAP_WINDOW:
             state.alert_id, state.resolved_at, state.has_company = None, None, False
-            state.receivers, state.causes = [], []
+            state.receivers, state.escalated_to, state.causes = [], [], []
         if state is None:
             kind = finding.key.partition(":")[0]
             state = RuleState(
@@ -244,14 +266,46 @@ class Engine:
             self._states.add(state)
         return state
 
-    def _route(self, report: Report, alert_id: int, state: RuleState, group: AlertGroup) -> None:
+    def _carry_escalation(self, state: RuleState, report: Report, alert_id: int) -> list[str]:
+        """The later levels that must get this finding at once, or they would not hear the end."""
+        if report.alert_id and (
+            warning := self._states.get((state.job_id, state.rule, WARNING_PLACE))
+        ):
+            return [*warning.escalated_to]
+        if state.is_open and state.alert_id != alert_id:
+            state.timers = []  # Only the causes of the new alert can be acknowledged.
+            return [*state.escalated_to]
+        if state.is_open or not (earlier := state.alert_id):
+            return []
+        # A relapse. Those who have had the recovery are left in peace until it escalates again.
+        waiting = [
+            receiver
+            for receiver in state.escalated_to
+            if (earlier, receiver) in self._recoveries or self._awaits_message(earlier, receiver)
+        ]
+        state.receivers, state.escalated_to = [*state.first_receivers, *waiting], [*waiting]
+        return waiting
+
+    def _time(self, state: RuleState, finding: Finding, told: Sequence[str] = ()) -> None:
+        """Start the wait for an answer. `told` are later levels that get the finding already."""
+        if levels := self._levels.get(state.rule):
+            state.time(finding.fault, finding.id, self._now, levels_among(levels, told))
+
+    def _route(
+        self,
+        report: Report,
+        receivers: Sequence[str],
+        alert_id: int,
+        state: RuleState,
+        group: AlertGroup,
+    ) -> None:
         finding = report.finding
         # A relapse that folds into another fault leaves the thread that told of the recovery.
         is_known = finding.key in state.causes or len(state.causes) >= _CAUSES_REMEMBERED
         is_known &= state.is_open or alert_id == state.alert_id
         is_known &= report.alert_id is None
         roles = []
-        for receiver in dict.fromkeys(report.receivers):
+        for receiver in dict.fromkeys(receivers):
             is_being_told = partial(self._is_being_told, receiver=receiver)
             role, derived = group.role_of(finding, receiver, is_being_told)
             if not derived and is_known and receiver in state.receivers:
@@ -263,13 +317,21 @@ class Engine:
             others = [cause for cause in state.causes if cause != finding.key]
             state.causes = [*others, finding.key][-_CAUSES_REMEMBERED:]
 
-    def _hold_open(self, alert_id: int, state: RuleState, receivers: Sequence[str]) -> None:
+    def _hold_open(
+        self,
+        alert_id: int,
+        state: RuleState,
+        receivers: Sequence[str],
+        escalated_to: Sequence[str] = (),
+    ) -> None:
         if state.is_open and state.alert_id and state.alert_id != alert_id:
             self._states.release(state)
             self.decisions.alerts.add(state.alert_id)
             self.decisions.closing_notes[state.alert_id] = f"it goes on in alert {alert_id}"
         state.alert_id, state.resolved_at = alert_id, None
-        state.receivers = list(dict.fromkeys([*state.receivers, *receivers]))
+        first = {*state.first_receivers, *receivers}
+        state.receivers = list(dict.fromkeys([*state.receivers, *receivers, *escalated_to]))
+        state.escalated_to = [receiver for receiver in state.receivers if receiver not in first]
         for receiver in state.receivers:
             self._overtake(alert_id, receiver)
             other = next(iter(self._states.open_for(alert_id, receiver)), state)
@@ -316,6 +378,7 @@ class Engine:
     def _end(self, state: RuleState, ended: Sequence[Failure], outcome: Outcome) -> None:
         """These failures have been taken from the state. If none is left, it is resolved."""
         self.decisions.outcomes.update((failure.finding_id, outcome) for failure in ended)
+        state.stop_timers(ended)
         if ended and state.is_open and state.alert_id:
             self.decisions.alerts.add(state.alert_id)
         if state.failures or not (ended and state.streak):

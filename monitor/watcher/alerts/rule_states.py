@@ -9,6 +9,8 @@ from monitor.watcher.records import RUN, Attempt
 
 # Enough to name the nights that were never loaded. A later success resolves the rest with them.
 _FAILURES_REMEMBERED = 20
+# A job with ever new causes has something in its message that varies, and must not flood.
+_MOST_TIMERS = 10
 
 WARNING_PLACE = Place(step="early warning")
 """An early warning has a rule state to itself, which no success resolves."""
@@ -43,6 +45,22 @@ class Failure:
         return self.containers[-1] if self.containers else self.execution
 
 
+@dataclass(slots=True, eq=False)
+class EscalationTimer:
+    """How long one cause of a rule state has waited for an answer."""
+
+    fault: str
+    since: float
+    finding_ids: list[int]
+    """The unresolved findings of that cause, the latest last."""
+    level: int = 0
+    """How many levels have been told."""
+
+    @property
+    def finding_id(self) -> int:
+        return self.finding_ids[-1]
+
+
 @dataclass(slots=True)
 class RuleState:
     """A job that has violated a rule at one place and not passed it since, or only just."""
@@ -66,6 +84,9 @@ class RuleState:
     """Its alert has held other jobs too."""
     plan_key: str | None = None
     """For a plan whose run failed: failures in its later runs join its alert under this key."""
+    timers: list[EscalationTimer] = field(default_factory=list)
+    escalated_to: list[str] = field(default_factory=list)
+    """Those of `receivers` that only an escalation has brought in."""
 
     @property
     def key(self) -> "RuleStateKey":
@@ -83,6 +104,29 @@ class RuleState:
     def is_about_errors(self) -> bool:
         """Only an error can bring down a parent or a plan run."""
         return self.rule_kind == "error"
+
+    @property
+    def first_receivers(self) -> list[str]:
+        return [receiver for receiver in self.receivers if receiver not in self.escalated_to]
+
+    def failures_of(self, timer: EscalationTimer) -> list[Failure]:
+        finding_ids = set(timer.finding_ids)
+        return [failure for failure in self.failures if failure.finding_id in finding_ids]
+
+    def time(self, fault: str, finding_id: int, now: float, level: int) -> None:
+        """Start a timer at this level, unless the finding's cause has one."""
+        if timer := next((its for its in self.timers if its.fault == fault), None):
+            listed = [f.finding_id for f in self.failures_of(timer)]
+            timer.finding_ids = [*listed, finding_id]
+        elif len(self.timers) < _MOST_TIMERS:
+            self.timers.append(EscalationTimer(fault, now, [finding_id], level))
+
+    def stop_timers(self, ended: Iterable[Failure]) -> None:
+        """Drop those whose findings have all ended."""
+        ids = {failure.finding_id for failure in ended}
+        for timer in self.timers:
+            timer.finding_ids = [id_ for id_ in timer.finding_ids if id_ not in ids]
+        self.timers = [timer for timer in self.timers if timer.finding_ids and self.failures]
 
     def add(self, failure: Failure) -> None:
         self.failures.append(failure)

@@ -1,7 +1,8 @@
 """Silences and maintenance windows: they postpone a mail, and drop it if the job recovers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import NamedTuple
 
 from monitor.watcher.alerts.records import Cover, Finding, Origin
@@ -49,6 +50,11 @@ class Mute:
     reason: str
 
 
+class Span(NamedTuple):
+    start: float
+    end: float
+
+
 class _Selection(NamedTuple):
     """A silence or a window that is in force, and chooses findings by what they are about."""
 
@@ -78,12 +84,16 @@ class Silences:
         self._settings = settings
         self._window_ends: dict[tuple[int, str, float], float] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self._silences or self._settings.maintenance)
+
     def mute(self, finding: Finding, at: float, receiver: str | None = None) -> Mute | None:
         """The longest-lasting silence over the finding at that time, for this receiver or any.
 
         A consequence is also muted for as long as all of its causes are.
         """
-        if not (self._silences or self._settings.maintenance):
+        if self.is_empty:
             return None
         in_force = [s for s in self._silences if s.starts_at <= at < s.ends_at]
         selections = self._selections(in_force, finding.facts.repository, at)
@@ -93,6 +103,24 @@ class Silences:
         if of_causes and all(of_causes):
             found.append(min(filter(None, of_causes), key=lambda mute: mute.until))
         return _longest(found)
+
+    def mute_for_all(self, finding: Finding, at: float, receivers: Collection[str]) -> Mute | None:
+        """The first to end of the receivers' silences, if each of them has one."""
+        mutes = [mute for receiver in receivers if (mute := self.mute(finding, at, receiver))]
+        is_for_all = mutes and len(mutes) == len(receivers)
+        return min(mutes, key=lambda mute: mute.until) if is_for_all else None
+
+    def spans(
+        self, finding: Finding, receivers: Collection[str], start: float, end: float
+    ) -> Iterator[Span]:
+        """When it was muted for all these receivers. The last span may reach beyond `end`."""
+        at = start
+        while at <= end:
+            if mute := self.mute_for_all(finding, at, receivers):
+                yield Span(at, mute.until)
+                at = mute.until
+            else:
+                at = self._next_start(finding.facts.repository, at)
 
     def waiver(self, finding: Finding, receiver: str | None = None) -> Mute | None:
         """The silence in which it recovered, if it also came about in one."""
@@ -110,6 +138,12 @@ class Silences:
                 mute = Mute(end, f"maintenance window '{window.name}'")
                 selections.append(_Selection(mute, window.match, window.rule, window.severity))
         return selections
+
+    def _next_start(self, repository: str, after: float) -> float:
+        zone = self._settings.zone_of(repository)
+        starts = [window.starts.after(after, zone) for window in self._settings.maintenance]
+        starts += [silence.starts_at for silence in self._silences if silence.starts_at > after]
+        return min(starts, default=inf)
 
     def _end(self, window: Window, repository: str, at: float) -> float:
         key = id(window), repository, at

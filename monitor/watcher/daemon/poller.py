@@ -52,6 +52,7 @@ class Poller:
         except Unreadable as error:
             self.source.reset()
             self._services.refuse_after_stop()  # Its health is another Poller's by now.
+            self._escalate_blind()
             return self._unreadable(error, at_once=whole)
         except BaseException:
             self.source.reset()
@@ -80,6 +81,13 @@ class Poller:
             if evaluation.broken_rules:
                 self._report_broken(evaluation.broken_rules)
         self._clock_check.conclude(now)
+
+    def _escalate_blind(self) -> None:
+        """The fault that nobody has answered may be the one that took the repository down."""
+        evaluator, self._evaluator = self._evaluator, None  # After an error it must not be kept.
+        if evaluator:
+            evaluator.escalate()
+        self._evaluator = evaluator
 
     def _observe(self, batch: Batch) -> None:
         news = [attempt for attempt in batch.changes.finished if not attempt.silent]

@@ -135,7 +135,7 @@ class Watcher:
             name: c for dispatcher in self.dispatchers for name, c in dispatcher.composers.items()
         }
         if composers:
-            notified = {rule.name: rule.notify for rule in config.rules}
+            notified = {rule.name: rule.receivers for rule in config.rules}
             with self.store.writing() as connection:
                 follow_edits(connection, config, composers, notified)
         self.retry_everything()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from math import inf
 from typing import Any
 
@@ -17,6 +17,7 @@ from monitor.watcher.alerts.engine import Engine
 from monitor.watcher.alerts.rule_states import RuleState
 from monitor.watcher.alerts.silences import Silences
 from monitor.watcher.evaluation.deadline_alerts import DeadlineAlerts
+from monitor.watcher.evaluation.escalating import Escalator
 from monitor.watcher.evaluation.forecasting import Forecasting, ForecastUpdate
 from monitor.watcher.evaluation.history import JobHistory
 from monitor.watcher.evaluation.periodic import JUDGED, PeriodicEvaluator
@@ -35,6 +36,7 @@ from monitor.watcher.state.decisions import (
     store_decisions,
 )
 from monitor.watcher.state.ledger import Ledger
+from monitor.watcher.state.notifications import awaits_message
 from monitor.watcher.state.plan_runs import save_plan_runs
 from monitor.watcher.state.retention import forget_jobs, settled_time
 from monitor.watcher.state.rule_states import load_rule_states
@@ -113,6 +115,9 @@ class Evaluator:
         self._forecasting = Forecasting(
             rule_set, self._history, self._periodic, self._jobs, every_plan=forecasts_every_plan
         )
+        self._escalator = Escalator(
+            ledger, rule_set.rules, settings, self._rule_states, self._periodic.unfinished, ticks
+        )
         self._deferred = Changes()
         self._unsaved_runs: list[PlanRun] = []
         self._evaluation = Evaluation([], {})
@@ -137,6 +142,7 @@ class Evaluator:
         if batch.read_until is not None:
             if batch.is_confirmed or self._look_due.is_due:
                 evaluation.wants_confirmation = self._look_at_time(batch, batch.read_until, now)
+            self.escalate()
             if self._reminders_due.restart_if_due():
                 self._remind_and_forget(now)
             if self._idle_jobs_due.restart_if_due():
@@ -145,6 +151,12 @@ class Evaluator:
                 self._expire(horizon, now)
                 self._forget_idle_jobs(horizon)
         return evaluation
+
+    def escalate(self) -> None:
+        """`evaluate` does this once all is read. Call it while the repository cannot be read."""
+        if self._escalator.is_due(now := self._clock()):
+            with self._transaction({}, now) as transaction:
+                self._escalator.escalate(transaction.connection, transaction.engine, now)
 
     # The next four tell a replay which seconds it can skip. They change nothing.
 
@@ -163,8 +175,10 @@ class Evaluator:
         return self._forecasting.next_at
 
     def next_reminder_at(self) -> float:
+        """An escalation counts as one."""
         due = (at for at, _ in self._reminder_times(self._clock()))
-        return max(min(due, default=inf), self._clock() + self._reminders_due.remaining)
+        reminder = max(min(due, default=inf), self._clock() + self._reminders_due.remaining)
+        return min(reminder, self._escalator.next_at(self._clock()))
 
     def _record(self, changes: Changes, checkpoint: Mapping[str, Any], now: float) -> None:
         finished = in_order(changes.finished)
@@ -369,6 +383,8 @@ class Evaluator:
                 groups=GroupLoader(connection, repository, attempts, now),
                 is_muted=lambda finding, receiver: bool(silences().mute(finding, now, receiver)),
                 zone=self._history.zone,
+                levels=self._escalator.levels,
+                awaits_message=partial(awaits_message, connection),
             )
             rules = RuleRunner(self._inputs, engine, connection, now)
             transaction = _Transaction(connection, ids, engine, rules, now)
@@ -378,6 +394,8 @@ class Evaluator:
             self._ledger.save_checkpoint(connection, checkpoint)
             if engine.decisions.notifications:
                 self._hold(repository, engine.decisions.notifications[0].id)
+        if engine.decisions.rule_states:
+            self._escalator.note_change()
         self._evaluation.decisions.append(engine.decisions)
 
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from monitor.common.clock import DAY, HOUR, MINUTE
-from monitor.watcher.alerts.records import Finding, PendingNotification, Role, says_recovered
+from monitor.watcher.alerts.records import PendingNotification, Role, says_recovered
 from monitor.watcher.alerts.silences import Silences
 from monitor.watcher.notify.pacing import RateLimit
 from monitor.watcher.notify.template_data import is_early_warning
@@ -139,10 +139,16 @@ def _notification_verdict(
         return None
     if mute := context.silences.waiver(finding, receiver):
         return Suppression(f"it recovered during {mute.reason}")
-    if mute := context.silences.mute(finding, context.now, receiver):
+    status = context.statuses[pending.notification.alert_id]
+    first = status.first_receivers.get(finding.id) if role == Role.ESCALATION else None
+    if mute := context.silences.mute_for_all(finding, context.now, first or [receiver]):
         return Hold(mute.until, mute.reason)
     if role in (Role.REMINDER, Role.ESCALATION):
-        if finding.fault in context.statuses[pending.notification.alert_id].acknowledged:
+        if first:
+            is_acknowledged = all((finding.fault, name) in status.cover for name in first)
+        else:
+            is_acknowledged = finding.fault in status.acknowledged
+        if is_acknowledged:
             return Suppression("acknowledged")
         if finding.is_resolved:
             return Suppression("it was no longer open")
@@ -209,11 +215,7 @@ def _storm(alert: Pending, _status: AlertStatus, context: DueContext) -> Hold | 
     limit = context.rate_limit
     if context.hurry or limit.next_digest_at <= context.now:
         return None
-    is_new = any(
-        p.notification.role == Role.ESCALATION or _cause(p.finding) not in limit.causes
-        for p in alert
-        if _is_urgent(p)
-    )
+    is_new = any(_cause(p) not in limit.causes for p in alert if _is_urgent(p))
     if is_new and limit.next_new_cause_at < limit.next_digest_at:
         return Hold(limit.next_new_cause_at, LAST_DIGEST)
     return Hold(limit.next_digest_at, NEXT_DIGEST)
@@ -242,7 +244,7 @@ def _arrange(alerts: Sequence[Pending], context: DueContext) -> tuple[list[DueMe
         limit = limit.after_singles(len(messages), now)
     urgent = [p for message in messages for p in message.pending if _is_urgent(p)]
     limit = limit.after_routine(sum(map(_is_routine, messages)), now)
-    return [*messages, *summaries], limit.after_causes(_cause(p.finding) for p in urgent)
+    return [*messages, *summaries], limit.after_causes(map(_cause, urgent))
 
 
 def _single_messages(alerts: Iterable[Pending], context: DueContext) -> list[DueMessage]:
@@ -299,7 +301,15 @@ def _roles(alert: Pending) -> set[Role]:
     return {pending.notification.role for pending in alert}
 
 
-def _cause(finding: Finding) -> str:
-    """Jobs share a cause if they have the same error. Any other finding is its job's own."""
-    owner = () if finding.facts.cause else (finding.job_id, finding.rule, finding.facts.label)
+def _cause(pending: PendingNotification) -> str:
+    """Jobs share a cause if they have the same error. Any other finding is its job's own.
+
+    The escalations of one rule share theirs even then, as those of a storm come one by one.
+    """
+    finding = pending.finding
+    owner: tuple[object, ...] = ()
+    if pending.notification.role == Role.ESCALATION:
+        owner = (finding.rule,)
+    elif not finding.facts.cause:
+        owner = (finding.job_id, finding.rule, finding.facts.label)
     return f"{zlib.crc32(repr((finding.repository, finding.key, owner)).encode()):08x}"

@@ -81,7 +81,7 @@ class TemplateData:
     def subject(self) -> str:
         """The default subject, after its tag."""
         if self.template == "digest" and (subject := self._digest_subject()):
-            return subject
+            return f"Escalated: {subject}" if self.escalated else subject
         if self.template == "recovery" or not self.items:
             return self.lead.subject
         prefix = "Escalated: " if self.escalated else "Still open: " if self.reminder else ""
@@ -199,6 +199,7 @@ def digest_report(
         other_jobs=other_jobs,
         times=times,
         ended=_ended(alerts),
+        escalated=any(p.notification.role == Role.ESCALATION for its in alerts for p in its),
     )
 
 

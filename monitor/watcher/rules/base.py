@@ -12,6 +12,7 @@ from pydantic import Field
 from monitor.common.codes import SUCCEEDED
 from monitor.common.settings.values import Duration, Model
 from monitor.watcher.records import SESSION, Attempt, ErrorDetail, Job, JobKey, Past, Step
+from monitor.watcher.settings.escalation import Levels
 from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.match import Labels, Match
 from monitor.watcher.settings.receivers import ReceiverNames
@@ -151,6 +152,14 @@ class Rule(Model):
     remind_every: Duration | None = Field(
         None, ge=60, description="Mail again this often until recovery or `ack`."
     )
+    escalate: Levels = Field(
+        (), description="Whom to tell if nobody acknowledges in time: one level or a list."
+    )
+
+    @property
+    def receivers(self) -> tuple[str, ...]:
+        """Those of `notify` and of every level of `escalate`."""
+        return (*self.notify, *(name for level in self.escalate for name in level.to))
 
     @property
     def subjects(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """The first half of the outbox: what receivers are to be told, until a message is made of it."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import (
@@ -21,6 +21,7 @@ from monitor.common.codes import FINISHED
 from monitor.common.rows import RowMap, upsert
 from monitor.watcher.alerts.grouping import DROPS, nature_of
 from monitor.watcher.alerts.records import (
+    Cover,
     Finding,
     Notification,
     PendingNotification,
@@ -36,6 +37,7 @@ from monitor.watcher.state.decisions import (
     notification_from,
     save_notifications,
 )
+from monitor.watcher.state.escalations import first_receivers
 from monitor.watcher.state.outbox import IS_UNRECEIVED, PENDING_MESSAGES
 from monitor.watcher.state.store import Ids, chunks, read_mark, write_mark
 from monitor.watcher.state.tables import (
@@ -115,6 +117,10 @@ class AlertStatus:
     """A message about it is in the outbox, and nobody has received that."""
     run_has_ended: bool = False
     """The plan run of its additions is over."""
+    first_receivers: Mapping[int, Collection[str]] = field(default_factory=dict)
+    """By escalated finding, those whom it concerned first. Their answer is what counts for it."""
+    cover: Cover = frozenset()
+    """What is acknowledged, for any receiver."""
 
 
 @dataclass(frozen=True)
@@ -171,6 +177,8 @@ class Notifications:
         additions = {
             p.notification.alert_id: p.finding for p in due if p.notification.role == Role.ADDITION
         }
+        escalated = [p.finding.id for p in due if p.notification.role == Role.ESCALATION]
+        first = first_receivers(self._connection, escalated)
         found = {
             row.id: AlertStatus(
                 thread=known.get(row.id),
@@ -179,6 +187,8 @@ class Notifications:
                 was_critical=row.id in critical,
                 is_undelivered=row.id in undelivered,
                 run_has_ended=row.id in additions and self._run_has_ended(additions[row.id]),
+                first_receivers=first,
+                cover=covers.get(row.id, frozenset()),
             )
             for row in self._rows_for(_ALERTS, alert_ids)
         }
@@ -274,6 +284,15 @@ class Notifications:
     ) -> Iterator[Row[Any]]:
         for chunk in chunks(ids):
             yield from self._rows(query, ids=chunk, **binds)
+
+
+def awaits_message(connection: Connection, alert_id: int, receiver: str) -> bool:
+    """Whether something about the alert has yet to reach the receiver."""
+    uncomposed = select(_n.id).where(_IS_OURS, UNCOMPOSED, _n.due_at.is_not(None))
+    return any(
+        connection.scalar(select(query.where(_n.alert_id == alert_id).exists()), {"name": receiver})
+        for query in (uncomposed, _UNDELIVERED)
+    )
 
 
 def reconsider(connection: Connection) -> None:

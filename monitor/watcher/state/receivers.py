@@ -88,7 +88,10 @@ def _replace_in_alerts(connection: Connection, old: str, new: str) -> None:
     for row in connection.execute(select(concerns)).mappings().all():
         if old in (told := row["value"]["receivers"]):
             renamed = list(dict.fromkeys(new if name == old else name for name in told))
-            changed.append({**row, "value": row["value"] | {"receivers": renamed}})
+            later = row["value"].get("escalated_to", ())
+            first = {new if name == old else name for name in told if name not in later}
+            names = {"receivers": renamed, "escalated_to": [n for n in renamed if n not in first]}
+            changed.append({**row, "value": row["value"] | names})
     upsert(connection, concerns, changed)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, select
 
 from monitor.common.rows import upsert
-from monitor.watcher.alerts.rule_states import Failure, RuleState, RuleStates
+from monitor.watcher.alerts.rule_states import EscalationTimer, Failure, RuleState, RuleStates
 from monitor.watcher.alerts.work import Dating, Execution, Place
 from monitor.watcher.state.store import chunks
 from monitor.watcher.state.tables import concerns
@@ -46,7 +46,8 @@ def _state_document(state: RuleState) -> dict[str, Any]:
         | ({"containers": list(map(_document, failure.containers))} if failure.containers else {})
         for failure in state.failures
     ]
-    return _document(state) | {"failures": failures, "receivers": state.receivers}
+    timers = {"timers": list(map(_document, state.timers))} if state.timers else {}
+    return _document(state) | {"failures": failures, "receivers": state.receivers} | timers
 
 
 def _document(record: Any) -> dict[str, Any]:
@@ -68,6 +69,7 @@ def _state_from(document: Mapping[str, Any]) -> RuleState:
     state = RuleState(**document)
     state.place = Place(*state.place)
     state.failures = list(map(_failure_from, document["failures"]))
+    state.timers = [EscalationTimer(**timer) for timer in document.get("timers", ())]
     return state
 
 

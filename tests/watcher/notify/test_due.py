@@ -30,7 +30,7 @@ _ids = count(1)
 
 class FixedSilence:
     def __init__(self, mute=None, waiver=None):
-        self.mute, self.waiver = lambda *_: mute, lambda *_: waiver
+        self.mute_for_all, self.waiver = lambda *_: mute, lambda *_: waiver
 
 
 def pending(role=NEWS, severity="critical", alert=1, cause="A", held_for=None, **changes):
@@ -150,11 +150,14 @@ def test_quiet_hours(one, status, waits, hurry):
         (pending(cause="known"), True, None),
         (pending(cause="new"), False, Hold(NOW + 40, due.LAST_DIGEST)),
         (pending(Role.ESCALATION, cause="known"), False, Hold(NOW + 40, due.LAST_DIGEST)),
+        (pending(Role.ESCALATION, cause="escalated"), False, Hold(NOW + 880, due.NEXT_DIGEST)),
         (pending(severity="warning"), False, Hold(NOW - 20 + 15 * MINUTE, due.NEXT_DIGEST)),
     ],
 )
 def test_a_storm(one, hurry, expected):
-    causes = decided([pending(cause="known", alert=9)]).rate_limit.causes
+    causes = decided(
+        [pending(cause="known", alert=9), pending(Role.ESCALATION, cause="escalated", alert=8)]
+    ).rate_limit.causes
     assert verdict([one], rate_limit=STORM.after_causes(causes), hurry=hurry) == expected
 
 

@@ -1,0 +1,45 @@
+"""What an escalation depends on: who was told first, and what has been restarted."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, Connection, exists, select
+
+from monitor.watcher.alerts.records import Role
+from monitor.watcher.records import Attempt
+from monitor.watcher.state.ledger import ATTEMPT, ATTEMPTS
+from monitor.watcher.state.store import chunks
+from monitor.watcher.state.tables import attempts, notices
+
+_a, _n, _earlier = attempts.c, notices.c, attempts.alias().c
+_IS_RESTART = (_a.run > 1) | exists().where(
+    _earlier.number == _a.number, _earlier.job_id + 0 == _a.job_id, _earlier.id + 0 < _a.id
+)
+
+
+def first_receivers(connection: Connection, finding_ids: Collection[int]) -> dict[int, set[str]]:
+    """By finding, those whom it concerned before any escalation.
+
+    Teams share their later levels, so only these tell whose acknowledgement or silence counts.
+    """
+    query = select(_n.finding_id, _n.receiver).where(_n.role != Role.ESCALATION.value)
+    found = defaultdict(set)
+    for chunk in chunks(finding_ids):
+        for row in connection.execute(query.where(_n.finding_id.in_(chunk))):
+            found[row.finding_id].add(row.receiver)
+    return dict(found)
+
+
+def load_restarts(
+    connection: Connection,
+    repository: str,
+    numbers: Collection[int],
+    job_ids: Collection[int],
+    since: float,
+) -> list[Attempt]:
+    """The restarts with these numbers, and those of these jobs since that time."""
+    choices: list[ColumnElement[bool]] = [_a.number.in_(chunk) for chunk in chunks(numbers)]
+    choices += [_a.job_id.in_(chunk) & (_a.at >= since) for chunk in chunks(job_ids)]
+    query = ATTEMPTS.where(_a.repository + "" == repository, _IS_RESTART)
+    rows = (row for choice in choices for row in connection.execute(query.where(choice)))
+    return [attempt for attempt in map(ATTEMPT.load, rows) if attempt.finished or attempt.current]
