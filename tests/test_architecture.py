@@ -26,13 +26,14 @@ def edit(path, old, new):
 
 @pytest.fixture
 def loadwatch(tmp_path):
-    """Runs a command of the package with the page's two rules and its channel."""
-    deletes, curfew, key, pager = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)[:4]
+    """Runs a command of the package with the page's three rules and its channel."""
+    deletes, curfew, members, key, pager = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    idle = f"{curfew}\n{members}".replace("CurfewRule", "IdleRule").replace('"curfew"', '"idle"')
     shutil.copytree(ROOT / "monitor", tmp_path / "monitor")
     for folder in ("queries", "templates"):
         shutil.copytree(ROOT / folder, tmp_path / "monitor" / folder)
     watcher = tmp_path / "monitor/watcher"
-    for name, code in (("deletes", deletes), ("curfew", curfew)):
+    for name, code in (("deletes", deletes), ("curfew", curfew), ("idle", idle)):
         (watcher / f"rules/{name}.py").write_text(code)
         rule, union = f"{name.title()}Rule", "AnyRule = Annotated["
         entry = f"from monitor.watcher.rules.{name} import {rule}\n{union}{rule} |"
@@ -89,11 +90,27 @@ def test_the_rules_and_the_channel_work_live_and_in_replay(site, loadwatch, gate
     assert mails[0]["time"].startswith(f"{opens:%Y-%m-%d %H:%M:00}")
 
 
+def test_the_rule_about_jobs_works_live_and_in_replay(site, loadwatch):
+    due = datetime.fromtimestamp((time.time() - HOUR) // 60 * 60, site.odi.zone)
+    site.rules({"kind": "idle", "at": f"{due.minute} {due.hour} * * *"})
+    site.odi.session("ASLEEP", "D", ago=24 * HOUR)
+    site.odi.session("BUSY", "D", ago=2 * HOUR)
+
+    loadwatch("watch", "--once", "--since", "4h")
+    assert [mail.subject for mail in site.new_mails()] == ["[prod] Idle: ASLEEP"]
+
+    [mail] = json.loads(loadwatch("replay", "--since", "4h", "--json"))["mails"]
+    assert mail["subject"] == "[prod] Idle: ASLEEP"
+    assert mail["time"].startswith(f"{due:%Y-%m-%d %H:%M:00}")
+
+
 def test_the_classes_and_files_that_it_names_exist():
     prose = re.sub(r"```.*?```", "", PAGE, flags=re.DOTALL)
     paths = [*ROOT.glob("monitor/**/*.py"), *ROOT.glob("tests/**/*.py")]
     code = "\n".join(path.read_text() for path in ROOT.glob("monitor/**/*.py"))
     for name in set(re.findall(r"`([A-Z][a-z]\w+)[.`]", prose)):
+        if name == "CurfewRule":
+            continue  # The reader makes this.
         assert re.search(rf"^(class {name}\b|{name} = )", code, re.MULTILINE), name
     for name in set(re.findall(r"`([\w/]+\.py)`", prose)):
         if Path(name).stem in ("deletes", "curfew", "pager"):
