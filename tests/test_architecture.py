@@ -27,13 +27,12 @@ def edit(path, old, new):
 @pytest.fixture
 def loadwatch(tmp_path):
     """Runs a command of the package with the page's three rules and its channel."""
-    deletes, curfew, members, key, pager = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-    idle = f"{curfew}\n{members}".replace("CurfewRule", "IdleRule").replace('"curfew"', '"idle"')
+    deletes, curfew, idle, key, pager = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
     shutil.copytree(ROOT / "monitor", tmp_path / "monitor")
     for folder in ("queries", "templates"):
         shutil.copytree(ROOT / folder, tmp_path / "monitor" / folder)
     watcher = tmp_path / "monitor/watcher"
-    for name, code in (("deletes", deletes), ("curfew", curfew), ("idle", idle)):
+    for name, code in (("deletes", deletes), ("curfew", curfew), ("idle", curfew + idle)):
         (watcher / f"rules/{name}.py").write_text(code)
         rule, union = f"{name.title()}Rule", "AnyRule = Annotated["
         entry = f"from monitor.watcher.rules.{name} import {rule}\n{union}{rule} |"
@@ -109,8 +108,6 @@ def test_the_classes_and_files_that_it_names_exist():
     paths = [*ROOT.glob("monitor/**/*.py"), *ROOT.glob("tests/**/*.py")]
     code = "\n".join(path.read_text() for path in ROOT.glob("monitor/**/*.py"))
     for name in set(re.findall(r"`([A-Z][a-z]\w+)[.`]", prose)):
-        if name == "CurfewRule":
-            continue  # The reader makes this.
         assert re.search(rf"^(class {name}\b|{name} = )", code, re.MULTILINE), name
     for name in set(re.findall(r"`([\w/]+\.py)`", prose)):
         if Path(name).stem in ("deletes", "curfew", "pager"):
