@@ -8,7 +8,7 @@ import pytest
 
 from monitor.watcher.sources.odi.rows import Fingerprint, SessionRow
 
-QUERIES = Path(__file__).parents[3] / "queries"
+QUERIES = Path(__file__).parents[4] / "queries"
 
 
 def columns(name):

@@ -10,7 +10,7 @@ from tests.support.hook import Hook
 from tests.support.plans import OdiPlan, tree_of
 
 TOKEN = "a-token-for-tests"
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = Path(__file__).parents[4] / "docs"
 PUBLISHED = json.loads((DOCS / "openapi.json").read_text())
 
 
