@@ -23,6 +23,7 @@ _USER = r"""(?:[a-z_$%#][\w$#%{}.-]{0,99}+|"\w{1,99}")(?:\[[\w$#]{1,99}\])?"""
 _KEY_KINDS = (
     *("api", "access", "account", "secret", "private", "crypt", "encryption", "client", "shared"),
     *("signing", "master", "subscription", "auth", "app", "storage", "sas", "license"),
+    "export",
 )
 _NAME_WORDS = (
     *("pass(?!enger)", "pw", "psw", "secret", "token", "cred(?:ential|s)", "auth(?!or)", "cookie"),
@@ -51,6 +52,10 @@ _PROSE = (
 _NOT_EMPTY = r"(?![\w.-]{1,40}=\S{0,500}+ [\w.-]{1,40}=|--?[a-z][\w-]{0,40}+[ =])"
 # Something that no ordinary word, number or path looks like.
 _RANDOM = r"(?=[\w+/=%.~-]{0,200}\d)(?=[\w+/=%.~-]{0,200}[a-z])[\w+/=%.~-]{20,}+"
+# Unlike the next word of a sentence, it mixes letters with digits or signs.
+_NO_WORD = (
+    r"""(?![(\[<*'"/-]|[a-z]{3}-\d|\S{0,40}=)(?=\S{0,40}[a-z])(?=[a-z_-]{0,40}+[\d!#$%&*+@^~])"""
+)
 _ORACLE_TOOL = r"(?:sql(?:plus|ldr|cl)?|(?:ex|im)p(?:dp)?|rman|dgmgrl|loadjava|adrci)(?:\.exe)?"
 
 # Each shape is its triggers and a pattern whose last group is hidden. A trigger is a pattern too,
@@ -64,8 +69,16 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
         rf"|:[ \t]*+(?:[|>]-?[ \t]*+\r?\n[ \t]++)?{_PROSE}({_VALUE}))",
     ),
     # The same with spaces in the value, which end at a closing quote or a semicolon.
-    (_NAME_WORDS, rf"""(["'])[\w./-]{{0,60}}?{_NAME}=((?!["'])[^\n;&]{{1,200}}?)\1(?!\w)"""),
+    (_NAME_WORDS, rf"""(["'])[\w./-]{{0,60}}?{_NAME}="""
+     r"""((?!["'])(?:[^\n;&]|[;&](?![\w ]{1,40}=)){1,200}?)\1(?!\w)"""),
     (_NAME_WORDS, rf""";[ ]?{_NAME}=([^\n"'{{=]{{1,100}}?)(?=;(?:[\w ]{{1,40}}=|["']|$))"""),
+    # In a configuration file it ends only with its line.
+    (
+        _NAME_WORDS,
+        rf"\n[ \t]*+(?:[\w.-]{{0,60}}?{_NAME}(?:[ ]=[ ]|:[ ]{_PROSE})"
+        rf"|\w{{1,30}}\.[\w.-]{{0,60}}?{_NAME}=)"
+        r"""(?!["'|>])([^\r\n]{1,200}+)""",
+    ),
     # A flag or a statement, with its value after a space.
     (
         _NAME_WORDS,
@@ -75,16 +88,22 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     (
         _NAME_WORDS,
         rf"{_NAME}(?:[ ]for[ ]\S{{1,99}}+[ ]?=|[ ](?:is|to|constant[ ]\S{{1,20}}+[ ]:=))?"
-        rf"(?:\s{{1,9}}|[ ]?\([ ]?)({_QUOTED})",
+        rf"(?:\s{{1,9}}({_QUOTED})|[ ]?\([ ]?({_QUOTED})(?![ ]?,))",
+    ),
+    (
+        _NAME_WORDS,
+        rf"(?:pass(?:wor[dt]|wd|phrase)|pwd|secret|token|kennwort)"
+        rf"(?:[ ](?:is|to))?[ ]{_NO_WORD}({_BARE})",
     ),
     (
         ("pass",),
-        r"\b(?:login|user(?:name)?)[ ]\S{1,99}+\s{1,9}(?:(?:and|with)[ ])?(?:encrypted[ ])?"
+        r"\b(?:login|user(?:name|id)?)[ ]\S{1,99}+\s{1,9}(?:(?:and|with)[ ])?(?:encrypted[ ])?"
         rf"pass(?:word)?[ ](?!(?:is|has|was|for|will|must|expired?|auth\w+|[=:])\s)({_VALUE})",
     ),
     # A name and its value side by side: in a call, a list or XML.
-    (_NAME_WORDS, rf"""{_NAME}["'][ ]?,\s{{0,40}}({_QUOTED})"""),
+    (_NAME_WORDS, rf"""{_NAME}(?:["']|(?-i:(?<=[A-Z]))(?=,[ ]?"))[ ]?,\s{{0,40}}({_QUOTED})"""),
     (_NAME_WORDS, rf"""{_NAME}["'][^\n<>]{{0,80}}?\bvalue["']?[ ]?[=:][ ]?({_QUOTED})"""),
+    (_NAME_WORDS, rf"""{_NAME}["']?,?\s{{1,40}}["']?value["']?[ ]?[=:][ ]?({_VALUE})"""),
     (
         _NAME_WORDS,
         rf"""{_NAME}(?:["'][^\n<>]{{0,80}}+|[ ]\w{{1,40}}="[^\n<>]{{0,80}}+"""
@@ -113,7 +132,20 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
         r"""|(?:user(?:id)?|conn\w{0,20}|log[io]n)=|connect\()"""
         rf"""[ \t"'\\]{{0,9}}{_USER}/("[^"\n]{{1,500}}"|[^\s@/"']{{1,200}}+(?!/))""",
     ),
+    (
+        (r"/(?<=\w/)",),
+        r"(?<=[ ])(?:(?:apps|sys|system|sysadmin)/|[a-z]\w{1,30}+/(?=\w{0,40}+[!#%&*]))"
+        r"([^\s/.@]{4,200}+)(?!\S)",
+    ),
     (("logon",), rf"\blogon[ \t]{{1,9}}[^\s,]{{1,200}}+[ ]?,[ ]?({_QUOTED}|(?:[^\s;]|;\S)++)"),
+    (("log[io]n ",), rf"\blog[io]n[ ](?!-|for[ ])\S{{1,99}}+"
+        rf"[ ]{_NO_WORD}(?!\S{{1,99}}@\w+\.)({_BARE})"),
+    (("/r?p ",), rf"[ ]/r?u[ ]\S{{1,99}}+[^\n]{{0,200}}?[ ]/r?p[ ]({_VALUE})"),
+    (("login ",), rf"\blogin[ ](?!\S{{1,99}}@)(?:\w{{1,9}}\.)?({_RANDOM})"),
+    (("[/-]decrypt ",), rf"[ ](?:/decrypt[ ]|--?decrypt[ ]{_NO_WORD}(?!\S{{1,200}}\.))({_VALUE})"),
+    ((r"\.tochararray",), rf"({_QUOTED})\.tochararray\("),
+    # ODI's own tool for encoding a password.
+    ((r"encode\.",), rf"\bencode\.(?:sh|cmd|bat)(?:[ ]-\S{{1,99}}+){{0,3}}+[ ]({_VALUE})"),
     # user:secret and its like, after a flag for the user.
     (
         (r"-(?<![\w.]-)[a-z]",),
@@ -123,7 +155,7 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     ),
     (("/user:",), rf"""/user:\S{{1,99}}+[ ](?![/-])({_VALUE})"""),
     (("/user:",), rf"""\\\\\S{{1,200}}+[ ](?![/-])({_VALUE})(?=[ ]/user:)"""),
-    (("user ", "pass "), r"(?m:^)[ \t]*+(?:quote[ ]pass|(?-i:PASS)|user[ ]\S{1,99}+)"
+    (("user ", "pass "), r"(?:(?m:^)|>)[ \t]*+(?:quote[ ]pass|(?-i:PASS)|user[ ]\S{1,99}+)"
         r"[ ](\S++)(?=\r?(?m:$))"),
     (("quote pass",), rf"\bquote[ ]pass[ ]({_VALUE})"),
     ((r":(?:\d{4,5}|\*):",), r"""(?<![^\s"'])[\w.*-]{1,99}+:(?:\d{4,5}|\*):[\w*-]{1,64}+:"""
@@ -150,7 +182,25 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     (("securestring",), rf"({_QUOTED})[ ]?\|[ ]?convertto-securestring"),
     (("credential",), rf"-\w{{0,9}}credential[ ]\S{{1,99}}+[ ]\w{{1,99}}+[ ](?!-)({_VALUE})"),
     (("passwd",), rf"passwd[ ]-\w{{0,4}}b\w{{0,4}}[ ]\S{{1,200}}+[ ]\S{{1,99}}+[ ]({_VALUE})"),
+    (
+        ("sp_",),
+        r"\bsp_\w{0,20}?(?:login|password)[ ]\S{1,99},[ ]?"
+        r"((?:[^\n,;]{1,99},[ ]?){0,3}[^\s,;]{1,99})",
+    ),
+    # Arguments without a name. Only a password mixes cases with digits and such signs.
+    (
+        (r"[!#%&*@^~](?<=\w.)",),
+        r"""(?<![^\s"',(=])(?!\S{0,60}@[\da-f]{5})(?-i:(?=\S{0,40}[a-z])(?=\S{0,40}[A-Z]))"""
+        r"""(?=\S{0,40}(?:\d|!\w))(?=\w{1,40}+[!#%&*@^~])([\w!#$%&*@^~-]{6,40}+)(?![^\s"',);])""",
+    ),
+    (
+        ("user", "usr", "adm", "root ", "sa ", "svc", "etl"),
+        r"(?<=[ ])(?:user[ ][\w.\\]{1,40}+|root|sa|svc\w{0,30}+"
+        r"|\w{0,30}?(?:user|usr|adm(?:in)?|etl)\d?)"
+        rf"[ ](?-i:(?=\S{{0,40}}[a-z])(?=\S{{0,40}}[A-Z])){_NO_WORD}([^\s./\\:(]{{6,99}}+)(?!\S)",
+    ),
     # Tokens and keys.
+    ((r"key\.",), rf"\.key\.[\w.-]{{1,200}}+[ ]?=[ ]?({_RANDOM})"),
     (
         ("authorization",),
         r"""authorization["'\]]{0,2}[ ]?[:=,]>?[ \t"']{0,9}(?:[a-z-]{3,15}+[ ])?+"""
@@ -170,6 +220,7 @@ _LOGIN_WORDS = tuple(
     for word in (
         *("conn", "log[io]n", "sign_?[io]n", "auth", "credential", "ftp", "ssh", "smtp", "bind"),
         *("dbinfo", "password", "newinstance", "datasource", "pool", "client", "session"),
+        *("crypt", "wallet", "keystore", "secret"),
     )
 )
 _LOGIN_CALL = (
