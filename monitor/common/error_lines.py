@@ -15,7 +15,7 @@ _SIGNS = [
         r"(?i)(?<!\b0 )(?<!\bno )\b(?:errors?|fail\w*|fatal|exception|abort\w*)\b(?!:? ?=? ?0\b)",
     )
 ]
-_WARNING = re.compile(r"(?i)\W*(?:[\d:.,/ T-]+\W*)?(?:warn(?:ing)?|info|debug|hint|note)\b")
+_WARNING = re.compile(r"(?i)[\W\dTZ]{0,60}+(?:warn(?:ing)?|info|debug|hint|note)\b")
 _EXCEPTION = re.compile(r"[\w.]+(?:Error|Exception)\b")
 _ONLY_LOCATES = re.compile(r"ORA-0(?:6512|6550|2063|4088)")
 

@@ -29,7 +29,7 @@ FRAME = "\tat oracle.jdbc.driver.T4C.run(T4C.java:1)\n"
         (
             "Caused By: com.microsoft.sqlserver.jdbc.SQLServerException: Cannot reach host db\n"
             f"{FRAME}Caused by: java.net.ConnectException: refused",
-            "Cannot reach host db",
+            "Cannot reach host db (ConnectException: refused)",
         ),
         (
             f"Caused By: javax.mail.SendFailedException: Invalid Addresses;\n{FRAME}"
@@ -49,6 +49,14 @@ FRAME = "\tat oracle.jdbc.driver.T4C.run(T4C.java:1)\n"
             "ORA-12514, TNS:listener does not know of the service",
         ),
         ("disk full", "disk full"),
+        (
+            "ORA-27072: File I/O error\nLinux-x86_64 Error: 28: No space left\nAdditional: 4",
+            "ORA-27072: File I/O error Linux-x86_64 Error: 28: No space left",
+        ),
+        (
+            "Caused By: Invalid operation: 1023\nDetails: \n Isolation violation\nmore",
+            "Invalid operation: 1023 Details: Isolation violation",
+        ),
         (
             "Caused By: net.snowflake.client.jdbc.SnowflakeSQLException: SQL compilation error:\n"
             f"Object 'T' does not exist\n{FRAME}",
@@ -134,6 +142,9 @@ def test_levels_alone_name_no_cause():
     ("text", "one", "other", "is_one_fault"),
     [
         ("Invalid object name '§'.", "dbo.orders", "dbo.customers", False),
+        ("Table not found '§'", "clicks", "views", False),
+        ("ORA-00600: internal error code, arguments: [§], []", "4194", "17182", False),
+        ("Cannot delete /tmp/odi_§.tmp", "8f3a91c2", "b07de415", True),
         ("Invalid column name '§'.", "a", "b", False),
         ("PLS-00201: identifier '§' must be declared", "A", "B", False),
         ("DB2 SQL Error: SQLCODE=-204, SQLSTATE=42704, SQLERRMC=§, DRIVER=4", "S.A", "S.B", False),

@@ -7,14 +7,16 @@ from hashlib import blake2b
 _QUOTED = re.compile(r"""(?<!\w)[Nu]?'[^']*'|"[^"]*"|`[^`]*`""")
 _BEFORE_A_VALUE = re.compile(
     r"\b(?:values?|entry|string|literal|input|date|timestamp|time|number|numeric|convert|parse"
-    r"|record|row|id|got|found|(?:type|enum) [\w ()]{1,40}:|range:|float:|base \d+:)"
+    r"|record|row|id|got|(?<!not )found|error in"
+    r"|(?:type|enum) [\w ()]{1,40}:|range:|float:|base \d+:)"
     r"(?: is| of| was)?:? ?$",
     re.IGNORECASE,
 )
 _NAME_WORD = (
     r"(?:name|object|table|view|column|field|identifier|constraint|index|key|user|login|role|class"
     r"|database|schema|procedure|function|sequence|type|module|named|attribute|file|directory|host"
-    r"|server|link|variable|property|warehouse|stage|relation|keyword|near|filegroup|KeyError)"
+    r"|server|link|variable|property|warehouse|stage|relation|keyword|near|filegroup|KeyError"
+    r"|not found|exists?)"
 )
 _BEFORE_A_NAME = re.compile(rf"\b{_NAME_WORD}s?:? ?$", re.IGNORECASE)
 _AFTER_A_NAME = re.compile(
@@ -23,14 +25,18 @@ _AFTER_A_NAME = re.compile(
 _LIKE_A_NAME = re.compile(r"'(?:[A-Za-z][\w$#]*[._][A-Za-z][\w$#.]*|(?:/|\w:\\).*)'")
 _VALUES = re.compile(
     r"(?<=\))=\(.*\)|=\([^)]*\)|(?<=value is )\(.*\)|(?<=values )\(.*\)|(?<=row contains )\(.*\)"
-    r"|(?<=ID: )[\w/+=-]+|@[0-9a-f]{4,}\b|\b[CIE]\$_\w+|_SYSSMU\w+|\b[0-9a-fA-F-]{16,}\b"
+    r"|(?<=value: )[^\s'\"]+|(?<=ID: )[\w/+=-]+"
+    r"|@[0-9a-f]{4,}\b|\b[CIE]\$_\w+|_SYSSMU\w+|\b[0-9a-fA-F-]{16,}\b"
+    r"|(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8,}(?![^\W_])"
     r"|\b0x[0-9a-fA-F]+|\b\d\d?-[A-Za-z]{3}-\d+"
 )
 _ASSIGNED = re.compile(r"(\w*)=[^\s#]+")
 _KEPT_KEY = re.compile(rf"SQL[A-Z]+|{_NAME_WORD}", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+")
 _BEFORE_A_CODE = re.compile(
-    r"\b(?:SQLCODE=-?|SQLSTATE[= ]|(?:errno|error|status|code|http|returned|msg):? \[?)$", re.I
+    r"\b(?:SQLCODE=-?|SQLSTATE[= ]"
+    r"|(?:errno|error|status|code|http|returned|msg|arguments):? \[?)$",
+    re.I,
 )
 _DATE = re.compile(r"(?:19|20)\d{4,}")
 

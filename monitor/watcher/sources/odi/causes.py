@@ -11,8 +11,10 @@ LONGEST_CAUSE = 400
 # The cause stands at the head of a chain; what follows is stack and repeated SQL.
 _SEARCHED = 60_000
 
-_CODE = re.compile(r"\b(?:ORA|PLS|TNS|KUP|SP2|DPY|DPI|ODI|LW)-\d{4,5}\b|\bSQLCODE=-\d{1,5}")
-_ORACLE_CODE = re.compile(r"\b((?:ORA|PLS|TNS|KUP|SP2|DPY|DPI)-\d{4,5})(?:\s?[:\uff1a]|, TNS:)")
+_CODE = re.compile(r"\b(?:ORA|PLS|TNS|KUP|LPX|DRG|SP2|DPY|DPI|ODI|LW)-\d{4,5}\b|\bSQLCODE=-\d{1,5}")
+_ORACLE_CODE = re.compile(
+    r"\b((?:ORA|PLS|TNS|KUP|LPX|DRG|SP2|DPY|DPI)-\d{4,5})(?:\s?[:\uff1a]|, TNS:)"
+)
 # These only say where an error happened, or that one did. The list need not be complete: a code
 # that it lacks is shown together with those beneath it.
 _SIGNPOSTS = frozenset(
@@ -20,6 +22,7 @@ _SIGNPOSTS = frozenset(
     for number in (604, 2063, 4088, 6512, 6550, 12008, 12012, 12801, 29913, 29400)
 )
 _MOST_CODES_SHOWN = 4
+_MOST_LINES = 4
 _LEVEL = re.compile(
     r"\s*ODI-(?:(?:121[79]|122[678]|123[26]|124[01]|1298|151[89]|1590|17517)\b"
     r"|\d+: [^\n:]{0,500} execution fails\.?\s*$)"
@@ -43,7 +46,11 @@ _GOES_ON = re.compile(
     r"(?:[:\[]|\berror line \d+ at position \d+|\bMsg \d+, Level \d+, State [^:]*"
     r"|^(?:[a-z]\w*+\.)++[A-Z][\w$]*+)$"
 )
-_BATCH_ENTRY = re.compile(r"Batch entry [\d,]+ .*? was aborted: ", re.DOTALL)
+# The next line gives the reason for the last: the system's error, or a nested one.
+_EXPLAINS = re.compile(
+    r"nested exception is:|Details:$|[\w -]{1,40} Error: \d+: |OSD-\d+:|O/S-Error"
+)
+_BATCH_ENTRY = re.compile(r"\A([^\n]{0,200}?)Batch entry [\d,]+ .*? was aborted: ", re.DOTALL)
 _STEP = re.compile(r"^ODI-1226: (?:Step|Schritt) (.{1,436}?) (?:fails after|nach) \d", re.MULTILINE)
 _TASK = re.compile(
     r"^ODI-122[78]: (?:Task|Aufgabe) (.{1,900}?)-? (?:fails on|bei Ziel|bei Quell)", re.MULTILINE
@@ -130,11 +137,10 @@ def _innermost(chain: str) -> str | None:
     worded = [text for _, text in causes if " " in text]
     deepest = (worded or [causes[-1][1]])[-1]
     for message, text in causes:
-        # A driver's own words say more than the socket error beneath them.
-        if "SQL" in message.partition(":")[0] and " " in text:
-            return text
-        if _CODE.match(text):
-            return text if deepest in text else f"{_shortened(text, LONGEST_CAUSE // 2)} {deepest}"
+        # A driver's or ODI's own words come first, and then what lies beneath them.
+        if _CODE.match(text) or ("SQL" in message.partition(":")[0] and " " in text):
+            adds_nothing = deepest.rpartition(": ")[2] in text
+            return text if adds_nothing else f"{_shortened(text, LONGEST_CAUSE // 2)} ({deepest})"
     first_message, first_text = causes[0]
     return deepest if _CLASS.match(first_message.partition("\n")[0].strip()) else first_text
 
@@ -154,15 +160,21 @@ def _plain(chain: str) -> str | None:
 
 def _statement(message: str) -> str:
     """A message's first line, with those that it only announces."""
-    own = _BATCH_ENTRY.sub("", message.partition(_END_OF_MESSAGE)[0], count=1)
+    own = _BATCH_ENTRY.sub(r"\1", message.partition(_END_OF_MESSAGE)[0], count=1)
     own = _CAUSED_BY.split(own, maxsplit=1)[0][: 8 * LONGEST_CAUSE]
     lines = [line.strip() for line in own.split("\n") if line.strip()]
     if not lines:
         return ""
     if "[" in lines[0] and "]" not in lines[0] and (inner := error_line(lines[1:])):
-        return _tidy(f"{lines[0].partition('[')[0]}{inner}")  # A command's whole output.
-    taken = next((n for n, line in enumerate(lines[:3], 1) if not _GOES_ON.search(line)), 4)
-    if taken > 1 and _CLASS.fullmatch(lines[0]) and lines[1:] and not lines[0].endswith(":"):
+        # A command's whole output. The line after its error may give the reason.
+        reason = error_line(lines[lines.index(inner) + 1 :][:1]) if inner in lines else None
+        return _tidy(f"{lines[0].partition('[')[0]}{inner} {reason or ''}")
+    taken = 1
+    while taken < min(len(lines), _MOST_LINES) and (
+        _GOES_ON.search(lines[taken - 1]) or _EXPLAINS.match(lines[taken])
+    ):
+        taken += 1
+    if taken > 1 and _CLASS.fullmatch(lines[0]) and not lines[0].endswith(":"):
         lines[0] += ":"
     return _tidy(" ".join(lines[:taken]))
 
