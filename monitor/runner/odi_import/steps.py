@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from monitor.common.plan_tree import RestartType, StepType
 from monitor.runner.odi_import.export import Export, ExportRow
 from monitor.runner.odi_import.variables import VariableNames
 
@@ -15,9 +16,23 @@ Keys = dict[str, Any]
 
 # None is what a definition means when it is silent. A blank code takes ODI's default.
 _RESTARTS: dict[str, dict[str, str | None]] = {
-    "SE": {"": None, "SF": None, "SC": "all", "SA": "all"},
-    "PA": {"": "all", "PA": "all", "PF": None},
-    "RS": {"": None, "RN": None, "RS": "failed_step", "RT": "failed_task"},
+    StepType.SERIAL: {
+        "": None,
+        RestartType.SERIAL_FROM_FAILURE: None,
+        RestartType.SERIAL_ALL: "all",
+        "SA": "all",
+    },
+    StepType.PARALLEL: {
+        "": "all",
+        RestartType.PARALLEL_ALL: "all",
+        RestartType.PARALLEL_FAILED: None,
+    },
+    StepType.RUN: {
+        "": None,
+        RestartType.NEW_SESSION: None,
+        RestartType.FAILED_STEP: "failed_step",
+        RestartType.FAILED_TASK: "failed_task",
+    },
 }
 _SPELLINGS = {
     "=": "= == EQ EQUAL EQUALS",
@@ -68,12 +83,14 @@ class StepTree:
 
     def convert(self) -> Keys:
         """The plan's `root` and `exceptions`."""
-        roots = [row for row in self._children[""] if row.text("LpStepType") == "SE"]
+        roots = [row for row in self._children[""] if row.text("LpStepType") == StepType.SERIAL]
         if len(roots) != 1:
             raise self._plan.refusal(
                 f"this plan has {len(roots)} root steps, not one. Export it with its children."
             )
-        handlers = [row for row in self._children[""] if row.text("LpStepType") == "EX"]
+        handlers = [
+            row for row in self._children[""] if row.text("LpStepType") == StepType.EXCEPTION
+        ]
         taken = {"<<"}  # As a key, that is YAML's merge.
         for row in handlers:
             name = one_line(row.text("LpStepName")) or "Exception"
@@ -113,14 +130,14 @@ class StepTree:
             }
         )
         match kind:
-            case "SE":
+            case StepType.SERIAL:
                 return {**settings, "serial": self._steps(row, depth, handled)}
-            case "PA":
+            case StepType.PARALLEL:
                 limit = present({"max_errors": row.number("MaxParError")})
                 return {**settings, **limit, "parallel": self._steps(row, depth, handled)}
-            case "CS":
+            case StepType.CASE:
                 return {**settings, **self._case(row, depth, handled)}
-            case "RS":
+            case StepType.RUN:
                 self._below(row, depth)
                 run = self._run(row)
                 if settings.get("name") == run["run"]:
@@ -147,10 +164,10 @@ class StepTree:
     def _case(self, row: ExportRow, depth: int, handled: bool) -> Keys:
         case: Keys = {"case": self._variable(row), "when": []}
         for child in self._below(row, depth):
-            if child.text("LpStepType") == "CW":
+            if child.text("LpStepType") == StepType.WHEN:
                 then = self._steps(child, depth + 1, handled)
                 case["when"].append({"is": _comparison(child), **_switch(child), "then": then})
-            elif child.text("LpStepType") == "CE" and "else" not in case:
+            elif child.text("LpStepType") == StepType.ELSE and "else" not in case:
                 case["else"] = self._branch(child, depth + 1, handled)
         return case
 
