@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, Executable, Row
+from sqlalchemy import Connection, Row
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from monitor.common.clock import HOUR
@@ -17,11 +17,11 @@ from monitor.common.settings.databases import Repository
 from monitor.common.timeouts import connect_within, in_thread
 from monitor.watcher.sources.odi import catalogue, drivers
 from monitor.watcher.sources.odi.drivers import LoginFault
+from monitor.watcher.sources.odi.prepared import PreparedStatement, PsycopgStatement
 from monitor.watcher.sources.odi.statements import (
     REQUIRED_COLUMNS,
     SESSION_TABLE,
     Layout,
-    executable,
     full_layout,
     is_usable,
     key_columns,
@@ -88,9 +88,11 @@ class Reader:
         self.settings = settings
         self.logins = logins
         self._engine = drivers.reading_engine(settings, timeout or settings.timeout)
+        is_psycopg = self._engine.driver == "psycopg"
+        self._statement = PsycopgStatement if is_psycopg else PreparedStatement
         self._connection: Connection | None = None
         self._layout: Layout | None = None
-        self._prepared: dict[tuple[str, int | None, bool], Executable | None] = {}
+        self._prepared: dict[tuple[str, int | None, bool], PreparedStatement | None] = {}
         self._bad_columns: set[tuple[str, str]] = set()
         self._survey: Survey | None = None
         self._surveying: Future[Survey] | None = None
@@ -121,11 +123,13 @@ class Reader:
         """The rows of a statement in queries/; none if the repository lacks its table."""
         return self._fetch(self._prepare(name, limit, keys_only), binds)
 
-    def _fetch(self, statement: Executable | None, binds: Mapping[str, Any]) -> Sequence[Row[Any]]:
+    def _fetch(
+        self, statement: PreparedStatement | None, binds: Mapping[str, Any]
+    ) -> Sequence[Row[Any]]:
         if statement is None:
             return ()
         with self.connected() as connection:
-            return connection.execute(statement, binds).all()
+            return statement.fetch(connection, binds)
 
     def rows_for(
         self, name: str, numbers: Collection[int], at_once: int = _LIST_LENGTHS[-1], **binds: Any
@@ -156,7 +160,7 @@ class Reader:
         for table, column in sorted(columns, key=lambda pair: pair not in self._bad_columns):
             sql = statement.sql(self.prefix, {**layout, table: layout[table] - {column}})
             with suppress(BadValue):
-                rows = self._fetch(executable(sql or ""), binds)
+                rows = self._fetch(self._statement(name, sql or ""), binds)
                 if (table, column) not in self._bad_columns:
                     self._bad_columns.add((table, column))
                     log.warning("A value of %s.%s is read as null: %s", table, column, error)
@@ -172,7 +176,7 @@ class Reader:
             return
         with self.connected() as connection, drivers.streaming(connection):
             options = {"yield_per": _ROWS_PER_FETCH}
-            result = connection.execute(statement, binds, execution_options=options)
+            result = connection.execute(statement.executable, binds, execution_options=options)
             yield from result.partitions(_ROWS_PER_FETCH)
 
     def has_last_date_index(self, table: str) -> bool:
@@ -283,12 +287,14 @@ class Reader:
         with closing(Reader(self.settings, logins=self.logins)) as other:
             return other.survey_now()
 
-    def _prepare(self, name: str, limit: int | None, keys_only: bool = False) -> Executable | None:
+    def _prepare(
+        self, name: str, limit: int | None, keys_only: bool = False
+    ) -> PreparedStatement | None:
         key = name, limit, keys_only
         if key not in self._prepared:
             layout = key_columns(self.layout) if keys_only else self.layout
             sql = statements()[name].sql(self.prefix, layout)
-            self._prepared[key] = executable(sql, limit) if sql else None
+            self._prepared[key] = self._statement(name, sql, limit) if sql else None
         return self._prepared[key]
 
     def _discover(self) -> Layout:
