@@ -73,7 +73,7 @@ class RuleContext:
     cache: ContextCache
     rule: Rule
     open_attempts: Collection[Attempt]
-    """The unfinished ones that the rule applies to."""
+    """The unfinished ones that the rule applies to, but for those that it cannot report yet."""
     heartbeats: Heartbeats | None
     started: float
     since: float

@@ -217,6 +217,7 @@ class Evaluator:
     def _count(self, transaction: "_Transaction", attempt: Attempt) -> None:
         transaction.jobs[attempt.job_id].count(attempt)
         self._history.add(attempt)
+        self._periodic.note_finished(attempt)
 
     def _defer(self, changes: Changes) -> bool:
         """Set the changes aside for the next transaction, if they raise and resolve nothing."""
@@ -249,7 +250,7 @@ class Evaluator:
         started = self._ticks()
         look = self._periodic.look(until, batch.heartbeats)
         self._evaluation.broken_rules |= look.broken_rules
-        self._history.keep_only({a.job_id for a in self._periodic.unfinished.values()})
+        self._history.keep_only(self._periodic.unfinished_by_job)
         if not batch.is_confirmed:
             pause = (self._ticks() - started) / _LOOKING_SHARE
             self._look_due.restart(min(max(pause, _EVERY_SECOND), _LONGEST_BETWEEN_LOOKS))

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from math import ceil
+from math import ceil, inf
 from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.watcher.evaluation.context import AttemptContext, ContextCache, RuleContext
 from monitor.watcher.evaluation.history import JobHistory
+from monitor.watcher.evaluation.watchlist import Watchlist
 from monitor.watcher.records import Attempt, Job
 from monitor.watcher.rules.base import Overdue, Rule
 from monitor.watcher.rules.registry import RuleSet
@@ -45,11 +46,15 @@ class PeriodicEvaluator:
     ) -> None:
         self.unfinished: dict[int, Attempt] = {}
         """By id."""
+        self.unfinished_by_job: dict[int, dict[int, Attempt]] = {}
+        """By the job's id, and then by the attempt's."""
         self._rule_set = rule_set
         self._history = history
         self._repository = history.ledger.repository
         self._cache = ContextCache(history, rule_set, repositories, jobs)
-        self._unfinished_by_rule: dict[str, dict[int, Attempt]] = defaultdict(dict)
+        self._watchlists: dict[str, Watchlist] = defaultdict(Watchlist)
+        self._with_new_history: set[int] = set()
+        self._limits_follow_history = any(r.limit_follows_history for r in rule_set.about_time)
         stored = history.ledger.checkpoint(JUDGED) or {}
         # For each rule: from when it answers and, once it has looked, up to when it has judged.
         self._judged: dict[str, list[float]] = {
@@ -64,13 +69,22 @@ class PeriodicEvaluator:
         """Keep track of what is unfinished."""
         for attempt in (*changes.retired, *changes.advanced):
             if earlier := self.unfinished.pop(attempt.id, None):
+                del self.unfinished_by_job[earlier.job_id][earlier.id]
+                if not self.unfinished_by_job[earlier.job_id]:
+                    del self.unfinished_by_job[earlier.job_id]
                 for rule in self._rules_for(earlier):
-                    self._unfinished_by_rule[rule.name].pop(attempt.id, None)
+                    self._watchlists[rule.name].discard(earlier)
         for attempt in (*changes.advanced, *changes.new):
             if not attempt.finished:
                 self.unfinished[attempt.id] = attempt
+                self.unfinished_by_job.setdefault(attempt.job_id, {})[attempt.id] = attempt
                 for rule in self._rules_for(attempt):
-                    self._unfinished_by_rule[rule.name][attempt.id] = attempt
+                    self._watchlists[rule.name].add(attempt)
+
+    def note_finished(self, attempt: Attempt) -> None:
+        """Its job's history has grown, which may move the limits of the job's other attempts."""
+        if self._limits_follow_history and attempt.job_id in self.unfinished_by_job:
+            self._with_new_history.add(attempt.job_id)
 
     def look(
         self, until: float, heartbeats: Heartbeats | None = None, ended: Collection[int] = ()
@@ -78,11 +92,16 @@ class PeriodicEvaluator:
         """What is overdue at `until`. The attempts with the ids in `ended` are left out."""
         look = Look()
         self._cache.refresh()
+        self._review_moved_limits()
         with self._history.ledger.store.reading() as connection, self._history.using(connection):
             for rule in self._rule_set.about_time:
                 context = self.context(rule, until, heartbeats, ended)
                 try:
                     look.overdue += [(rule, overdue) for overdue in rule.watch(context)]
+                    if rule.name in self._cache.rules_on_unfinished:
+                        self._watchlists[rule.name].postpone(
+                            until, partial(self._earliest, context)
+                        )
                 except SQLAlchemyError:
                     raise
                 except Exception as error:
@@ -98,7 +117,7 @@ class PeriodicEvaluator:
         ended: Collection[int] = (),
     ) -> RuleContext:
         times = [min(at, until) for at in self._judged[rule.name]]
-        unfinished: Collection[Attempt] = self._unfinished_by_rule[rule.name].values()
+        unfinished = self._watchlists[rule.name].due(until)
         return RuleContext(
             self._cache,
             rule,
@@ -123,6 +142,18 @@ class PeriodicEvaluator:
                 reports = partial(self._reports, rule, attempt)
                 times.append(seconds.start + bisect_left(seconds, True, key=reports))
         return times
+
+    def _review_moved_limits(self) -> None:
+        while self._with_new_history:
+            for attempt in self.unfinished_by_job.get(self._with_new_history.pop(), {}).values():
+                for rule in self._rules_for(attempt):
+                    if rule.limit_follows_history:
+                        self._watchlists[rule.name].add(attempt)
+
+    @staticmethod
+    def _earliest(context: RuleContext, attempt: Attempt) -> float:
+        rule = context.rule
+        return inf if attempt.is_flagged_by(rule.name) else rule.earliest_overdue(attempt, context)
 
     def _reports(self, rule: Rule, attempt: Attempt, until: float) -> bool:
         started = self._judged[rule.name][0]

@@ -102,7 +102,7 @@ class EvaluationContext(History, Protocol):
     def repository(self) -> str: ...
 
     def unfinished(self) -> Iterable[Attempt]:
-        """Those that the rule applies to and has not reported."""
+        """Those that the rule applies to, has not reported, and may report by now."""
 
     def jobs(self, name: str) -> Sequence[Job]:
         """Those that fit this glob, such as "*", and have an attempt that the rule applies to."""
@@ -208,6 +208,15 @@ class Rule(Model):
         It must change nothing and read only `context`, as it is also called to try a time out.
         """
         return ()
+
+    def earliest_overdue(self, attempt: Attempt, context: EvaluationContext) -> float:
+        """`watch` cannot report this unfinished attempt sooner, and need not be shown it."""
+        return context.until
+
+    @property
+    def limit_follows_history(self) -> bool:
+        """Whether `earliest_overdue` can change when another attempt of the job finishes."""
+        return False
 
     def standing_of(self, job: Job, now: float) -> str | None:
         """For `why JOB`: how a job that the rule waits for stands, if no forecast says so."""

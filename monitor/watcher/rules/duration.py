@@ -1,6 +1,7 @@
 """Something runs, waits or is queued for too long."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -85,6 +86,19 @@ class DurationRule(Rule):
                         limit=excess,
                     )
                 yield Overdue(attempt, context.until, violation)
+
+    def earliest_overdue(self, attempt: Attempt, context: EvaluationContext) -> float:
+        limit = self.longer_than or inf
+        if self.times_usual and context.until - attempt.at < _SHORTEST_LIMIT:
+            limit = min(limit, _SHORTEST_LIMIT)  # Most end before their history is needed.
+        elif self.times_usual:
+            usual = usual_duration(context.before(attempt), _LEAST_HISTORY)
+            limit = limit if usual is None else min(limit, usual * self.times_usual)
+        return attempt.at + limit
+
+    @property
+    def limit_follows_history(self) -> bool:
+        return self.times_usual is not None
 
     def _excess(self, attempt: Attempt, elapsed: float, history: History) -> str | None:
         if self.longer_than and elapsed > self.longer_than:

@@ -1,6 +1,7 @@
 """A session or plan run ended in error, or the runner's process died under it."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import Literal
 
 from pydantic import Field
@@ -44,6 +45,9 @@ class ErrorRule(Rule):
         for attempt in context.unfinished():
             if context.has_died(attempt):
                 yield Overdue(attempt, context.until, _failure(_DIED))
+
+    def earliest_overdue(self, attempt: Attempt, context: EvaluationContext) -> float:
+        return context.until if attempt.worker else inf
 
 
 def _failure(error: ErrorDetail) -> Violation:

@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from monitor.common.clock import DAY, HOUR, MINUTE
+from monitor.watcher.evaluation.context import RuleContext
+from monitor.watcher.records import Attempt
 from tests.support.site import named_numbers
 
 
@@ -288,3 +290,36 @@ def test_a_period_that_lapsed_while_the_watcher_was_off_is_told_with_its_mending
     [mail] = site.once()
     assert "no success for 9 h" in mail.text
     assert "has since recovered" in mail.text
+
+
+def test_a_run_without_history_is_reported_once_other_runs_have_given_it_one(site):
+    site.rules({"kind": "duration", "times_usual": 3})
+    site.start()
+    hung = site.odi.session("LOAD", "R")
+    assert site.run(HOUR, step=10 * MINUTE) == []
+    site.odi.sessions(["LOAD"] * 5, "D", took=MINUTE)
+    assert [named_numbers(mail) for mail in site.run(5)] == [{hung}]
+
+
+def test_a_look_passes_over_what_cannot_be_overdue_yet(site, monkeypatch):
+    site.rules({"kind": "error"}, {"kind": "duration", "longer_than": "2h"})
+    site.odi.sessions([f"STALE{n}" for n in range(20)], "R", ago=30 * DAY)
+    young = site.odi.sessions([f"YOUNG{n}" for n in range(20)], "R")
+    site.start()
+    site.run(5, step=1)
+    asked = []
+    is_flagged_by = Attempt.is_flagged_by
+    monkeypatch.setattr(Attempt, "is_flagged_by", lambda *a: asked.append(a) or is_flagged_by(*a))
+    monkeypatch.setattr(RuleContext, "has_died", lambda *a: asked.append(a))
+    assert site.run(5, step=1) == asked == []
+    assert {n for mail in site.run(2 * HOUR) for n in named_numbers(mail)} == set(young)
+
+
+def test_the_poll_finds_the_one_of_many_stale_rows_that_fails(site):
+    numbers = site.odi.sessions([f"J{n}" for n in range(600)], "R", ago=30 * DAY)
+    site.configure(repositories={"prod": site.settings["repositories"]["prod"] | {"sweep": "6h"}})
+    site.start()
+    site.run(2)
+    # LAST_DATE stays as it is, so that only the rotation can find it.
+    site.odi.update("SNP_SESSION", {"sess_no": numbers[7]}, sess_status="E")
+    assert [named_numbers(mail) for mail in site.run(22, step=2)] == [{numbers[7]}]

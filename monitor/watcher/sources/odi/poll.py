@@ -27,6 +27,9 @@ _TRAIL_NUMBERS = 100
 _MOST_URGENT = 500
 _LEAST_IN_ROTATION = 100
 _ROTATE_EVERY = 2
+# What has been unfinished for this long was most likely left behind by an agent that died.
+_STALE_AFTER = 2 * DAY
+_COUNTED_AT_ONCE = 500
 # LAST_DATE has whole seconds, is set before the commit, and comes from another machine's clock.
 _TOUCH_MARGIN = CLOCK_SKEW + 3
 
@@ -57,6 +60,8 @@ class Poll:
         self.kind = kind
         self.lowest = self.highest = highest
         self.unfinished: dict[tuple[int, int], Attempt] = {}
+        self._fresh: dict[tuple[int, int], Attempt] = {}
+        """The unfinished ones that are not stale."""
         self._ask_for_sweep = ask_for_sweep
         self._reader = reader
         self._trail: deque[tuple[float, int]] = deque()
@@ -111,15 +116,20 @@ class Poll:
     def follow(self, changes: Changes, now: float) -> None:
         """Take note of what has been committed."""
         for attempt in changes.retired:
-            self.unfinished.pop((attempt.number, attempt.run), None)
+            self._end(attempt)
             self._failed.pop(attempt.number, None)
         for attempt in (*changes.amended, *changes.advanced, *changes.new):
             if not attempt.finished:
                 self.unfinished[attempt.number, attempt.run] = attempt
+                self._fresh[attempt.number, attempt.run] = attempt
             elif attempt.current:
-                self.unfinished.pop((attempt.number, attempt.run), None)
+                self._end(attempt)
                 if attempt.status == Status.ERROR and attempt.at > now - DAY:
                     self._failed[attempt.number] = attempt.at
+
+    def _end(self, attempt: Attempt) -> None:
+        self.unfinished.pop((attempt.number, attempt.run), None)
+        self._fresh.pop((attempt.number, attempt.run), None)
 
     def _page(self, lowest: int) -> Sequence[Row[Any]]:
         statement = f"{self.kind}s_from"
@@ -158,10 +168,8 @@ class Poll:
         self._ask_for_sweep()
 
     def _urgent(self, now: float) -> set[int]:
-        since = now - 2 * DAY
-        return set(
-            sorted(a.number for a in self.unfinished.values() if a.at > since)[-_MOST_URGENT:]
-        )
+        self._fresh = {key: a for key, a in self._fresh.items() if a.at > now - _STALE_AFTER}
+        return set(sorted(number for number, _ in self._fresh)[-_MOST_URGENT:])
 
     def _next_in_rotation(self, now: float, urgent: set[int]) -> set[int]:
         if not self._in_rotation:
@@ -171,7 +179,20 @@ class Poll:
             self._rotation_size = max(_LEAST_IN_ROTATION, len(others) // 10)
         numbers = self._in_rotation[-self._rotation_size :]
         del self._in_rotation[-self._rotation_size :]
-        return set(numbers)
+        return set(numbers) - self._still_stale(numbers)
+
+    def _still_stale(self, numbers: Sequence[int]) -> set[int]:
+        """Of many stale sessions, those that have not ended. Counting is cheaper than reading."""
+        if self.kind != SESSION or len(self.unfinished) - len(self._fresh) <= _COUNTED_AT_ONCE:
+            return set()
+        stale = [n for n in numbers if (n, 0) in self.unfinished and (n, 0) not in self._fresh]
+        unchanged: set[int] = set()
+        for start in range(0, len(stale), _COUNTED_AT_ONCE):
+            some = stale[start : start + _COUNTED_AT_ONCE]
+            counts = self._reader.rows_for("sessions_unfinished", some)
+            if sum(row.unfinished for row in counts) == len(some):
+                unchanged.update(some)
+        return unchanged
 
     def _touched(self, now: float) -> set[int]:
         if not self._reader.has_last_date_index(TABLES[self.kind]):
