@@ -6,7 +6,19 @@ from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy import (
+    URL,
+    Column,
+    Connection,
+    Engine,
+    MetaData,
+    String,
+    Table,
+    create_engine,
+    event,
+    inspect,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from monitor.common.connecting import connect_arguments
@@ -83,7 +95,12 @@ def own_engine(database: Database, **options: Any) -> Engine:
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
         reading = connection.get_execution_options().get("reading")
-        connection.exec_driver_sql("begin" if reading else "begin immediate")
+        driver: Any = connection.connection.driver_connection
+        try:
+            # Through SQLAlchemy, this would cost as much as the small query that follows it.
+            driver.execute("begin" if reading else "begin immediate")
+        except sqlite3.Error as error:
+            raise DBAPIError.instance(None, None, error, sqlite3.Error) from error
 
     return engine
 
@@ -92,6 +109,17 @@ def stored_revision(engine: Engine, version_table: str) -> str | None:
     """None for a database that has no tables yet."""
     with engine.connect().execution_options(reading=True) as connection:
         return _revision(connection, version_table)
+
+
+def create_tables(engine: Engine, tables: MetaData, version_table: str, head: str) -> None:
+    """Give an empty database the newest format, without Alembic and the memory that it keeps."""
+    versions = Table(version_table, MetaData(), Column("version_num", String(32), primary_key=True))
+    with engine.begin() as connection:
+        _lock_format(connection, version_table)
+        if _revision(connection, version_table) is None:
+            tables.create_all(connection, checkfirst=False)
+            versions.create(connection, checkfirst=True)
+            connection.execute(versions.insert().values(version_num=head))
 
 
 def migrate(
@@ -119,9 +147,7 @@ def _upgrade(engine: Engine, package: str, version_table: str, head: str, guard:
     folder = str(files(package))
     scripts = ScriptDirectory(folder, version_locations=[folder])
     with engine.begin() as connection:
-        if engine.name == "postgresql":
-            lock = text("select pg_advisory_xact_lock(hashtext(:name))")
-            connection.execute(lock, {"name": version_table})
+        _lock_format(connection, version_table)
         current = _revision(connection, version_table)
         if current and current not in {script.revision for script in scripts.walk_revisions()}:
             raise UsageError(
@@ -136,6 +162,12 @@ def _upgrade(engine: Engine, package: str, version_table: str, head: str, guard:
                 script.module.upgrade()
         context.stamp(scripts, head)
         guard(connection)
+
+
+def _lock_format(connection: Connection, version_table: str) -> None:
+    if connection.dialect.name == "postgresql":
+        lock = text("select pg_advisory_xact_lock(hashtext(:name))")
+        connection.execute(lock, {"name": version_table})
 
 
 def _revision(connection: Connection, version_table: str) -> str | None:

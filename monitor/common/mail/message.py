@@ -5,16 +5,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from email import policy
 from email.header import Header
-from email.headerregistry import Address
+from email.headerregistry import Address, HeaderRegistry
 from email.message import EmailMessage
 from email.utils import formatdate
+from functools import lru_cache
+from typing import Any
 from uuid import uuid4
 
 LONGEST_SUBJECT = 500
 
-_POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 # Servers refuse a NUL, and a terminal would obey an escape code.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class _CachingHeaders(HeaderRegistry):
+    """The library parses a header whenever it is set, and most are the same in every mail."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._cached = lru_cache(maxsize=256)(super().__call__)
+
+    def __call__(self, name: str, value: Any) -> Any:
+        return self._cached(name, value) if type(value) is str else super().__call__(name, value)
+
+
+_POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none", header_factory=_CachingHeaders())
 
 
 @dataclass(frozen=True)
@@ -45,8 +60,8 @@ class Mail:
         message["To"] = self.to or "undisclosed-recipients:;"
         if self.cc:
             message["Cc"] = self.cc
-        message["Date"] = formatdate(date)
-        message["Auto-Submitted"] = "auto-generated"
+        message.set_raw("Date", formatdate(date))
+        message.set_raw("Auto-Submitted", "auto-generated")
         # The policy's own folding starts some subjects with a space, which defeats mail filters,
         # and encodes long ids, which loses the thread.
         subject = Header(header_text(self.subject), header_name="Subject")

@@ -17,6 +17,7 @@ from monitor.watcher.access.logins import skip_pause
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon import systemd
 from monitor.watcher.daemon.emergency import EmergencyNotifier
+from monitor.watcher.daemon.memory import MemoryTrimmer
 from monitor.watcher.daemon.reloading import config_reloader
 from monitor.watcher.daemon.steady_clock import SteadyClock
 from monitor.watcher.daemon.supervisor import Supervisor
@@ -91,10 +92,12 @@ class Daemon:
         leader = threading.Thread(target=self._lead, name="lead", daemon=True)
         leader.start()
         emergency = EmergencyNotifier(time.monotonic)
+        memory = MemoryTrimmer()
         systemd.notify("READY=1")
         try:
             while not self._stopping.wait(TICK):
                 self._report(emergency)
+                memory.check()
         finally:
             systemd.notify("STOPPING=1")
             self.stop()

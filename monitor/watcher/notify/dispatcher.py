@@ -20,7 +20,7 @@ from monitor.watcher.notify.review import Review, review
 from monitor.watcher.notify.sender import Sender, SendResult
 from monitor.watcher.notify.services import DeliveryServices
 from monitor.watcher.state import outbox
-from monitor.watcher.state.notifications import Notifications
+from monitor.watcher.state.notifications import Notifications, next_due
 
 log = logging.getLogger(__name__)
 
@@ -62,19 +62,21 @@ class Dispatcher:
     def _review(self, hurry: bool) -> dict[str, Review]:
         now = self._services.clock()
         with self._services.store.reading() as connection:
-            due = [name for name in self.composers if self._next_review(connection, name) <= now]
+            due = [name for name, at in self._next_reviews(connection).items() if at <= now]
         return {name: found for name in due if (found := review(self._services, name, hurry))}
 
-    def _next_review(self, connection: Connection, receiver: str) -> float:
-        if (due_at := Notifications(connection, receiver).next_due()) is None:
-            return inf
-        failure = outbox.failure_of(connection, receiver)
-        return max(due_at, next_message_at(failure, self._services.clock()))
+    def _next_reviews(self, connection: Connection) -> dict[str, float]:
+        due, now = next_due(connection), self._services.clock()
+        return {
+            name: max(due[name], next_message_at(outbox.failure_of(connection, name), now))
+            for name in self.composers
+            if name in due
+        }
 
     def _next_due(self) -> float:
         with self._services.store.reading() as connection:
             times = list(outbox.next_tries(connection, self.composers).values())
-            times += [self._next_review(connection, name) for name in self.composers]
+            times += self._next_reviews(connection).values()
         return min(times, default=inf)
 
     def _send_all(

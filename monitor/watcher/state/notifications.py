@@ -68,7 +68,9 @@ _HELD = _UNCOMPOSED.where(
     _n.alert_id.in_(_IDS), _n.due_at.is_(None) | (_n.due_at + 0 > bindparam("now"))
 ).limit(MOST_IN_ONE_MAIL)
 _OF_MESSAGE = _PENDING.where(_n.mail_id == bindparam("message"))
-_NEXT_DUE = select(func.min(_n.due_at)).where(_IS_OURS, UNCOMPOSED)
+_NEXT_DUE = select(_n.receiver, func.min(_n.due_at)).where(UNCOMPOSED).group_by(_n.receiver)
+_MESSAGES = select(_f.id, _f.message).where(_f.id.in_(_IDS))
+_UPDATE = update(notices).where(_n.id.in_(_IDS))
 _COUNT_UNCOMPOSED = select(func.count()).where(_n.id.in_(_IDS), UNCOMPOSED)
 _THREADS = select(*_THREAD.columns, threads.c.alert_id).where(
     threads.c.receiver == bindparam("name"), threads.c.alert_id.in_(_IDS)
@@ -141,10 +143,6 @@ class Notifications:
         self._connection = connection
         self._receiver = receiver
 
-    def next_due(self) -> float | None:
-        due: float | None = self._connection.scalar(_NEXT_DUE, {"name": self._receiver})
-        return due
-
     def due(self, now: float) -> list[PendingNotification]:
         """Those that are new, or whose hold has ended."""
         return list(map(_pending_from, self._rows(_DUE, now=now)))
@@ -211,8 +209,7 @@ class Notifications:
         ]
 
     def error_messages(self, finding_ids: Collection[int]) -> dict[int, bytes]:
-        query = select(_f.id, _f.message).where(_f.id.in_(finding_ids))
-        return {row.id: row.message for row in self._connection.execute(query)}
+        return {row.id: row.message for row in self._rows_for(_MESSAGES, finding_ids)}
 
     def are_uncomposed(self, pending: Sequence[PendingNotification]) -> bool:
         counts = self._rows_for(_COUNT_UNCOMPOSED, [p.notification.id for p in pending])
@@ -271,7 +268,7 @@ class Notifications:
 
     def _update(self, ids: Collection[int], **values: Any) -> None:
         for chunk in chunks(ids):
-            self._connection.execute(update(notices).where(_n.id.in_(chunk)).values(values))
+            self._connection.execute(_UPDATE, {"ids": chunk, **values})
 
     def _alert_ids(self, query: Executable, alert_ids: Collection[int]) -> set[int]:
         return {row.alert_id for row in self._rows_for(query, alert_ids)}
@@ -293,6 +290,11 @@ def awaits_message(connection: Connection, alert_id: int, receiver: str) -> bool
         connection.scalar(select(query.where(_n.alert_id == alert_id).exists()), {"name": receiver})
         for query in (uncomposed, _UNDELIVERED)
     )
+
+
+def next_due(connection: Connection) -> dict[str, float]:
+    """For each receiver that is still to be told something, when the first of it is due."""
+    return {name: at for name, at in connection.execute(_NEXT_DUE) if at is not None}
 
 
 def reconsider(connection: Connection) -> None:

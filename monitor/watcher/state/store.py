@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 from sqlalchemy import Connection, Engine, Executable, bindparam, event, func, select
 
 from monitor.common.connecting import connect_arguments
-from monitor.common.database import migrate, own_engine, stored_revision
+from monitor.common.database import create_tables, migrate, own_engine, stored_revision
 from monitor.common.rows import upsert
 from monitor.common.settings.databases import Database
 from monitor.common.timeouts import limit_silence
@@ -44,7 +44,8 @@ class Store:
         self.settings = settings
         """Replacing them changes the password of new connections."""
         if settings.file:
-            self.engine = own_engine(settings, max_overflow=-1)
+            # The connection that was used last still has its pages and statements cached.
+            self.engine = own_engine(settings, max_overflow=-1, pool_use_lifo=True)
             _keep_private(settings.file)
             self._readers = self.engine.execution_options(reading=True)
         else:
@@ -70,6 +71,8 @@ class Store:
     def prepare(self) -> None:
         """Create the tables if there are none. A newer format is refused, and an earlier left."""
         revision = stored_revision(self.engine, VERSION_TABLE)
+        if revision is None:
+            create_tables(self.engine, metadata, VERSION_TABLE, FORMAT)
         if revision is None or revision >= FORMAT:
             migrate(self.engine, MIGRATIONS, VERSION_TABLE, FORMAT)
         self.is_current = revision in (None, FORMAT)

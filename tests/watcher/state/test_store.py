@@ -10,6 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from monitor.common.clock import DAY, HOUR, MINUTE
+from monitor.common.database import migrate
 from monitor.common.timeouts import in_thread
 from monitor.watcher.alerts.silences import Silence
 from monitor.watcher.config import load_to_watch
@@ -17,7 +18,14 @@ from monitor.watcher.settings.match import Match
 from monitor.watcher.state import lease, store, tables
 from monitor.watcher.state.lease import LeaseLost
 from monitor.watcher.state.silences import add_silence
-from monitor.watcher.state.store import Store, read_mark, write_mark
+from monitor.watcher.state.store import (
+    FORMAT,
+    MIGRATIONS,
+    VERSION_TABLE,
+    Store,
+    read_mark,
+    write_mark,
+)
 from tests.support.servers import wait_for
 from tests.support.site import FAILURES, named_numbers
 from tests.support.stalling import stalled_after
@@ -40,9 +48,11 @@ def contents(engine):
 
 
 def test_the_migration_makes_exactly_the_tables(either):
-    with open_state(either) as state, state.reading() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": "state_version"})
-        assert compare_metadata(context, tables.metadata) == []
+    with Store(load_to_watch(either.path).state, prepare=False) as state:
+        migrate(state.engine, MIGRATIONS, VERSION_TABLE, FORMAT)
+        with state.reading() as connection:
+            context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+            assert compare_metadata(context, tables.metadata) == []
 
 
 def test_alerts_reminders_recoveries_and_deadlines_are_kept_across_restarts(either):
