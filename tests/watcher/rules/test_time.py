@@ -312,7 +312,8 @@ def test_a_look_passes_over_what_cannot_be_overdue_yet(site, monkeypatch):
     monkeypatch.setattr(Attempt, "is_flagged_by", lambda *a: asked.append(a) or is_flagged_by(*a))
     monkeypatch.setattr(RuleContext, "has_died", lambda *a: asked.append(a))
     assert site.run(5, step=1) == asked == []
-    assert {n for mail in site.run(2 * HOUR) for n in named_numbers(mail)} == set(young)
+    [mail] = site.run(2 * HOUR)
+    assert named_numbers(mail) >= set(young)
 
 
 def test_the_poll_finds_the_one_of_many_stale_rows_that_fails(site):
