@@ -15,7 +15,9 @@ commands = typer.Typer()
 
 @commands.command()
 def agent(
-    watch: Annotated[bool, typer.Option("--watch", help="Run the watcher beside it.")] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Also run the watcher, in the same process.")
+    ] = False,
     logical: Annotated[
         list[str] | None,
         typer.Option("--agent", help="In a cluster, take only this logical agent's sessions."),

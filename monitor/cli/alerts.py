@@ -27,9 +27,11 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-AlertId = Annotated[int, typer.Argument(metavar="ID")]
+AlertId = Annotated[int, typer.Argument(metavar="ID", help="As `alerts` lists it.")]
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Your name. By default your login.")]
-Globs = Annotated[list[str] | None, typer.Option(metavar="GLOB")]
+Globs = Annotated[
+    list[str] | None, typer.Option(metavar="GLOB", help="Silence only what matches this.")
+]
 
 
 @contextmanager
@@ -54,7 +56,11 @@ def alerts(
     config: ConfigFile = DEFAULT_CONFIG,
     since: Annotated[
         float | None,
-        typer.Option(parser=duration_option, metavar="1d", help="Also those closed since then."),
+        typer.Option(
+            parser=duration_option,
+            metavar="1d",
+            help="Also list the alerts that closed within this time.",
+        ),
     ] = None,
     undelivered: Annotated[
         bool, typer.Option("--undelivered", help="List mail that has not arrived instead.")
@@ -114,7 +120,10 @@ def ack(
     undo: Annotated[bool, typer.Option("--undo", help="Take an acknowledgement back.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Say "I am on it": no reminders of what the alert holds now."""
+    """Acknowledge an alert: say that you are working on it.
+
+    Its reminders stop. A new cause and the recovery are still mailed.
+    """
     from monitor.watcher.state.handover import acknowledge, take_back
 
     name = getpass.getuser() if by is None else by
@@ -133,12 +142,12 @@ def close(
     alert: AlertId,
     config: ConfigFile = DEFAULT_CONFIG,
     reason: Annotated[
-        str, typer.Option("--reason", "--comment", help="Why, for whoever looks later.")
+        str, typer.Option("--reason", "--comment", help="The reason, for people who look later.")
     ] = "",
     by: By = None,
     as_json: AsJson = False,
 ) -> None:
-    """End an alert by hand. Nobody is told that it has recovered."""
+    """Close an alert by hand. No mail is sent about that."""
     from monitor.watcher.state import handover
 
     name = getpass.getuser() if by is None else by
@@ -160,26 +169,34 @@ def _say_changed(alert: "Alert", settings: "WatcherConfig", done: str, as_json: 
 @commands.command()
 def silence(
     name: Annotated[
-        list[str] | None, typer.Argument(help="Globs of job or plan names; '*' for all.")
+        list[str] | None, typer.Argument(help="Job or plan names, such as 'LOAD_*'. '*' means all.")
     ] = None,
     config: ConfigFile = DEFAULT_CONFIG,
     length: Annotated[
-        float, typer.Option("--for", parser=duration_option, metavar="2h", help="How long.")
+        float,
+        typer.Option(
+            "--for", parser=duration_option, metavar="2h", help="How long the silence lasts."
+        ),
     ] = "2h",  # type: ignore[assignment]
-    alert: Annotated[int | None, typer.Option(metavar="ID", help="Just this alert.")] = None,
-    rule: Annotated[str | None, typer.Option(help="Just this rule.")] = None,
+    alert: Annotated[
+        int | None, typer.Option(metavar="ID", help="Silence only this alert.")
+    ] = None,
+    rule: Annotated[str | None, typer.Option(help="Silence only this rule's alerts.")] = None,
     severity: Annotated[
-        list[str] | None, typer.Option(metavar="LEVEL", help="Just info, warning or critical.")
+        list[str] | None,
+        typer.Option(
+            metavar="LEVEL", help="Silence only this severity: info, warning or critical."
+        ),
     ] = None,
     repository: Globs = None,
     context: Globs = None,
     plan: Globs = None,
     entity: Globs = None,
-    comment: Annotated[str, typer.Option(help="Why, for whoever looks later.")] = "",
+    comment: Annotated[str, typer.Option(help="The reason, for people who look later.")] = "",
     end: Annotated[int | None, typer.Option(metavar="ID", help="End this silence now.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Mute alerts for a while; with nothing to mute, list the silences.
+    """Mute alerts for a while. Without arguments, list the silences.
 
     What is still wrong when the silence ends is mailed then.
     """
@@ -222,7 +239,9 @@ def silence(
 
 @commands.command()
 def why(
-    subject: Annotated[str, typer.Argument(metavar="SESSION|JOB")],
+    subject: Annotated[
+        str, typer.Argument(metavar="SESSION|JOB", help="A session's number, or a job's name.")
+    ],
     config: ConfigFile = DEFAULT_CONFIG,
     plan: Annotated[bool, typer.Option("--plan", help="The number is a plan instance.")] = False,
     as_json: AsJson = False,

@@ -31,8 +31,8 @@ def preview(
     number: Annotated[int, typer.Argument(metavar="SESSION", min=0, max=2**63 - 1)],
     config: ConfigFile = DEFAULT_CONFIG,
     plan: Annotated[bool, typer.Option("--plan", help="The number is a plan instance.")] = False,
-    repository: Annotated[str | None, typer.Option(help="Look only in this one.")] = None,
-    receiver: Annotated[str | None, typer.Option(help="Show only this one's mail.")] = None,
+    repository: Annotated[str | None, typer.Option(help="Look only in this repository.")] = None,
+    receiver: Annotated[str | None, typer.Option(help="Show only this receiver's mail.")] = None,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the first mail's HTML here.")
     ] = None,

@@ -20,13 +20,15 @@ def check(
     config: ConfigFile = DEFAULT_CONFIG,
     connect: Annotated[
         bool,
-        typer.Option("--connect", help="Try each database, its grants and clock, and the mail."),
+        typer.Option(
+            "--connect", help="Try each database, with its grants and clock, and the mail server."
+        ),
     ] = False,
     send_test: Annotated[
         bool, typer.Option("--send-test", help="Connect, and send each receiver a test message.")
     ] = False,
     receiver: Annotated[
-        list[str] | None, typer.Option(help="With --send-test: only to this receiver.")
+        list[str] | None, typer.Option(help="With --send-test, send only to this receiver.")
     ] = None,
     sql: Annotated[
         bool, typer.Option("--sql", help="Print every statement and grant, without connecting.")

@@ -13,7 +13,7 @@ DEFAULT_CONFIG = Path("loadwatch.yaml")
 ConfigFile = Annotated[
     Path,
     typer.Option(
-        "-c", "--config", envvar="LOADWATCH_CONFIG", metavar="FILE", help="The configuration."
+        "-c", "--config", envvar="LOADWATCH_CONFIG", metavar="FILE", help="The configuration file."
     ),
 ]
 IgnoredConfig = Annotated[Path | None, typer.Option("-c", "--config", hidden=True)]

@@ -25,17 +25,25 @@ def create_job(
     ],
     name: Annotated[str | None, typer.Option(help="The plan's name. [default: SCOPE_LOAD]")] = None,
     only: Annotated[
-        list[str] | None, typer.Option(metavar="OBJECT", help="Load only this. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="OBJECT", help="Load only this object. You can repeat it."),
     ] = None,
     process_type: Annotated[
         list[str] | None,
-        typer.Option(metavar="[OBJECT=]full|incremental", help="For one object, or for all."),
+        typer.Option(
+            metavar="[OBJECT=]full|incremental", help="How to load one object, or all of them."
+        ),
     ] = None,
     on_failure: Annotated[
         list[str] | None,
-        typer.Option(metavar="[DIMENSION=]continue|discontinue", help="Whether facts still load."),
+        typer.Option(
+            metavar="[DIMENSION=]continue|discontinue",
+            help="Whether the facts are loaded after a dimension has failed.",
+        ),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Write the job without asking questions.")
+    ] = False,
     config: ConfigFile = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:

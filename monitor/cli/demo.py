@@ -18,10 +18,14 @@ def demo(
         bool, typer.Option("--serve", help="Keep loads running, and serve the console.")
     ] = False,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="For --serve. By default a free one.")
+        int | None,
+        typer.Option(
+            min=1, max=65535, help="The console's port, with --serve. By default a free one."
+        ),
     ] = None,
     folder: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to work. By default a temporary one.")
+        Path | None,
+        typer.Option(metavar="DIR", help="The folder to work in. By default a temporary one."),
     ] = None,
     _config: IgnoredConfig = None,
 ) -> None:

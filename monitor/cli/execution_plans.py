@@ -33,14 +33,16 @@ class Work(StrEnum):
 @commands.command()
 def deploy(
     process: Process,
-    entity: Annotated[str | None, typer.Option(help="Only this entity, or a node's.")] = None,
+    entity: Annotated[
+        str | None, typer.Option(help="Show only this entity, or the entities below this node.")
+    ] = None,
     why: Annotated[
         str | None, typer.Option(metavar="NAME", help="Say which records decide a job or routine.")
     ] = None,
     config: ConfigFile = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Resolve an execution plan: what each entity may run."""
+    """Show what each entity may run under an execution plan. Nothing is stored."""
     from monitor.common.settings.config import Config, load_config
     from monitor.runner.definitions.loader import read_catalog, runner_settings
     from monitor.runner.definitions.processes import Processes
@@ -99,15 +101,24 @@ def _explanation(decision: "Decision") -> dict[str, Any]:
 @commands.command("run-process")
 def run_process(
     process: Process,
-    entity: Annotated[str, typer.Option(help="An entity, or a node for all below it.")],
-    only: Annotated[Work | None, typer.Option(help="By default routines, then jobs.")] = None,
+    entity: Annotated[
+        str, typer.Option(help="An entity, or a node for all the entities below it.")
+    ],
+    only: Annotated[
+        Work | None,
+        typer.Option(
+            help="Run only jobs or only routines. By default routines run, and then jobs."
+        ),
+    ] = None,
     source: Source = None,
     var: Variables = None,
-    context: Annotated[str | None, typer.Option(help="By default `runner.context`.")] = None,
+    context: Annotated[
+        str | None, typer.Option(help="The context. By default `runner.context`.")
+    ] = None,
     config: ConfigFile = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Run everything that a process allows an entity or a node."""
+    """Run everything that a process allows, for an entity or a node."""
     from monitor.runner.execution_plans.resolution import KINDS
     from monitor.runner.process_runs import assign_all, execution_plan, request_for
     from monitor.runner.runner import RunRequest

@@ -15,12 +15,25 @@ if TYPE_CHECKING:
     from monitor.runner.process_runs import EntityWork
     from monitor.runner.runner import OnStart, Runner, RunRequest, RunResult
 
-Id = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**63 - 1, help="As `run` gave it.")]
+Id = Annotated[
+    int,
+    typer.Argument(
+        metavar="ID",
+        min=0,
+        max=2**63 - 1,
+        help="The number of a plan instance or session, as `run` printed it.",
+    ),
+]
 Variables = Annotated[
-    list[str] | None, typer.Option("--var", metavar="K=V", help="A variable's value; repeatable.")
+    list[str] | None,
+    typer.Option("--var", metavar="K=V", help="A variable's value. You can repeat it."),
 ]
 Source = Annotated[
-    str | None, typer.Option(metavar="CONNECTION", help="The data source, instead of the record's.")
+    str | None,
+    typer.Option(
+        metavar="CONNECTION",
+        help="The data source. By default the one that the process's record names.",
+    ),
 ]
 
 

@@ -24,7 +24,8 @@ class Tls(StrEnum):
 @commands.command()
 def init(
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="By default the current folder.")
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="Where to write it. By default the current folder."),
     ] = None,
     config: ConfigFile = DEFAULT_CONFIG,
     url: Annotated[
@@ -36,10 +37,16 @@ def init(
     ] = None,
     schema: Annotated[str | None, typer.Option(help="The work repository's schema.")] = None,
     timezone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="Of its dates. By default this machine's.")
+        str | None,
+        typer.Option(
+            metavar="ZONE", help="The zone of the repository's dates. By default this machine's."
+        ),
     ] = None,
     smtp: Annotated[str | None, typer.Option(metavar="HOST[:PORT]", help="Mail server.")] = None,
-    tls: Annotated[Tls | None, typer.Option(help="By default starttls; on 465, implicit.")] = None,
+    tls: Annotated[
+        Tls | None,
+        typer.Option(help="How mail is encrypted. By default starttls, or implicit on port 465."),
+    ] = None,
     sender: Annotated[str | None, typer.Option("--from", help="The sender's address.")] = None,
     to: Annotated[list[str] | None, typer.Option(help="Who gets the alerts.")] = None,
     runner: Annotated[
@@ -49,7 +56,10 @@ def init(
         bool, typer.Option("--propose", help="Only print rules for an existing configuration.")
     ] = False,
     in_full: Annotated[
-        bool, typer.Option("--all", help="With --propose: more than 20 rules of each kind.")
+        bool,
+        typer.Option(
+            "--all", help="With --propose, print all rules, and not only 20 of each kind."
+        ),
     ] = False,
 ) -> None:
     """Write a starter configuration. Nothing is overwritten.

@@ -26,17 +26,22 @@ def _ago(help_text: str) -> object:
 @commands.command()
 def sessions(
     status: Annotated[
-        list[str] | None, typer.Option(help="Such as `error` or `E`; repeatable.")
+        list[str] | None,
+        typer.Option(help="Only this status, such as `error` or `E`. You can repeat it."),
     ] = None,
     name: Annotated[str | None, typer.Option(help="A name or glob, in any letter case.")] = None,
-    keyword: Annotated[str | None, typer.Option(help="One of its keywords.")] = None,
+    keyword: Annotated[str | None, typer.Option(help="Only those with this keyword.")] = None,
     folder: Annotated[
-        str | None, typer.Option(help="A session folder, or its scenario's or plan's folder.")
+        str | None,
+        typer.Option(
+            help="Only those in this session folder, or whose scenario or plan is in this folder."
+        ),
     ] = None,
     since: Annotated[float | None, _ago("Started within this time, such as 2d.")] = None,
     until: Annotated[float | None, _ago("Started at least this long ago.")] = None,
     limit: Annotated[
-        int | None, typer.Option(min=1, max=10**9, help="By default 50; with --json, all.")
+        int | None,
+        typer.Option(min=1, max=10**9, help="How many to list. By default 50, or all with --json."),
     ] = None,
     plans: Annotated[bool, typer.Option("--plans", help="List plan runs instead.")] = False,
     config: ConfigFile = DEFAULT_CONFIG,
@@ -78,7 +83,10 @@ def sessions(
 def show(
     number: Id,
     run: Annotated[
-        int | None, typer.Option(min=1, max=10**9, help="An instance's run; by default the latest.")
+        int | None,
+        typer.Option(
+            min=1, max=10**9, help="Which run of a plan instance to show. By default the latest."
+        ),
     ] = None,
     output: Annotated[bool, typer.Option("--output", help="Add each task's output.")] = False,
     config: ConfigFile = DEFAULT_CONFIG,
@@ -98,8 +106,12 @@ def show(
 
 @commands.command()
 def purge(
-    older_than: Annotated[float | None, _ago("Replaces every `keep`.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    older_than: Annotated[
+        float | None, _ago("Delete runs older than this, whatever `keep` says.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count what would be deleted, and delete nothing.")
+    ] = False,
     config: ConfigFile = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:

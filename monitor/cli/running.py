@@ -66,9 +66,11 @@ def _due_times(text: str) -> list[datetime]:
 def run(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A plan or scenario.")],
     var: Variables = None,
-    context: Annotated[str | None, typer.Option(help="By default `runner.context`.")] = None,
+    context: Annotated[
+        str | None, typer.Option(help="The context. By default `runner.context`.")
+    ] = None,
     version: Annotated[
-        str | None, typer.Option(help="A scenario's; by default the latest.")
+        str | None, typer.Option(help="The scenario's version. By default the latest.")
     ] = None,
     due: Annotated[
         str | None,
@@ -78,7 +80,10 @@ def run(
     ] = None,
     agent: Annotated[str | None, typer.Option(help="The logical agent, in a cluster.")] = None,
     process: Annotated[str | None, typer.Option(help="Run only if this process allows it.")] = None,
-    entity: Annotated[str | None, typer.Option(help="The entity, or a node's entities.")] = None,
+    entity: Annotated[
+        str | None,
+        typer.Option(help="The entity. With a node, it runs for each entity below that node."),
+    ] = None,
     source: Source = None,
     config: ConfigFile = DEFAULT_CONFIG,
     as_json: AsJson = False,
@@ -158,10 +163,14 @@ def restart(
         typer.Option(metavar="STEP", help="Mark a plan step complete, by name or number."),
     ] = None,
     in_doubt: Annotated[
-        Doubt | None, typer.Option(help="Your word on a step that was killed during its commit.")
+        Doubt | None,
+        typer.Option(
+            help="For a step that was killed during its commit: say whether it committed or "
+            "must be repeated."
+        ),
     ] = None,
     new_sessions: Annotated[
-        bool, typer.Option("--new-sessions", help="Run failed scenarios from the top.")
+        bool, typer.Option("--new-sessions", help="Run failed scenarios from their first step.")
     ] = False,
     var: Annotated[
         list[str] | None,
@@ -169,7 +178,7 @@ def restart(
     ] = None,
     force: Annotated[
         bool,
-        typer.Option("--force", help="Restart although later work has overtaken or replaced it."),
+        typer.Option("--force", help="Restart even if the same work has run again since."),
     ] = False,
     config: ConfigFile = DEFAULT_CONFIG,
     as_json: AsJson = False,
@@ -220,7 +229,7 @@ def _show_preview(actions: "list[RestartAction]", as_json: bool) -> None:
 def stop(
     number: Id,
     now: Annotated[
-        bool, typer.Option("--now", help="Cancel the tasks in hand, rather than wait for them.")
+        bool, typer.Option("--now", help="Cancel the running tasks, and do not wait for them.")
     ] = False,
     config: ConfigFile = DEFAULT_CONFIG,
     as_json: AsJson = False,

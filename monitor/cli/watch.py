@@ -26,7 +26,9 @@ def watch(
     since: Annotated[
         float | None,
         typer.Option(
-            parser=duration_option, metavar="2d", help="Also report this much unreported history."
+            parser=duration_option,
+            metavar="2d",
+            help="Also report what happened this far back, unless it has been reported.",
         ),
     ] = None,
     as_json: AsJson = False,

@@ -50,14 +50,16 @@ class Variable(Model):
     default: str | None = Field(
         None,
         coerce_numbers_to_str=True,
-        description="Its value unless one is given. Without one, binding it is an error "
-        "until it is set. `null` makes it null instead.",
+        description="Its value if the run gives none. SQL that binds a variable without any value "
+        "fails. Write `null` if you mean null.",
     )
     env: str | None = Field(
-        None, description="An environment variable that, where it is set, replaces `default`."
+        None, description="An environment variable. If it is set, its value replaces `default`."
     )
     secret: bool = Field(False, description="Keeps its value out of the journal.")
-    connection: str | None = Field(None, description="Where `refresh` runs.")
+    connection: str | None = Field(
+        None, description="The connection on which the `refresh` query runs."
+    )
     refresh: str | None = Field(
         None, description="A query. The first column of its first row becomes the value."
     )

@@ -31,7 +31,9 @@ class Config(Model):
     mask: tuple[Pattern, ...] = Field(
         (), description="Regular expressions to hide in error text, besides passwords."
     )
-    runner: RunnerSettings | None = Field(None, description="Only where plans are run.")
+    runner: RunnerSettings | None = Field(
+        None, description="The runner's settings. They are needed only to run plans."
+    )
 
     holidays: Any = None
     state: Any = None

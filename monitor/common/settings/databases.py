@@ -43,13 +43,17 @@ def _anchored_duckdb(url: URL, info: ValidationInfo) -> URL:
 
 
 class Database(Model):
-    """A database. Where nothing but `url` is needed, the address alone will do."""
+    """A database. If you need only `url`, you can write the address alone."""
 
     url: Annotated[URL, from_text(parse_url), AfterValidator(_anchored)] = Field(
         description="An SQLAlchemy address, or the JDBC address that ODI Studio shows."
     )
     user: str | None = Field(None, min_length=1, description="The login, if the address has none.")
-    password: Secret | None = Field(None, description="Spares you escaping it in the address.")
+    password: Secret | None = Field(
+        None,
+        description="The password. Unlike in the address, special characters need no escaping "
+        "here.",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -87,11 +91,15 @@ class Repository(Database):
     )
     timezone: Zone = Field(
         default_factory=get_localzone,
-        description="Of the repository's dates and of cron times. By default this machine's.",
+        description="The zone of the repository's dates and of cron times. By default this "
+        "machine's.",
     )
     poll: Duration = Field(0.5, ge=0.01, description="The time between two polls.")
     sweep: Duration | None = Field(
-        None, ge=1, description="The time between two sweeps. By default it paces itself."
+        None,
+        ge=1,
+        description="The pause between two sweeps. By default it depends on how long a sweep "
+        "takes.",
     )
     timeout: Duration = Field(30, ge=1, description="The longest wait for a login or a poll.")
 

@@ -14,7 +14,7 @@ REPOSITORY = "repository"
 
 
 class RunnerSettings(Model):
-    """Only where plans are run."""
+    """The runner's settings. They are needed only to run plans."""
 
     repository: Annotated[str, name_in("repositories", "repository")] = Field(
         description="A key of `repositories`. Its tables are created on first use."
@@ -26,8 +26,8 @@ class RunnerSettings(Model):
     )
     contexts: dict[str, dict[str, Database]] = Field(
         {},
-        description="For each context, the connections that differ in it. "
-        "Once one is listed, a context that is not is refused.",
+        description="For each context, the connections that differ in it. If you list any "
+        "context, all others are refused.",
     )
     max_sessions: int = Field(
         8,
@@ -36,7 +36,9 @@ class RunnerSettings(Model):
         description="How many sessions run at once: in each run, or in a cluster on each agent.",
     )
     keep: Duration = Field(
-        90 * DAY, ge=1, description="How long the journal keeps a run whose plan does not say."
+        90 * DAY,
+        ge=1,
+        description="How long the journal keeps a run, unless its plan has its own `keep`.",
     )
     session_folders: dict[str, Texts] = Field(
         {}, description="For `sessions --folder`: each folder, with the keywords that it gathers."

@@ -36,7 +36,7 @@ class OAuth(Model):
     """OAuth 2 login: `tenant` for Microsoft 365, or `refresh_token` for Gmail."""
 
     client_id: str = Field(min_length=1, description="The registered application.")
-    client_secret: Secret = Field(description="Its secret.")
+    client_secret: Secret = Field(description="The application's secret.")
     tenant: str | None = Field(
         None, pattern=r"^[\w.-]+$", description="Microsoft 365: the directory's id or domain."
     )
@@ -75,7 +75,9 @@ class Smtp(Model):
     username: str | None = Field(None, description="The login, if the server wants one.")
     password: Secret | None = Field(None, description="The login's password.")
     oauth: OAuth | None = Field(
-        None, description="Instead of a password. The login is `username`, or else `from`."
+        None,
+        description="Log in with OAuth instead of a password. The login is `username`, or else "
+        "`from`.",
     )
     ehlo_name: Annotated[str, AfterValidator(_ehlo_name)] | None = Field(
         None, description="The name given in EHLO. By default this machine's full name."
@@ -83,8 +85,8 @@ class Smtp(Model):
     timeout: Duration = Field(
         20,
         ge=0.1,
-        description="The longest wait for one answer: half of it for the greeting, and three "
-        "times it after a mail's body.",
+        description="The longest wait for one answer. The wait is half as long for the greeting, "
+        "and three times as long after a mail's body.",
     )
 
     @model_validator(mode="after")

@@ -23,17 +23,21 @@ Keywords = Annotated[
 class Concurrency(Model):
     """Limits the copies that run at once, in all processes that share the repository."""
 
-    limit: int = Field(1, ge=1, description="How many may run.")
+    limit: int = Field(1, ge=1, description="How many copies may run at once.")
     violation: Literal["error", "wait"] = Field(
-        "error", description="Whether one more ends at once in error, or waits its turn."
+        "error", description="Whether an extra copy fails at once, or waits."
     )
-    poll: Duration = Field(30, ge=0.01, description="How often a waiting one looks for its turn.")
+    poll: Duration = Field(
+        30, ge=0.01, description="How often a waiting copy checks whether it may start."
+    )
 
 
 class Runnable(Model):
     """The keys that a plan and a scenario both take."""
 
-    name: Name = Field(description="What `run` calls it.")
+    name: Name = Field(description="Its name, as you give it to `run`.")
     description: str = Field("", description="What it is for.")
     folder: str = Field("", description="Where `list` shows it, such as `Finance/Daily`.")
-    concurrency: Concurrency | None = Field(None, description="By default there is no limit.")
+    concurrency: Concurrency | None = Field(
+        None, description="How many copies may run at once. By default there is no limit."
+    )

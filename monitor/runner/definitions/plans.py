@@ -71,32 +71,52 @@ def _restart_of(kind: str) -> BeforeValidator:
 class Switchable(Model):
     """A part of a plan that can be switched off."""
 
-    name: Name | None = Field(None, description="What the journal calls it.")
+    name: Name | None = Field(None, description="Its name in the journal.")
     enabled: bool = Field(True, description="False skips it, and everything below it.")
 
 
 class PlanStep(Switchable):
     """The keys that every step of a plan takes."""
 
-    timeout: Duration = Field(0, description="Then it is stopped, and fails. 0 is no limit.")
+    timeout: Duration = Field(
+        0, description="After this time the step is stopped, and fails. 0 is no limit."
+    )
     exception: str | None = Field(None, description="A key of `exceptions`, run if it fails.")
     exception_behavior: Literal["raise", "ignore"] = Field(
         "raise", description="Whether its failure fails its parent."
     )
-    keywords: Keywords | None = Field(None, description="Replace the plan's, here and below.")
-    variables: Literals = Field({}, description="Fixed values for variables, here and below.")
-    refresh: Texts = Field((), description="Variables to refresh first, for here and below.")
+    keywords: Keywords | None = Field(
+        None, description="Keywords that replace the plan's, for this step and those below it."
+    )
+    variables: Literals = Field(
+        {}, description="Fixed values for variables, for this step and those below it."
+    )
+    refresh: Texts = Field(
+        (), description="Variables to refresh first, for this step and those below it."
+    )
 
 
 class RunStep(PlanStep):
     """Runs a scenario, in one session."""
 
     run: Name = Field(description="The scenario.")
-    version: str | None = Field(None, description="By default, or with `-1`, the latest.")
-    restart: Annotated[Literal["new_session", "failed_step", "failed_task"], _restart_of("run")] = (
-        Field("new_session", description="Where a restart takes it up after a failure.")
+    version: str | None = Field(
+        None, description="The scenario's version. By default, or with `-1`, the latest."
     )
-    priority: int = Field(0, ge=0, le=100, description="The highest gets a free slot first.")
+    restart: Annotated[Literal["new_session", "failed_step", "failed_task"], _restart_of("run")] = (
+        Field(
+            "new_session",
+            description="Where a restart begins after a failure. If you leave it out, a session "
+            "that was stopped or killed is resumed at its failed task.",
+        )
+    )
+    priority: int = Field(
+        0,
+        ge=0,
+        le=100,
+        description="When steps wait for `max_sessions`, the one with the highest priority starts "
+        "first.",
+    )
     context: str | None = Field(None, description="Replaces the run's context.")
     agent: str | None = Field(None, description="Replaces the run's logical agent.")
 
@@ -120,7 +140,10 @@ class ParallelStep(PlanStep):
         "stops the children that are still running.",
     )
     max_errors: int | None = Field(
-        None, ge=0, description="The failed children tolerated. By default none, but all finish."
+        None,
+        ge=0,
+        description="How many children may fail. By default none may, but the others still run to "
+        "their end.",
     )
 
 
@@ -128,15 +151,17 @@ class When(Switchable):
     """One branch of a case."""
 
     test: Annotated[WhenTest, from_text(WhenTest.parse)] = Field(
-        alias="is", description="`=`, `<>`, `<`, `<=`, `>` or `>=` and a value; `is [not] null`."
+        alias="is",
+        description="The test: `=`, `<>`, `<`, `<=`, `>` or `>=` with a value, or `is null`, or "
+        "`is not null`.",
     )
-    then: "Steps" = Field((), description="Run in order.")
+    then: "Steps" = Field((), description="The steps, which run in order.")
 
 
 class Branch(Switchable):
-    """An else branch or an exception step. The list of steps alone will do."""
+    """An else branch or an exception step. You can write the list of steps alone."""
 
-    steps: "Steps" = Field((), description="Run in order.")
+    steps: "Steps" = Field((), description="The steps, which run in order.")
 
 
 def _from_steps(value: Any) -> Any:
@@ -149,7 +174,7 @@ class CaseStep(PlanStep):
     case: str = Field(description="The variable to test.")
     when: tuple[When, ...] = Field((), description="The branches.")
     otherwise: "ShortBranch | None" = Field(
-        None, alias="else", description="Taken if none is true."
+        None, alias="else", description="The steps to run if no `when` is true."
     )
 
     @model_validator(mode="before")
@@ -172,13 +197,13 @@ ShortBranch = Annotated[Branch, BeforeValidator(_from_steps, json_schema_input_t
 
 
 class PlanSchedule(Model):
-    """When `agent` starts a plan. The cron time alone will do."""
+    """When `agent` starts a plan. You can write the cron time alone."""
 
-    cron: CronTime = Field(description="In the repository's time zone.")
+    cron: CronTime = Field(description="When the plan starts, in the repository's time zone.")
     enabled: bool = Field(True, description="False suspends it.")
     missed: Literal["skip", "latest", "all"] = Field(
         "skip",
-        description="Which to run of the times that passed while no agent was up.",
+        description="Which missed times are run, after a period in which no agent was running.",
     )
     overlap: bool = Field(
         False, description="Start on time even if the plan is still running, rather than after it."
@@ -196,7 +221,7 @@ def _schedules(value: Any) -> Any:
 class Plan(Runnable):
     """A load plan."""
 
-    keywords: Keywords = Field((), description="Stamped on its sessions.")
+    keywords: Keywords = Field((), description="Keywords that its sessions get.")
     log_sessions: Literal["always", "never", "error"] = Field(
         "always", description="Which sessions stay in the journal once they have ended."
     )
@@ -207,8 +232,9 @@ class Plan(Runnable):
         5,
         ge=0,
         le=6,
-        description="After a success, 0 keeps nothing, 1 the session alone, and more the tasks of "
-        "at most that level. 6 also notes each value that a variable is given.",
+        description="What the journal keeps after a success. 0 keeps nothing, and 1 only the "
+        "session. A higher level also keeps the tasks of steps with at most that "
+        "level. 6 also notes each value that a variable is given.",
     )
     keep: Duration | None = Field(None, description="Replaces `runner.keep` for its runs.")
     max_sessions: int | None = Field(

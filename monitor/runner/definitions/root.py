@@ -13,7 +13,7 @@ from monitor.runner.warehouse.definitions import Mart
 class Definitions(Model):
     """A file below `runner.definitions`. Any file can hold any of these sections."""
 
-    variables: tuple[Variable, ...] = Field((), description="Visible in every file.")
+    variables: tuple[Variable, ...] = Field((), description="Variables, which every file can use.")
     scenarios: tuple[Scenario, ...] = Field((), description="What a session runs.")
     plans: tuple[Plan, ...] = Field((), description="Trees of scenarios.")
     entities: Tree = Field([], description="Trees of entities: nodes as keys, leaves in lists.")

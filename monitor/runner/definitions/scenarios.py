@@ -21,7 +21,8 @@ class Scenario(Runnable):
 
     version: Name = Field("001", description="Several versions of a name can exist side by side.")
     steps: tuple[AnyStep, ...] = Field(
-        min_length=1, description="They follow in order, unless `ok` or `ko` says otherwise."
+        min_length=1,
+        description="The steps. They run in order, unless `ok` or `ko` says otherwise.",
     )
 
     @cached_property

@@ -56,7 +56,9 @@ class Record(Model):
     domain: str | None = Field(None, description="A node of `domains`, for all its routines.")
     routine: str | None = Field(None, description="A scenario, or a node of `routines`.")
     all_routines: bool = Field(False, description="Every routine.")
-    source: str | None = Field(None, description="The connection that `source` then stands for.")
+    source: str | None = Field(
+        None, description="The connection that steps with `connection: source` use."
+    )
     description: str = Field("", description="What is extracted.")
 
     @property
@@ -82,6 +84,8 @@ class Record(Model):
 class Process(Model):
     """An execution plan."""
 
-    name: Name = Field(description="What `deploy` and `--process` call it.")
+    name: Name = Field(description="Its name, as you give it to `deploy` and `--process`.")
     description: str = Field("", description="What it is for.")
-    records: tuple[Record, ...] = Field((), description="What no record includes is excluded.")
+    records: tuple[Record, ...] = Field(
+        (), description="Its records. Work that no record includes is excluded."
+    )

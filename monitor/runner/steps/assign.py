@@ -19,7 +19,8 @@ class SetStep(ScenarioStep):
     assignments: dict[str, Formula] = Field(
         alias="set",
         min_length=1,
-        description="Each variable's expression, such as `N: N + 1`. All see the old values.",
+        description="An expression for each variable, such as `N: N + 1`. All expressions see the "
+        "values from before this step.",
     )
 
     def uses(self, dialect_of: DialectOf) -> Iterator[Use]:

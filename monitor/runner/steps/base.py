@@ -147,7 +147,11 @@ class ScenarioStep(Model):
         "always", description="When its log is kept, under `log_steps: by_scenario`."
     )
     log_level: int = Field(
-        3, ge=2, le=6, description="After a success its tasks stay if the plan's level is as high."
+        3,
+        ge=2,
+        le=6,
+        description="After a success, the journal keeps its tasks if the plan's `log_level` is at "
+        "least this.",
     )
 
     def uses(self, dialect_of: DialectOf) -> Iterable[Use]:

@@ -16,7 +16,9 @@ class CallStep(ScenarioStep):
     STEP_TYPE = "SE"
 
     call: Name = Field(description="The scenario.")
-    version: str | None = Field(None, description="By default, or with `-1`, the latest.")
+    version: str | None = Field(
+        None, description="The scenario's version. By default, or with `-1`, the latest."
+    )
     given: dict[str, Formula] = Field(
         {}, alias="with", description="The variables that it is given, as expressions."
     )

@@ -28,16 +28,18 @@ class CopyStep(ScenarioStep):
 
     source: SourceQuery = Field(alias="copy", description="The connection and query to read.")
     into: Table = Field(description="The connection and table to write.")
-    replace: bool = Field(False, description="The table's old rows go, in the same transaction.")
+    replace: bool = Field(
+        False, description="Delete the table's old rows, in the same transaction."
+    )
     slice: Slice | None = Field(
         None,
-        description="With `replace`: only the rows whose columns have these variables' values go, "
-        "as in `{day: DAY}`.",
+        description="With `replace`, delete only some rows. `{day: DAY}` deletes those whose "
+        "column `day` has the value of DAY.",
     )
     allow_shrink: bool = Field(
         True,
-        description="With `replace`: false refuses to empty the table, or to lose over half of "
-        "more than 100 rows.",
+        description="If this is false, a `replace` fails when it would empty the table, or lose "
+        "over half of a table of more than 100 rows.",
     )
 
     @model_validator(mode="after")

@@ -10,15 +10,17 @@ from monitor.runner.values import DialectOf, Use
 
 
 class EvaluateStep(ScenarioStep):
-    """Branches on a condition. A false one is no failure."""
+    """Chooses the next step by a condition. A false condition is not a failure."""
 
     KEY = "evaluate"
     STEP_TYPE = "VE"
     TASK_TYPE = "V"
 
     evaluate: Formula = Field(description="The condition.")
-    if_true: str | None = Field(None, description="A step, or `end`. By default the next step.")
-    if_false: str = Field(END, description="A step, or `end`.")
+    if_true: str | None = Field(
+        None, description="The step that follows if it is true, or `end`. By default the next step."
+    )
+    if_false: str = Field(END, description="The step that follows if it is false, or `end`.")
 
     def uses(self, dialect_of: DialectOf) -> Iterator[Use]:
         yield Use("expression", self.evaluate, "evaluate")

@@ -24,12 +24,15 @@ class HttpStep(ScenarioStep):
     STEP_TYPE = "SE"
 
     http: Wording = Field(
-        description="The address. What `{{ }}` gives is percent-encoded, unless it starts the text."
+        description="The address. The value of each `{{ }}` is percent-encoded, unless the "
+        "address begins with it."
     )
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] | None = Field(
         None, description="By default POST with `json` or `body`, and otherwise GET."
     )
-    headers: dict[str, Wording] = Field({}, description="In each, `{{ }}` holds an expression.")
+    headers: dict[str, Wording] = Field(
+        {}, description="Headers to send. In their values, `{{ }}` holds an expression."
+    )
     document: dict[str, Formula] | None = Field(
         None, alias="json", description="A JSON object to send. Its values are expressions."
     )

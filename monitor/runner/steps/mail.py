@@ -23,14 +23,18 @@ Wordings = Annotated[tuple[Wording, ...], OneOrMore]
 class MailFields(Model):
     """In every text, `{{ }}` holds an expression."""
 
-    to: Wordings = Field((), description="Addresses, in a list or apart by commas or semicolons.")
-    cc: Wordings = Field((), description="The same, for copies.")
-    bcc: Wordings = Field((), description="The same, for blind copies.")
+    to: Wordings = Field(
+        (), description="Addresses, in a list or separated by commas or semicolons."
+    )
+    cc: Wordings = Field((), description="Addresses that get a copy.")
+    bcc: Wordings = Field((), description="Addresses that get a blind copy.")
     subject: Wording = Field(description="The subject.")
     body: Wording = Field("", validate_default=True, description="Plain text.")
     attach: Wordings = Field((), description="Files, of 25 MB together at most.")
     folder: LocalPath = Field(
-        Path(), validate_default=True, description="Where they are. By default this file's folder."
+        Path(),
+        validate_default=True,
+        description="The folder of the attached files. By default this file's folder.",
     )
 
     @model_validator(mode="after")

@@ -38,7 +38,9 @@ class _Script(ScenarioStep):
     )
     split: bool = Field(True, description="False sends the whole text as one statement.")
     counter: Literal["inserts", "updates", "deletes", "errors", "none"] | None = Field(
-        None, description="Where changed rows are booked. By default according to each statement."
+        None,
+        description="Which count the changed rows are added to. By default each statement's kind "
+        "decides.",
     )
 
     def script(self) -> str:

@@ -49,7 +49,10 @@ class SourceQuery(Model):
     """Where rows come from."""
 
     connection: str = Field(description="A key of `runner.connections`, or `source`.")
-    query: str = Field(description="One SELECT, its columns named as the target's. `:NAME` binds.")
+    query: str = Field(
+        description="One SELECT, whose columns have the names of the target's. `:NAME` binds a "
+        "variable."
+    )
 
     def uses(self, dialect_of: DialectOf, *place: str) -> Iterator[Use]:
         yield Use("connection", self.connection, (*place, "connection"))
@@ -86,17 +89,21 @@ class Procedure(Model):
 class Loadable(Model):
     """What dimensions and facts have in common."""
 
-    name: Name = Field(description="Also the name of its scenario, and so of its sessions.")
+    name: Name = Field(description="Its name. Its scenario and its sessions have the same name.")
     description: str = Field("", description="What it holds.")
-    source: SourceQuery | None = Field(None, description="Its rows.")
+    source: SourceQuery | None = Field(None, description="The query that gives its rows.")
     target: Table | None = Field(None, description="Its table, in PostgreSQL or SQLite.")
     key: Texts = Field((), description="The columns of the business key.")
-    procedure: Procedure | None = Field(None, description="Instead of `source` and `target`.")
+    procedure: Procedure | None = Field(
+        None, description="A stored procedure that loads it, instead of `source` and `target`."
+    )
     process: ProcessType = Field(
         "incremental", description="Whether only new and changed rows are written, or all."
     )
     max_errors: int | None = Field(
-        None, ge=0, description="The load fails, and changes nothing, if it rejects more rows."
+        None,
+        ge=0,
+        description="If the load rejects more rows than this, it fails and changes nothing.",
     )
 
     @property
@@ -119,7 +126,9 @@ class Dimension(Loadable):
     """A table that facts refer to. No load deletes from it."""
 
     surrogate_key: str | None = Field(
-        None, description="The column that facts look up. New rows are numbered; none changes."
+        None,
+        description="The column that facts look up. A new row gets a new number, and no number "
+        "ever changes.",
     )
     on_failure: FailureAction = Field(
         "discontinue", description="Whether the facts are still loaded after it has failed."
@@ -132,7 +141,9 @@ class Lookup(Model):
     dimension: str = Field(description="A dimension with a `surrogate_key`.")
     by: Texts = Field(min_length=1, description="The query's columns that hold its business key.")
     into: str = Field(description="The fact's column for the surrogate key.")
-    unknown: int | None = Field(None, description="Stored where no row matches. By default null.")
+    unknown: int | None = Field(
+        None, description="The value to store if no dimension row matches. By default null."
+    )
 
 
 class Fact(Loadable):
@@ -141,12 +152,14 @@ class Fact(Loadable):
     lookups: tuple[Lookup, ...] = Field((), description="The surrogate keys that it needs.")
     slice: Slice | None = Field(
         None,
-        description="A full load replaces only the rows whose columns have these variables' "
-        "values, as in `{entity: ENTITY}`. `{}` is the whole table, even in a run for an entity.",
+        description="Makes a full load replace only some rows. `{entity: ENTITY}` replaces those "
+        "whose column `entity` has the value of ENTITY. `{}` replaces the whole "
+        "table, even in a run for an entity.",
     )
     allow_shrink: bool = Field(
         False,
-        description="Lets a full load empty the table, or lose over half of more than 100 rows.",
+        description="Lets a full load empty the table, or lose over half of a table of more than "
+        "100 rows.",
     )
 
     def __hash__(self) -> int:
@@ -166,20 +179,24 @@ class Fact(Loadable):
 class StarModel(Model):
     """Facts with their dimensions."""
 
-    name: Name = Field(description="A scope for `create-job`.")
-    dimensions: tuple[Dimension, ...] = Field((), description="Loaded first.")
-    facts: tuple[Fact, ...] = Field((), description="Loaded last.")
+    name: Name = Field(description="Its name, which you can give to `create-job`.")
+    dimensions: tuple[Dimension, ...] = Field(
+        (), description="Its dimensions, which are loaded first."
+    )
+    facts: tuple[Fact, ...] = Field(
+        (), description="Its facts, which are loaded after the dimensions."
+    )
 
 
 class ModelGroup(Model):
     """Related models."""
 
-    name: Name = Field(description="A scope for `create-job`.")
+    name: Name = Field(description="Its name, which you can give to `create-job`.")
     models: tuple[StarModel, ...] = Field((), description="Its models.")
 
 
 class Mart(Model):
     """A data mart."""
 
-    mart: Name = Field(description="Its name, a scope for `create-job`.")
+    mart: Name = Field(description="Its name, which you can give to `create-job`.")
     groups: tuple[ModelGroup, ...] = Field((), description="Its model groups.")

@@ -55,7 +55,9 @@ class DeadlineRule(ForecastRule):
     warn_to: ReceiverNames = Field(
         (), description="Who gets early warnings. By default the receivers in `notify`."
     )
-    ready: ReadyNotice | None = Field(None, description="Say when all its jobs have succeeded.")
+    ready: ReadyNotice | None = Field(
+        None, description="Send a notice when all the rule's jobs have succeeded."
+    )
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

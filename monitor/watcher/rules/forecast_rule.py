@@ -16,7 +16,7 @@ from monitor.watcher.settings.receivers import ReceiverNames
 class ReadyNotice(Model):
     """Tells people who wait for the data that it is there, once for each deadline."""
 
-    to: ReceiverNames = Field(min_length=1, description="One receiver or a list.")
+    to: ReceiverNames = Field(min_length=1, description="Who is told: one receiver or a list.")
     name: str | None = Field(
         None,
         pattern=r"^[^\n]+$",

@@ -14,7 +14,7 @@ class Level(Model):
     after: Duration = Field(
         gt=0, description="Counted from the alert's start, without silences and restarts."
     )
-    to: ReceiverNames = Field(min_length=1, description="One receiver or a list.")
+    to: ReceiverNames = Field(min_length=1, description="Who is told: one receiver or a list.")
 
 
 Levels = Annotated[

@@ -65,7 +65,7 @@ Network = Annotated[IPv4Network | IPv6Network, from_text(_network)]
 class StatusPageSettings(Model):
     """A page for the business that shows deadlines, without error text and without buttons."""
 
-    password: Password = Field(description="It opens this page and nothing else.")
+    password: Password = Field(description="The password of this page. It opens no other page.")
     rules: Texts = Field((), description="Globs of the deadline rules to show. By default all.")
 
 
@@ -76,7 +76,9 @@ class Http(Model):
         ("127.0.0.1", 9877), description="Host and port."
     )
     password: Password | None = Field(
-        None, description="The console's password. It or `user_header` turns the console on."
+        None,
+        description="The console's password. The console is off unless you set this or "
+        "`user_header`.",
     )
     url: Annotated[str, AfterValidator(_url)] | None = Field(
         None, description="The console's address as people reach it, for links in mails."

@@ -62,7 +62,10 @@ LABELS_BY_KEY: dict[str, Callable[[Labels], Iterable[str | None]]] = {
 
 
 class Match(Model):
-    """Each key takes a glob or a list of them, in any letter case. Every key given must fit."""
+    """Chooses jobs. A job must fit every key that you give.
+
+    Each key takes a glob, such as `LOAD_*`, or a list of globs. Letter case does not matter.
+    """
 
     name: Texts = Field((), description="The name of the scenario, session or plan.")
     repository: Texts = Field((), description="A key of `repositories`.")

@@ -58,7 +58,7 @@ AppriseAddress = Annotated[Secret, AfterValidator(_apprise_address)]
 
 
 class Webhook(Model):
-    """A server that is sent JSON. Where nothing but `url` is needed, the address alone will do."""
+    """A server that is sent JSON. If you need only `url`, you can write the address alone."""
 
     url: SecretWebAddress = Field(description="Where to POST. It is kept as a secret.")
     headers: Annotated[dict[str, Secret], AfterValidator(_headers)] = Field(
@@ -90,10 +90,12 @@ Hours = Annotated[
 
 
 class QuietHours(Model):
-    """A time of each day in which only urgent alerts are sent. `between` alone will do."""
+    """The daily hours in which alerts below critical wait. You can write 22:00-07:00 alone."""
 
     between: Hours = Field(description="The start and the end, such as 22:00-07:00.")
-    timezone: Zone | None = Field(None, description="By default the first repository's.")
+    timezone: Zone | None = Field(
+        None, description="The zone of these times. By default the first repository's."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -123,7 +125,8 @@ class Receiver(Model):
         None, description="Instead of mail: an Apprise address, for Teams, Slack and the like."
     )
     error_text: ErrorText = Field(
-        "full", description="How much error text it may see, which can hold customer data."
+        "full",
+        description="How much error text this receiver may see. Error text can hold customer data.",
     )
     show_variables: bool = Field(
         False, description="List a session's start-up variables in its mail, with secrets masked."
@@ -132,7 +135,9 @@ class Receiver(Model):
         None, description="A receiver that is told as well while delivery to this one fails."
     )
     quiet_hours: QuietHours | None = Field(
-        None, description="When alerts of severity info and warning wait, such as 22:00-07:00."
+        None,
+        description="The hours in which alerts of severity info and warning wait, such as "
+        "22:00-07:00.",
     )
 
     @property
