@@ -29,27 +29,31 @@ Kind = type[BaseModel]
 _HEAD = f"""\
 # Reference
 
-Every key of the [configuration](#configuration) and of the runner's [definitions](#definitions). \
-This page is generated: change a field's description, then run \
-`python -m monitor.onboarding.reference docs/reference.md`. `loadwatch schema config` and \
-`loadwatch schema definitions` print the same as JSON Schemas, for editors.
+This page lists every key of the [configuration](#configuration) and of the runner's \
+[definitions](#definitions). `loadwatch schema config` and `loadwatch schema definitions` print \
+the same as JSON Schemas, for editors.
+
+The page is generated. To change it, edit a field's description in the code, and run \
+`python -m monitor.onboarding.reference docs/reference.md`.
 
 | Value | Written as |
 |---|---|
 | duration | `500ms`, `30s`, `5m`, `2h`, `1d`, `1w`, or a sum such as `1h30m` |
 | cron | Minute, hour, day, month and weekday, as in a crontab: `"0 6 * * 1-5"`; or `@daily` |
 | zone | An IANA name, such as `Europe/Berlin` |
-| path | Relative to the folder of the file that names it, in an SQLite address too |
+| path | Relative to the folder of the file that names it. So is the file in an SQLite address. |
 | address | `name@example.com` or `Name <name@example.com>`; `"a@x, b@y"` is a list too |
 | expression | Jinja's expression syntax, sandboxed |
 | tree | Nodes as keys, leaves in lists: `{{EUROPE: [IT01, DE01]}}` |
-| secret | Text that is masked wherever it turns up |
+| secret | Text that is masked wherever it appears |
 
-In the configuration, `${{NAME}}` reads the environment, `${{file:PATH}}` reads a file of up to \
-{LARGEST_SECRET >> 10} kB, and `$${{NAME}}` is that text itself. Values mean what was typed: \
-`001`, `no` and `18:30` stay text. A key without a value takes its default, and an unknown key \
-is an error. A file can have {LARGEST_FILE >> 20} MB, {DEEPEST_NESTING} levels of nesting and \
-{MOST_VALUES:,} values, with every alias counted out.
+- In the configuration, `${{NAME}}` reads an environment variable, and `${{file:PATH}}` reads a \
+file of up to {LARGEST_SECRET >> 10} kB. To get the text `${{NAME}}` itself, write `$${{NAME}}`.
+- A text stays as you typed it, without quotes. For example, `001`, `no` and `18:30` do not \
+become numbers or booleans.
+- A key without a value takes its default. An unknown key is an error.
+- A file can have {LARGEST_FILE >> 20} MB, {DEEPEST_NESTING} levels of nesting and \
+{MOST_VALUES:,} values. An alias counts as all the values that it stands for.
 """
 
 # Their keys are listed once, rather than in each of their kinds.

@@ -31,12 +31,15 @@ class DurationRule(Rule):
     """A session or plan run is running, waiting or queued for too long."""
 
     kind: Literal["duration"]
-    longer_than: Duration | None = Field(None, gt=0, description="A fixed limit.")
+    longer_than: Duration | None = Field(
+        None, gt=0, description="Alert when it takes longer than this."
+    )
     times_usual: float | None = Field(
         None,
         gt=1,
-        description="A multiple of the median of the job's last 30 successes, once it has five. "
-        "At least a minute. With both limits, the shorter holds.",
+        description="Alert when it takes this many times as long as the median of the job's last "
+        "30 successes. That needs five successes, and the limit is at least a minute. "
+        "If you give both limits, the shorter one applies.",
     )
 
     @model_validator(mode="after")

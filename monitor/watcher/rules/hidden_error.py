@@ -8,8 +8,10 @@ from monitor.watcher.rules.base import PASSED, History, Rule, Verdict, Violation
 
 
 class HiddenErrorRule(Rule):
-    """A session succeeded with a failed step or rejected rows, or a plan run with a step that
-    failed before it had a session. Ignored task errors and steps put right by a retry do not count.
+    """A session succeeded, but it has a failed step or rejected rows.
+
+    The rule also finds a plan run that succeeded although a step failed before it had a session.
+    Ignored task errors do not count, and nor do steps that succeeded on a retry.
     """
 
     kind: Literal["hidden_error"]
