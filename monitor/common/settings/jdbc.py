@@ -106,6 +106,8 @@ def _oracle(place: str) -> URL:
     url = URL.create(_DRIVERS["oracle"])
     if place.startswith("("):
         return url.set(query={"dsn": " ".join(place.split())})
+    if blank := re.search(r"<\w+>", place.partition("?")[0]):
+        raise ValueError(f"{blank[0]} is a placeholder. Put your database's value there.")
     if place.lower().startswith("ldap"):
         raise ValueError(f"names are not looked up in LDAP. {_FORMS}")
     place, _, properties = place.partition("?")

@@ -66,6 +66,7 @@ def test_a_password_in_a_jdbc_address_is_a_secret(url):
         ("oracle://lw@db/ORCL&protocol=tcps", "the first option follows a ?"),
         ("oracle://lw@db/ORCL?service_name=ODI", "both a SID"),
         ("oracle://lw@db:1521", "/?service_name=NAME"),
+        ("jdbc:oracle:thin:@<host>:<port>:<sid>", "<host> is a placeholder"),
         ("jdbc:oracle:thin:@db:1521", "names no service or SID"),
         ("oracle://lw@db/?service_name=A&service_name=B", "given twice"),
         ("mysql://db/odi?connect_timeout=5s", "a whole number of seconds"),
