@@ -65,6 +65,7 @@ def _oracle_engine(url: URL, options: dict[str, Any]) -> Engine:
 
     @event.listens_for(engine, "do_connect")
     def complete(_dialect: Any, _record: Any, _positional: Any, named: dict[str, Any]) -> None:
+        oracle.settle_mode()
         named |= oracle.completed(named)
 
     return engine

@@ -29,6 +29,12 @@ def load_client(where: str) -> None:
         oracledb.init_oracle_client(lib_dir=None if where.lower() == "true" else where)
 
 
+def settle_mode() -> None:
+    """Until its mode is settled, the driver makes every login wait for the first to end."""
+    if oracledb.is_thin_mode():
+        oracledb.enable_thin_mode()  # type: ignore[no-untyped-call]
+
+
 def completed(arguments: dict[str, Any]) -> dict[str, Any]:
     """Arguments in which every option takes effect."""
     if str(arguments.get("protocol")).lower() == "tcps":

@@ -8,6 +8,7 @@ import oracledb
 import pytest
 import sqlalchemy as sa
 import sqlglot
+from oracledb.driver_mode import manager as driver_mode
 from sqlalchemy.dialects import mssql, oracle
 from sqlglot import exp
 
@@ -128,7 +129,8 @@ def test_oracles_driver_takes_a_tns_name_and_a_wallet(tmp_path):
     assert mask("it was opensesame") == "it was ***"
 
 
-def test_thick_mode_without_the_client_says_what_is_missing(tmp_path):
+def test_thick_mode_without_the_client_says_what_is_missing(tmp_path, monkeypatch):
+    monkeypatch.setattr(driver_mode, "thin_mode", None)  # As in a new process.
     with pytest.raises(UsageError, match=r"Instant Client.*DPI-1047"):
         login_arguments(f"oracle://odi@PROD?thick_mode={tmp_path}")
     assert "thick_mode" not in login_arguments("oracle://odi@PROD?thick_mode=false")

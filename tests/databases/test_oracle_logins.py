@@ -2,6 +2,8 @@
 
 import logging
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import ExitStack, closing
 
@@ -217,6 +219,14 @@ def test_a_live_address_is_reached_behind_two_silent_ones(oracle, silent_ports):
     both = description(first, free_port()) + description(second, oracle.port)
     url = f"jdbc:oracle:thin:@(DESCRIPTION_LIST=(LOAD_BALANCE=off){both})"
     assert log_in(oracle.new_account(), url, timeout="6s") == 1
+
+
+def test_the_first_login_of_a_process_gets_past_silent_addresses(site, oracle, silent_ports):
+    """Until one login has succeeded, the driver would let only one thread try at a time."""
+    change(site, url=f"jdbc:oracle:thin:@{description(silent_ports[0], oracle.port)}", timeout="8s")
+    command = [sys.executable, "-m", "monitor", "report", "-c", site.path]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_a_wrong_password_is_offered_to_one_address_only(oracle, silent_ports):
