@@ -19,7 +19,7 @@ from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon.watcher import Watcher
 from monitor.watcher.evaluation.driver import evaluate_poll
 from monitor.watcher.evaluation.evaluator import Evaluator
-from monitor.watcher.evaluation.summary import make_summary
+from monitor.watcher.evaluation.summaries.making import make_summary
 from monitor.watcher.notify.channels.base import Send
 from monitor.watcher.notify.channels.registry import Outlet
 from monitor.watcher.notify.rendering import RenderedMessage

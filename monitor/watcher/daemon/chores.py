@@ -6,7 +6,7 @@ from functools import partial
 
 from monitor.common.clock import HOUR, MINUTE
 from monitor.watcher.daemon.services import Services
-from monitor.watcher.evaluation.summary import make_summary
+from monitor.watcher.evaluation.summaries.making import make_summary
 from monitor.watcher.state.retention import prune
 from monitor.watcher.state.store import read_mark, write_mark
 

@@ -1,0 +1,1 @@
+"""The regular mails on what ran, what failed and how that is changing."""
