@@ -12,7 +12,7 @@ from monitor.common.errors import InvalidFiles, Problem, suggest
 from monitor.common.settings.config import load_config
 from monitor.watcher.notify.rendering import Templates
 from monitor.watcher.rules.registry import AnyRule
-from monitor.watcher.settings.match import matches
+from monitor.watcher.settings.match import Match, matches
 from monitor.watcher.settings.watching import WatchSettings
 
 NO_RULES = (
@@ -67,7 +67,16 @@ def conflicts(config: WatcherConfig) -> Iterator[Problem]:
         if seen[rule.name] > 1:
             text = f"rules[{index}]: another rule is named '{rule.name}'. Rename one."
             yield problem(["rules", index, "name"], text)
-        for glob in rule.match.repository:
-            if not matches((glob,), *config.repositories):
-                text = f"no repository fits '{glob}'. {suggest(glob, config.repositories)}"
-                yield problem(["rules", index, "match", "repository"], f"rules[{index}]: {text}")
+        yield from _unknown_repositories(config, rule.match, "rules", index)
+    for index, summary in enumerate(config.summary):
+        yield from _unknown_repositories(config, summary.match, "summary", index)
+
+
+def _unknown_repositories(
+    config: WatcherConfig, match: Match, section: str, index: int
+) -> Iterator[Problem]:
+    for glob in match.repository:
+        if not matches((glob,), *config.repositories):
+            text = f"no repository fits '{glob}'. {suggest(glob, config.repositories)}"
+            where: list[str | int] = [section, index, "match", "repository"]
+            yield config.document.problem(where, f"{section}[{index}]: {text}")

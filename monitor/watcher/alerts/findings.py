@@ -6,6 +6,7 @@ from monitor.watcher.rules.base import Rule, Violation
 
 RECOVERY = "recovery"
 READY = "deadline:ready"
+EARLY_WARNING = "deadline:risk"
 NO_JOB = 0
 
 

@@ -41,7 +41,7 @@ def _worked_out(
 ) -> tuple[list[ForecastDocument], Sequence[str]]:
     """A watcher's first look, on what the repositories hold and what the state remembers."""
     rules = tuple(rule for rule in config.rules if rule.needs_forecasts)
-    config = config.model_copy(update={"rules": rules, "summary": None})
+    config = config.model_copy(update={"rules": rules, "summary": ()})
     with (
         simulating(config, now, lambda _mail: None) as simulation,
         history_readers(config) as readers,

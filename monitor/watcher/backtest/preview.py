@@ -79,5 +79,5 @@ def _earlier(reader: Reader, attempt: Attempt, since: float, until: float) -> li
 def _without_waiting(config: WatcherConfig) -> WatcherConfig:
     """Leaves out what would hold the mail back, and what is not about this one attempt."""
     rules = (r for r in config.rules if not r.needs_idle_jobs)
-    at_once = tuple(rule.model_copy(update={"after": 1}) for rule in rules)
-    return config.model_copy(update={"rules": at_once, "maintenance": (), "summary": None})
+    at_once = tuple(rule.model_copy(update={"after": 1, "escalate": ()}) for rule in rules)
+    return config.model_copy(update={"rules": at_once, "maintenance": (), "summary": ()})

@@ -19,7 +19,7 @@ from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon.watcher import Watcher
 from monitor.watcher.evaluation.driver import evaluate_poll
 from monitor.watcher.evaluation.evaluator import Evaluator
-from monitor.watcher.evaluation.summaries.making import make_summary
+from monitor.watcher.evaluation.summaries.making import make_summaries, next_summary_at
 from monitor.watcher.notify.channels.base import Send
 from monitor.watcher.notify.channels.registry import Outlet
 from monitor.watcher.notify.rendering import RenderedMessage
@@ -142,10 +142,8 @@ class Simulation:
 
     def _summarise(self) -> float:
         config = self.watcher.config
-        if config.summary is None:
-            return inf
-        make_summary(self.watcher.store, config, self.watcher.health, self.now)
-        return config.summary.at.after(self.now, config.summary.timezone or config.zone_of(""))
+        make_summaries(self.watcher.store, config, self.watcher.health, self.now)
+        return next_summary_at(config, self.now)
 
 
 @contextmanager

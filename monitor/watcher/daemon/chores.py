@@ -6,7 +6,7 @@ from functools import partial
 
 from monitor.common.clock import HOUR, MINUTE
 from monitor.watcher.daemon.services import Services
-from monitor.watcher.evaluation.summaries.making import make_summary
+from monitor.watcher.evaluation.summaries.making import make_summaries
 from monitor.watcher.state.retention import prune
 from monitor.watcher.state.store import read_mark, write_mark
 
@@ -32,7 +32,8 @@ def chores_of(services: Services) -> list[Chore]:
 
 
 def _summarise(services: Services) -> None:
-    if make_summary(services.store_until_stop, services.config, services.health, services.clock()):
+    store, now = services.store_until_stop, services.clock()
+    if make_summaries(store, services.config, services.health, now):
         services.wake()
 
 

@@ -142,7 +142,7 @@ def alert_report(
         not recoveries or flapping or thread is None or Role.NEWS in roles
     )
     lead = items[0] if leads_with_failure else recoveries[0]
-    summary = pending[0].finding.facts.summary
+    summary = lead.summary
     own = [p.finding for p in violations if not p.notification.derived]
     other_jobs, times = _counts(violations[0].finding, own) if violations else (0, 1)
     return TemplateData(

@@ -9,11 +9,12 @@ from monitor.common.clock import DAY, HOUR
 from monitor.common.settings.config import Config
 from monitor.common.settings.databases import Database
 from monitor.common.settings.network import SecretWebAddress
-from monitor.common.settings.values import CronTime, Duration, ExistingFolder, Model, Texts, Zone
+from monitor.common.settings.values import CronTime, Duration, ExistingFolder, Model, Texts
 from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.http import Http
 from monitor.watcher.settings.match import Match
 from monitor.watcher.settings.receivers import Receiver, ReceiverNames
+from monitor.watcher.settings.summaries import Summaries
 
 SEVERITIES = ("info", "warning", "critical")
 
@@ -61,14 +62,6 @@ class Window(Model):
     severity: Severities = Field((), description="Only the alerts of these severities.")
 
 
-class Summary(Model):
-    """A regular mail on what ran, what failed and what is still open."""
-
-    at: CronTime = Field(description="When it is sent, as a cron time.")
-    notify: ReceiverNames = Field(min_length=1, description="Who gets it.")
-    timezone: Zone | None = Field(None, description="By default the first repository's.")
-
-
 class Heartbeat(Model):
     """An outside check, such as Healthchecks, that notices when the watcher falls silent."""
 
@@ -93,7 +86,7 @@ class WatchSettings(Config):
     receivers: dict[str, Receiver] = Field({}, description="Who can be told, by name.")
     alerts: Alerts = Field(default_factory=Alerts, description="How alerts are timed.")
     maintenance: tuple[Window, ...] = Field((), description="Recurring silences.")
-    summary: Summary | None = Field(None, description="The morning summary.")
+    summary: Summaries = Field((), description="Regular mails: one summary or a list.")
     heartbeat: Heartbeat | None = Field(None, description="An outside check on the watcher.")
     templates: ExistingFolder | None = Field(
         None, description="A folder of mail templates, each replacing ours of the same name."

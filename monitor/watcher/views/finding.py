@@ -3,6 +3,7 @@
 import zlib
 from dataclasses import dataclass
 from datetime import tzinfo
+from typing import Any
 
 from monitor.common.clock import format_duration, iso_time, local_time
 from monitor.watcher.alerts.findings import READY, RECOVERY
@@ -167,6 +168,12 @@ class FindingView:
         ]
 
     @property
+    def summary(self) -> dict[str, Any] | None:
+        """A summary's figures, with comments only for those who may see error text."""
+        summary = self._finding.facts.summary
+        return summary if self._error_text == "full" else _without_comments(summary)
+
+    @property
     def time(self) -> str:
         return local_time(self._finding.at, self._zone)
 
@@ -217,3 +224,9 @@ class FindingView:
             *taken_on,
         ]
         return [(heading, " ".join(str(value).split())) for heading, value in details if value]
+
+
+def _without_comments(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: "" if key == "comment" else _without_comments(v) for key, v in value.items()}
+    return list(map(_without_comments, value)) if isinstance(value, list) else value

@@ -1,5 +1,6 @@
-"""The morning summary: what ran, what failed and what is still open."""
+"""Queues each summary at its time."""
 
+from math import inf
 from typing import Any
 
 from sqlalchemy import Connection
@@ -10,70 +11,85 @@ from monitor.watcher.alerts.findings import own_finding
 from monitor.watcher.alerts.records import Facts
 from monitor.watcher.alerts.rule_states import RuleStates
 from monitor.watcher.config import WatcherConfig
-from monitor.watcher.state.alerts import alerts_since
+from monitor.watcher.evaluation.summaries.alerts import alert_figures, load_alerts
+from monitor.watcher.evaluation.summaries.trends import trend_figures
+from monitor.watcher.records import SESSION
+from monitor.watcher.settings.match import matches
+from monitor.watcher.settings.summaries import Summary
 from monitor.watcher.state.decisions import store_decisions
 from monitor.watcher.state.health import Health
-from monitor.watcher.state.lookups.summary import count_sessions
+from monitor.watcher.state.lookups.summary import job_totals
 from monitor.watcher.state.store import Ids, Store, read_mark, write_mark
-from monitor.watcher.views.finding import FindingView
 
-_MOST_ALERTS = 50
+_COUNTS = ("succeeded", "failed", "unfinished", "rows")
 
 
-def make_summary(store: Store, config: WatcherConfig, health: Health, now: float) -> bool:
-    """Queue the summary if its time has come. Those missed during a stop become one."""
-    settings = config.summary
-    if settings is None or not all(r.ready or r.error for r in health.repositories.values()):
+def make_summaries(store: Store, config: WatcherConfig, health: Health, now: float) -> bool:
+    """Queue those whose time has come. The turns that one missed during a stop become one."""
+    if not all(its.ready or its.error for its in health.repositories.values()):
         return False
-    zone = settings.timezone or config.zone_of("")
+    made = [_make(summary, store, config, health, now) for summary in config.summary]
+    return any(made)
+
+
+def next_summary_at(config: WatcherConfig, now: float) -> float:
+    times = (its.at.after(now, its.timezone or config.zone_of("")) for its in config.summary)
+    return min(times, default=inf)
+
+
+def _make(
+    summary: Summary, store: Store, config: WatcherConfig, health: Health, now: float
+) -> bool:
+    zone = summary.timezone or config.zone_of("")
+    mark_name = f"summary:{summary.name}" if summary.name else "summary"
+    with store.reading() as connection:
+        mark = read_mark(connection, "", mark_name)
+    if mark is None or mark["after"] > now:
+        covers = summary.at.before(now, zone) if summary.has_trends(now, zone) else now - DAY
+        with store.writing() as connection:
+            write_mark(connection, "", mark_name, {"after": now, "covers": covers})
+        return False
+    if summary.at.after(mark["after"], zone) > now:
+        return False
+    # A week of a large site takes seconds to add up, and polls must not wait for that.
+    with store.reading() as connection:
+        figures = _figures(connection, summary, config, health, mark["covers"], now)
+    failed = sum(repository["failed"] for repository in figures["repositories"])
+    title = f"{failed:,} failed, {figures['open']:,} open"
+    label = f"Summary ({summary.name}):" if summary.name else "Summary:"
+    finding = own_finding("summary", "info", Facts(label, "", title, title, summary=figures), now)
     with store.writing() as connection:
-        mark = read_mark(connection, "", "summary")
-        if mark is None or mark["after"] > now:
-            write_mark(connection, "", "summary", {"after": now, "covers": now - DAY})
-            return False
-        if settings.at.after(mark["after"], zone) > now:
-            return False
-        figures = _figures(connection, config, health, mark["covers"], now)
-        figures["since"] = local_time(mark["covers"], zone)
-        failed = sum(repository["failed"] for repository in figures["repositories"])
-        title = f"{failed:,} failed, {figures['open']:,} open"
-        facts = Facts("Summary:", "", title, title, summary=figures)
-        finding = own_finding("summary", "info", facts, now)
         engine = Engine(RuleStates(), Ids(connection), now)
-        engine.announce(finding, settings.notify)
+        engine.announce(finding, dict.fromkeys(summary.notify))
         store_decisions(connection, "", engine.decisions, RuleStates(), now)
-        write_mark(connection, "", "summary", {"after": now, "covers": now})
+        write_mark(connection, "", mark_name, {"after": now, "covers": now})
     return True
 
 
 def _figures(
-    connection: Connection, config: WatcherConfig, health: Health, since: float, now: float
+    connection: Connection,
+    summary: Summary,
+    config: WatcherConfig,
+    health: Health,
+    since: float,
+    now: float,
 ) -> dict[str, Any]:
-    repositories = [
-        {"name": name, "readable": its.up, **count_sessions(connection, name, since)._asdict()}
-        for name, its in health.repositories.items()
-    ]
-    alerts = [
-        alert for alert in alerts_since(connection, since, now) if not alert.lead.facts.summary
-    ]
-    alerts.sort(key=lambda alert: alert.closed_at is not None)
-    listed = []
-    for alert in alerts[:_MOST_ALERTS]:
-        # No error text, so that the one summary suits every receiver.
-        item = FindingView(alert.lead, config.zone_of(alert.lead.facts.repository), "none")
-        listed.append(
-            {
-                "id": alert.id,
-                "state": alert.state,
-                "headline": item.headline,
-                "time": item.time,
-                "number": item.number,
-                "findings": alert.findings,
-            }
-        )
+    zone, match = summary.timezone or config.zone_of(""), summary.match
+    totals = job_totals(connection, match, since, now, is_latest=True)
+    repositories = []
+    for name, its in health.repositories.items():
+        if matches(match.repository, name):
+            ours = [t for job, t in totals.items() if (job.repository, job.kind) == (name, SESSION)]
+            counts = {count: sum(getattr(t, count) for t in ours) for count in _COUNTS}
+            repositories.append({"name": name, "readable": its.up, **counts})
+    alerts = load_alerts(connection, match, since, now)
+    trends = None
+    if summary.has_trends(now, zone):
+        trends = trend_figures(connection, config, match, totals, alerts, since, now)
     return {
+        "name": summary.name,
+        "since": local_time(since, zone),
         "repositories": repositories,
-        "alerts": listed,
-        "unlisted": len(alerts) - len(listed),
-        "open": sum(alert.closed_at is None for alert in alerts),
+        **alert_figures(alerts, config),
+        "trends": trends,
     }
