@@ -5,7 +5,7 @@ import re
 from datetime import datetime, time, timedelta, tzinfo
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from monitor.common.settings.addresses import Addresses
 from monitor.common.settings.network import Authority, SecretWebAddress, secret_address
@@ -112,13 +112,18 @@ class QuietHours(Model):
         return datetime.combine(day, end, local.tzinfo).timestamp()
 
 
+# For the schema that editors check a file against. The models' own validators read the text.
+_OR_HOURS = BeforeValidator(lambda value: value, json_schema_input_type=QuietHours | str | None)
+_OR_ADDRESS = BeforeValidator(lambda value: value, json_schema_input_type=Webhook | str | None)
+
+
 class Receiver(Model):
     """People or a system to tell, through exactly one channel."""
 
     to: Addresses = Field((), description="Mail addresses.")
     cc: Addresses = Field((), description="Addresses that get a copy.")
     bcc: Addresses = Field((), description="Addresses that get a blind copy.")
-    webhook: Annotated[Webhook | None, CHANNEL_KEY] = Field(
+    webhook: Annotated[Webhook | None, _OR_ADDRESS, CHANNEL_KEY] = Field(
         None, description="Instead of mail: a server to POST JSON to."
     )
     apprise: Annotated[AppriseAddress | None, CHANNEL_KEY] = Field(
@@ -134,7 +139,7 @@ class Receiver(Model):
     fallback: ReceiverName | None = Field(
         None, description="A receiver that is told as well while delivery to this one fails."
     )
-    quiet_hours: QuietHours | None = Field(
+    quiet_hours: Annotated[QuietHours | None, _OR_HOURS] = Field(
         None,
         description="The hours in which alerts of severity info and warning wait, such as "
         "22:00-07:00.",
