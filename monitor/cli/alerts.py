@@ -117,12 +117,15 @@ def ack(
     config: ConfigFile = DEFAULT_CONFIG,
     comment: Annotated[str, typer.Option(help="What you are doing, for the next person.")] = "",
     by: By = None,
+    rule: Annotated[
+        str | None, typer.Option(help="Only this rule's part of an alert that teams share.")
+    ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take an acknowledgement back.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Acknowledge an alert: say that you are working on it.
 
-    Its reminders stop. A new cause and the recovery are still mailed.
+    Its reminders and its escalation stop. A new cause and the recovery are still mailed.
     """
     from monitor.watcher.state.handover import acknowledge, take_back
 
@@ -132,7 +135,7 @@ def ack(
             changed = take_back(store, alert, name, time.time())
             done = f"Took back the acknowledgement of alert {alert}."
         else:
-            changed = acknowledge(store, alert, name, time.time(), comment)
+            changed = acknowledge(store, alert, name, time.time(), comment, rule)
             done = f"Acknowledged alert {alert}. A new cause and the recovery will still be mailed."
     _say_changed(changed, settings, done, as_json)
 

@@ -27,9 +27,15 @@ _KNOWN = (
 )
 
 
-def known_cover(connection: Connection, alert_id: int) -> Cover:
+def known_cover(connection: Connection, alert_id: int, rule: str | None = None) -> Cover:
     """The causes that an alert has had so far, each with the receivers that it concerns."""
-    return cover_from(connection.execute(_KNOWN, {"alert": alert_id}))
+    query = _KNOWN if rule is None else _KNOWN.where(_f.rule == rule)
+    return cover_from(connection.execute(query, {"alert": alert_id}))
+
+
+def rules_of(connection: Connection, alert_id: int) -> list[str]:
+    query = select(_f.rule).where(_f.alert_id == alert_id).distinct().order_by(_f.rule)
+    return list(connection.scalars(query))
 
 
 def cover_from(pairs: Iterable[Sequence[str]]) -> Cover:

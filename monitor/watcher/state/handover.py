@@ -8,6 +8,7 @@ from monitor.watcher.state.acknowledgements import (
     add_acknowledgement,
     known_cover,
     load_covers,
+    rules_of,
     withdraw_acknowledgements,
 )
 from monitor.watcher.state.alerts import Alert, require_alert
@@ -19,12 +20,20 @@ LONGEST_NAME = 100
 LONGEST_COMMENT = 500
 
 
-def acknowledge(store: Store, alert_id: int, by: str, now: float, comment: str = "") -> Alert:
-    """It covers the causes and receivers that the alert has now, and joins earlier ones."""
+def acknowledge(
+    store: Store, alert_id: int, by: str, now: float, comment: str = "", rule: str | None = None
+) -> Alert:
+    """It covers the causes and receivers that the alert has now, or those of one of its rules.
+
+    It joins earlier acknowledgements.
+    """
     by, comment = _name(by), _line("comment", comment, LONGEST_COMMENT)
     with store.editing() as connection:
         alert = _require_open(connection, alert_id, now)
-        cover = known_cover(connection, alert_id)
+        if rule is not None and rule not in (rules := rules_of(connection, alert_id)):
+            names = ", ".join(rules)
+            raise UsageError(f"Alert {alert_id} has nothing of that rule. Choose from: {names}.")
+        cover = known_cover(connection, alert_id, rule)
         is_repeated = cover <= load_covers(connection, [alert_id]).get(alert_id, set()) and any(
             a.stands and (a.name, a.comment) == (by, comment) for a in alert.acknowledgements
         )

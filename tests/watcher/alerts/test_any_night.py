@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from monitor.common.clock import HOUR, MINUTE
 from monitor.watcher.state.alerts import alerts_since
 from monitor.watcher.state.lookups.alerts import findings_of_alert
+from monitor.watcher.state.notifications import Notifications
 from tests.support.plans import OdiPlan, parallel, step, tree_of
 from tests.support.site import Site, named_numbers
 from tests.support.smtp import SmtpServer
@@ -195,3 +196,28 @@ def test_nothing_broken_is_called_recovered_and_every_alert_closes_in_the_end(rn
         for _ in range(10):
             nights.happen()
         nights.make_whole()
+
+
+@settings(max_examples=2)
+@given(rng=st.randoms(use_true_random=True))
+def test_whoever_an_alert_was_escalated_to_hears_its_end(rng):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        SmtpServer() as smtp,
+        closing(Site(Path(folder), smtp)) as site,
+    ):
+        nights = Nights(site, rng)
+        level = {"escalate": {"after": "4m", "to": "dba"}}
+        site.configure(
+            receivers=site.settings["receivers"] | {"dba": {"to": "dba@example.com"}},
+            rules=[rule | level for rule in site.settings["rules"]],
+        )
+        site.start()
+        for _ in range(10):
+            nights.happen()
+        nights.make_whole()
+        with site.watcher.store.reading() as connection:
+            alerts = alerts_since(connection, 0, site.clock())
+            recovered = [alert.id for alert in alerts if not alert.closing_note]
+            threads = Notifications(connection, "dba").threads(recovered)
+        assert all(thread.said_recovered for thread in threads.values())

@@ -6,13 +6,19 @@ import pytest
 from sqlalchemy import event
 
 from monitor.common.clock import HOUR, MINUTE, local_time
+from tests.support.daemon import running
 from tests.support.plans import OdiPlan, parallel, tree_of
+from tests.support.servers import wait_for
 from tests.support.site import named_numbers
 
 DBA = {"after": "20m", "to": "dba"}
 TWO_LEVELS = [{"after": "1h", "to": "cio"}, DBA]
 TOO_OLD = "ORA-01555: snapshot too old"
 TREE = tree_of(parallel("Load", "FIN_LOAD", "HR_LOAD"))
+TEAMS = [
+    {"kind": "error", "name": team, "match": {"name": f"{team}_*"}, "notify": team, "escalate": DBA}
+    for team in ("fin", "hr")
+]
 
 
 def told(mails):
@@ -101,11 +107,7 @@ def test_a_new_cause_escalates_although_the_first_is_acknowledged(site, cli):
 
 @pytest.mark.parametrize("action", [("ack", 1), ("silence", "--alert", 1, "--for", "12h")])
 def test_one_teams_answer_does_not_stop_anothers_escalation_to_the_same_level(site, cli, action):
-    teams = [
-        {"kind": "error", "name": t, "match": {"name": f"{t}_*"}, "notify": t, "escalate": DBA}
-        for t in ("fin", "hr")
-    ]
-    start(site, *teams)
+    start(site, *TEAMS)
     plan = OdiPlan(site.odi, "NIGHTLY", TREE)
     plan.end("Load / FIN_LOAD", "E")
     assert told(site.run(1)) == ["fin"]
@@ -114,6 +116,42 @@ def test_one_teams_answer_does_not_stop_anothers_escalation_to_the_same_level(si
     number = plan.end("Load / HR_LOAD", "E")
     assert told(site.run(1)) == ["hr"]
     assert number in named_numbers(escalates_in(site, 20 * MINUTE))
+
+
+def test_a_team_can_acknowledge_only_its_own_part(site, cli):
+    start(site, *TEAMS)
+    plan = OdiPlan(site.odi, "NIGHTLY", TREE)
+    plan.end("Load / FIN_LOAD", "E")
+    number = plan.end("Load / HR_LOAD", "E")
+    assert told(site.run(1)) == ["fin", "hr"]
+    assert "Choose from: fin, hr." in cli("ack", 1, "--rule", "finance").err
+    assert cli("ack", 1, "--rule", "fin", "--json").json["state"] == "open"
+    assert named_numbers(escalates_in(site, 20 * MINUTE)) == {number}
+
+
+def test_the_next_watcher_on_a_shared_state_goes_on_where_the_last_one_was(site, postgres):
+    site.configure(state=postgres.new_database())
+    start(site, {"kind": "error", "escalate": TWO_LEVELS})
+    number = fail(site)
+    site.run(10 * MINUTE)
+    site.odi.change(number, "R", sess_beg=site.odi.date())
+    assert site.start() + site.run(HOUR) == []
+    site.odi.change(number, "E")
+    site.start()
+    escalates_in(site, 10 * MINUTE)
+    site.odi.session("LOAD", "D")
+    assert told(site.start()) == ["admins", "dba"]
+    site.odi.session("LOAD", "E")
+    assert told(site.run(1)) == ["admins"]
+
+
+def test_the_daemon_escalates_by_itself(site):
+    site.configure(receivers=receivers())
+    site.rules({"kind": "error", "escalate": {"after": "1s", "to": "dba"}})
+    with running(site):
+        site.clock.now += 60
+        site.odi.session("LOAD", "E")
+        wait_for(lambda: told(site.smtp.mails) == ["admins", "dba"])
 
 
 def test_a_plan_escalates_once_pauses_while_it_is_restarted_and_recovers_once(site):

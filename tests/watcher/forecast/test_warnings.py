@@ -114,6 +114,15 @@ def test_a_slow_night_is_warned_of_once_and_its_miss_follows_in_the_thread(night
     assert cli("alerts", "--json").json == []
 
 
+def test_a_warning_escalates_once_and_that_level_hears_how_it_ends(night):
+    night.watch(escalate={"after": "20m", "to": "lead"}).start()
+    night.steps(STEPS, 48, step=24)
+    night.finish()
+    assert night.kinds("lead") == ["Escalated", "Deadline missed", "Recovered"]
+    assert "Escalated: At risk: LP_DWH" in night.to("lead")[0][1].subject
+    assert is_one_thread(night.mails)
+
+
 def test_a_usual_night_tells_only_the_business(night, cli):
     night.watch(ready={"to": "business", "name": "The warehouse"}).start("00:27")
     night.steps(STEPS, 30)

@@ -93,8 +93,8 @@ def test_it_shows_who_took_an_alert_on_and_calls_only_a_success_a_recovery(night
     assert "ORA-" not in mails["hr"].everything
 
 
-def test_a_step_that_was_marked_complete_has_not_recovered(night):
-    night.configure(summary=WEEKLY)
+def test_a_step_that_was_marked_complete_has_not_recovered(night, postgres):
+    night.configure(summary=WEEKLY | {"match": {"plan": "NIGHTLY"}}, state=postgres.new_database())
     night.start()
     plan = OdiPlan(night.odi, "NIGHTLY", tree_of("LOAD"))
     plan.end("LOAD", "E")
