@@ -10,7 +10,6 @@ The baseline alarms at three standard deviations from the same weekday's last 14
 
 import argparse
 import csv
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -52,7 +51,7 @@ def measure(path):
     for column, (days, runs) in enumerate(read_jobs(path)):
         kept = Kept(runs, ZONE, Holidays(country="US"))
         for index, run in list(enumerate(runs))[WARM_UP_DAYS:]:
-            kept.start = bisect_left(kept.past, (run.at - 90 * DAY,))
+            kept.start = kept.past.count_before(run.at - 90 * DAY)
             halved = Run(run.at, run.inserts // 2)
             tallies[is_held_back(path.stem, column, days[index])].update(
                 runs=1,

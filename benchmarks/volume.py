@@ -23,6 +23,7 @@ from zoneinfo import ZoneInfo
 from monitor.common.clock import DAY
 from monitor.watcher.records import Past
 from monitor.watcher.rules.base import HISTORY_DEPTH, Violation
+from monitor.watcher.rules.job_past import JobPast
 from monitor.watcher.rules.volume import VolumeRule
 from monitor.watcher.settings.holidays import Holidays
 
@@ -46,11 +47,13 @@ class Kept:
 
     def __init__(self, runs, zone=ZONE, holidays=NO_HOLIDAYS):
         self.zone, self.holidays = zone, holidays
-        self.past = [Past(r.at, n, n, "D", 1, r.inserts, 0, 0, 0) for n, r in enumerate(runs)]
+        self.past = JobPast(
+            Past(r.at, n, n, "D", 1, r.inserts, 0, 0, 0) for n, r in enumerate(runs)
+        )
         self.start = 0
 
     def before(self, run):
-        end = bisect_left(self.past, (run.at,))
+        end = self.past.count_before(run.at)
         return self.past[max(self.start, end - HISTORY_DEPTH) : end]
 
     def streak(self, run, rule):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from math import nan
+from operator import attrgetter
 from typing import NamedTuple
 
 from monitor.common.codes import FINISHED, SUCCEEDED, Status
@@ -142,6 +143,8 @@ class PlanRun:
 
     def causes(self) -> list[TreeStep]:
         """The deepest failed steps that the plan did not ignore, the first to fail first."""
+        if Status.ERROR not in map(attrgetter("status"), self.logs.values()):
+            return []  # That spares working out the state of each step.
         failed = {s.number: s for s in self.tree.main if self.states[s.number] is StepState.FAILED}
         above = {step.parent for step in failed.values()}
         deepest = [step for number, step in failed.items() if number not in above]

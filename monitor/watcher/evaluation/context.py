@@ -7,8 +7,9 @@ from math import inf
 from typing import NamedTuple
 
 from monitor.watcher.evaluation.history import JobHistory
-from monitor.watcher.records import RUN, Attempt, Job, JobKey, Past
+from monitor.watcher.records import RUN, Attempt, Job, JobKey
 from monitor.watcher.rules.base import Rule, Streak
+from monitor.watcher.rules.job_past import JobPast
 from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.match import Labels, matches
@@ -92,10 +93,10 @@ class RuleContext:
     def holidays(self) -> Holidays:
         return self.cache.history.holidays
 
-    def before(self, attempt: Attempt) -> Sequence[Past]:
+    def before(self, attempt: Attempt) -> JobPast:
         return self.cache.history.before(attempt)
 
-    def hours_before(self, attempt: Attempt) -> Sequence[Past]:
+    def hours_before(self, attempt: Attempt) -> JobPast:
         return self.cache.history.hours_before(attempt)
 
     def streak(self, attempt: Attempt, rule: str) -> Streak | None:

@@ -20,13 +20,14 @@ from monitor.watcher.evaluation.deadline_alerts import DeadlineAlerts
 from monitor.watcher.evaluation.escalating import Escalator
 from monitor.watcher.evaluation.forecasting import Forecasting, ForecastUpdate
 from monitor.watcher.evaluation.history import JobHistory
+from monitor.watcher.evaluation.jobs import JobCache
 from monitor.watcher.evaluation.periodic import JUDGED, PeriodicEvaluator
 from monitor.watcher.evaluation.rule_runner import RuleInputs, RuleRunner, in_order
 from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey
 from monitor.watcher.rules.base import Overdue, Rule, Violation
 from monitor.watcher.rules.registry import RuleSet
-from monitor.watcher.settings.match import Labels, matches
+from monitor.watcher.settings.match import matches
 from monitor.watcher.settings.watching import WatchSettings
 from monitor.watcher.sources.base import Batch, Changes
 from monitor.watcher.state.decisions import (
@@ -91,15 +92,15 @@ class Evaluator:
         self._rule_set = rule_set
         self._settings = settings
         self._clock, self._ticks, self._hold = clock, ticks, hold
+        self._jobs = JobCache(ledger, rule_set.rules)
         with ledger.store.reading() as connection:
-            self._jobs = {job.key: job for job in ledger.jobs(connection)}
             self._closings = count_closings(connection, ledger.repository)
             self._rule_states = load_rule_states(connection, ledger.repository)
-        self._placeholders = [job for job in self._jobs.values() if job.placeholder]
+        self._placeholders = [job for job in self._jobs.awaited if job.placeholder]
         zone = settings.zone_of(ledger.repository)
         self._history = JobHistory(ledger, zone, settings.holidays, self._rule_states)
         self._periodic = PeriodicEvaluator(
-            rule_set, self._history, [*settings.repositories], self._jobs.values(), judge_from
+            rule_set, self._history, [*settings.repositories], self._jobs.awaited, judge_from
         )
         for kind in (SESSION, RUN):
             self._periodic.follow(Changes(new=ledger.watched(kind, failed_since=inf)))
@@ -207,12 +208,15 @@ class Evaluator:
             attempt.current = False
         for attempt in changes.new:
             attempt.id = transaction.ids("attempts")
-        for attempt in (*changes.new, *changes.advanced):
-            attempt.job_id = transaction.job(self._jobs, self._history.key_of(attempt)).id
+        attempts = changes.new + changes.advanced
+        keys = list(map(self._history.key_of, attempts))
+        self._jobs.load(transaction.connection, keys)
+        for key, attempt in zip(keys, attempts, strict=True):
+            attempt.job_id = transaction.job(self._jobs, key).id
         changed = (*changes.retired, *changes.amended, *changes.advanced)
         self._ledger.save(transaction.connection, changed)
         self._ledger.add(transaction.connection, changes.new)
-        self._history.expect(finished)
+        self._history.expect(finished, transaction.jobs.values())
 
     def _count(self, transaction: "_Transaction", attempt: Attempt) -> None:
         transaction.jobs[attempt.job_id].count(attempt)
@@ -286,7 +290,8 @@ class Evaluator:
                 if isinstance(subject, Attempt):
                     subject.flagged = f"{subject.flagged}\n{rule.name}".lstrip("\n")
                     subject = self._history.key_of(subject)
-                job = self._jobs.get(subject) or self._placeholder(transaction, subject)
+                known = self._jobs.get(subject, transaction.connection)
+                job = known or self._placeholder(transaction, subject)
                 miss = deadlines.miss(trackers.get(rule.name), overdue, job)
                 transaction.rules.overdue(rule, miss.overdue, job, miss.alert_id, miss.warned)
             for tracker in trackers.values() if may_tell else ():
@@ -342,15 +347,10 @@ class Evaluator:
 
     def _forget_idle_jobs(self, horizon: float) -> None:
         """Names that never recur would pile up. A job that a rule waits for is kept."""
-        waiting = [rule for rule in self._rule_set.rules if rule.needs_idle_jobs]
-        idle = [job for job in self._jobs.values() if (job.last_at or 0) < horizon]
-        awaited = {j.id for j in idle if any(r.applies_to(Labels.of_job(j)) for r in waiting)}
-        if len(idle) > len(awaited):
-            gone = forget_jobs(self._ledger.store, self._repository, awaited, horizon)
+        store, expected = self._ledger.store, self._jobs.expected_ids()
+        if gone := forget_jobs(store, self._repository, expected, horizon):
             self._placeholders = [job for job in self._placeholders if job.id not in gone]
-            for job in idle:
-                if job.id in gone:
-                    del self._jobs[job.key]
+            self._jobs.forget(gone)
 
     def _report_broken(self, rule: str, error: str) -> None:
         self._evaluation.broken_rules[rule] = error
@@ -362,6 +362,7 @@ class Evaluator:
     def _placeholder(self, transaction: "_Transaction", key: JobKey) -> Job:
         job = transaction.job(self._jobs, key)
         job.placeholder = True
+        self._jobs.add(job)
         self._placeholders.append(job)
         return job
 
@@ -397,6 +398,7 @@ class Evaluator:
                 self._hold(repository, engine.decisions.notifications[0].id)
         if engine.decisions.rule_states:
             self._escalator.note_change()
+        self._jobs.trim()
         self._evaluation.decisions.append(engine.decisions)
 
 
@@ -411,10 +413,10 @@ class _Transaction:
     now: float
     jobs: dict[int, Job] = field(default_factory=dict)
 
-    def job(self, known: dict[JobKey, Job], key: JobKey) -> Job:
+    def job(self, known: JobCache, key: JobKey) -> Job:
         """The job with this key, which will be saved at the commit."""
-        if (job := known.get(key)) is None:
-            job = known[key] = Job(self.ids("jobs"), *key)
+        if (job := known.get(key, self.connection)) is None:
+            known.add(job := Job(self.ids("jobs"), *key))
         job.placeholder = False
         self.jobs[job.id] = job
         return job

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import inf
@@ -14,13 +14,14 @@ from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.watcher.evaluation.deadline_tracker import DeadlineTracker
 from monitor.watcher.evaluation.forecast_records import StoredRecords
 from monitor.watcher.evaluation.history import JobHistory
+from monitor.watcher.evaluation.jobs import JobCache
 from monitor.watcher.evaluation.periodic import PeriodicEvaluator
 from monitor.watcher.forecast.due_run import Run
 from monitor.watcher.forecast.forecaster import Forecaster, scenario_steps
 from monitor.watcher.forecast.outlook import DeadlineOutlook
 from monitor.watcher.forecast.risk import next_round_time
 from monitor.watcher.plan_runs import PlanRun
-from monitor.watcher.records import RUN, Job, JobKey
+from monitor.watcher.records import RUN
 from monitor.watcher.rules.forecast_rule import ForecastRule
 from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.settings.match import Labels
@@ -67,7 +68,7 @@ class Forecasting:
         rule_set: RuleSet,
         history: JobHistory,
         periodic: PeriodicEvaluator,
-        jobs: Mapping[JobKey, Job],
+        jobs: JobCache,
         *,
         every_plan: bool,
     ) -> None:
@@ -174,9 +175,11 @@ class Forecasting:
         self._open = []
 
     def _follow_plans(self, plan_runs: Sequence[PlanRun], now: float) -> None:
-        before = {run.instance: _turning_points(run) for run in self._records.open_plan_runs()}
+        moved = {run.instance for run in plan_runs}
+        earlier = (run for run in self._records.open_plan_runs() if run.instance in moved)
+        before = {run.instance: _turning_points(run) for run in earlier}
         self._records.follow(plan_runs, now)
-        self._moved.update(run.instance for run in plan_runs)
+        self._moved |= moved
         if any(run.succeeded and (run.ended_at or now) < now - HOUR for run in plan_runs):
             self._forecaster.forget()
             self._plans_at = -inf
@@ -197,7 +200,8 @@ class Forecasting:
             if attempt.id in known and attempt.number not in self._moved:
                 plans[attempt.id] = known[attempt.id]
                 continue
-            job = self._jobs[self._history.key_of(attempt)]
+            job = self._jobs.get(self._history.key_of(attempt))
+            assert job is not None
             try:
                 outlook = self._forecaster.of_run(job, Run(attempt.at, attempt), now).outlook
             except SQLAlchemyError:

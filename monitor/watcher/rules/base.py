@@ -9,15 +9,13 @@ from typing import Final, Literal, Protocol
 
 from pydantic import Field
 
-from monitor.common.codes import SUCCEEDED
 from monitor.common.settings.values import Duration, Model
 from monitor.watcher.records import SESSION, Attempt, ErrorDetail, Job, JobKey, Past, Step
+from monitor.watcher.rules.job_past import Counter, JobPast
 from monitor.watcher.settings.escalation import Levels
 from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.match import Labels, Match
 from monitor.watcher.settings.receivers import ReceiverNames
-
-Counter = Literal["rows", "inserts", "updates", "deletes", "errors"]
 
 HISTORY_DEPTH = 400
 HOURS_DEPTH = 6 * 7 * 24
@@ -79,10 +77,10 @@ class History(Protocol):
     @property
     def holidays(self) -> Holidays: ...
 
-    def before(self, attempt: Attempt) -> Sequence[Past]:
+    def before(self, attempt: Attempt) -> JobPast:
         """Up to HISTORY_DEPTH earlier finished attempts of the same job, the oldest first."""
 
-    def hours_before(self, attempt: Attempt) -> Sequence[Past]:
+    def hours_before(self, attempt: Attempt) -> JobPast:
         """The job's totals in the HOURS_DEPTH hours before this one, each dated by its end."""
 
     def streak(self, attempt: Attempt, rule: str) -> Streak | None: ...
@@ -231,11 +229,7 @@ def counted(counter: Counter) -> str:
     return {"rows": "rows inserted or updated", "errors": "rejected rows"}.get(counter, counter)
 
 
-def recent_successes(past: Sequence[Past], most: int = 30) -> list[Past]:
-    return [attempt for attempt in past[-3 * most :] if attempt.status in SUCCEEDED][-most:]
-
-
-def usual_duration(past: Sequence[Past], least: int = 1) -> float | None:
+def usual_duration(past: JobPast, least: int = 1) -> float | None:
     """The median of the last 30 successes, if there are `least` of them."""
-    durations = [p.duration for p in recent_successes(past) if p.duration is not None]
+    durations = past.recent_durations()
     return median(durations) if len(durations) >= least else None

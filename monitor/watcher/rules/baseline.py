@@ -3,7 +3,6 @@
 Counts are compared as logarithms, called sizes, so that a tenth is as far off as ten times.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from math import exp, log, sqrt
@@ -11,8 +10,8 @@ from statistics import fmean, median
 
 from monitor.common.clock import DAY, HOUR
 from monitor.common.codes import SUCCEEDED
-from monitor.watcher.records import Past
-from monitor.watcher.rules.base import Counter, History, count
+from monitor.watcher.rules.base import History, count
+from monitor.watcher.rules.job_past import Counter, JobPast
 from monitor.watcher.rules.lookbacks import LoadDay, Lookbacks, lookbacks
 
 PEERS = 6
@@ -27,7 +26,7 @@ _LATEST = 5
 _MEAN_GAP_IN_DEVIATIONS = 1.11  # Between two normal values, but for the widest gaps.
 
 
-def size_of(rows: int) -> float:
+def size_of(rows: float) -> float:
     return log(rows + _SLACK) if rows > 0 else EMPTY
 
 
@@ -40,28 +39,22 @@ class Baseline:
 
     __slots__ = ("_counter", "_holidays", "_past", "_reach", "_zone")
 
-    def __init__(self, past: Sequence[Past], counter: Counter, history: History) -> None:
+    def __init__(self, past: JobPast, counter: Counter, history: History) -> None:
         self._past = past
         self._counter = counter
         self._zone, self._holidays = history.zone, history.holidays
-        self._reach = min(DAY, (past[-1].at - past[0].at) / (len(past) - 1)) / 2
+        self._reach = min(DAY, (past.last_at - past.first_at) / (len(past) - 1)) / 2
 
     def lookbacks(self, at: float) -> Lookbacks:
         return lookbacks(at // HOUR, self._zone, self._holidays)
 
     def size_near(self, at: float) -> float | None:
         """That of the run nearest to this time, if there was one and it succeeded."""
-        past = self._past
-        index = bisect_left(past, (at,), 1, len(past) - 1)
-        before, run = past[index - 1], past[index]
-        if at - before.at < run.at - at:
-            run = before
-        if abs(run.at - at) > self._reach or run.status not in SUCCEEDED:
-            return None
-        return size_of(count(run, self._counter))
+        rows = self._past.count_near(at, self._reach, self._counter)
+        return None if rows is None else size_of(rows)
 
     def sizes(self, at: float, lookbacks: Iterable[float], most: int = PEERS) -> list[float]:
-        first = self._past[0].at - self._reach
+        first = self._past.first_at - self._reach
         found = (self.size_near(at - back) for back in lookbacks if at - back >= first)
         return list(islice((size for size in found if size is not None), most))
 
@@ -72,7 +65,7 @@ class Baseline:
         return size - max(around) if size is not None and around else None
 
     def peaks(self, at: float, within: float) -> list[float]:
-        start, end = (bisect_left(self._past, (at + side,)) for side in (-within, within))
+        start, end = (self._past.count_before(at + side) for side in (-within, within))
         return [peak for run in self._past[start:end] if (peak := self.peak(run.at)) is not None]
 
     def pairs(self) -> list[tuple[float, float]]:

@@ -18,8 +18,6 @@ from monitor.watcher.rules.base import (
     Rule,
     Verdict,
     Violation,
-    count,
-    recent_successes,
     usual_duration,
 )
 
@@ -117,6 +115,6 @@ def _session(a: Attempt, history: History) -> SessionFacts:
 
 def _history(attempt: Attempt, history: History) -> HistoryFacts:
     past = history.before(attempt)
-    rows = [count(success, "rows") for success in recent_successes(past)] or [0]
+    rows = past.recent_rows() or [0]
     failures = next((i for i, p in enumerate(reversed(past)) if p.status in SUCCEEDED), len(past))
     return HistoryFacts(len(past), failures, rows[-1], median(rows), usual_duration(past) or 0)

@@ -8,7 +8,6 @@ from monitor.common.settings.values import Count
 from monitor.watcher.records import RUN, SESSION, Attempt
 from monitor.watcher.rules.base import (
     PASSED,
-    Counter,
     History,
     Rule,
     Verdict,
@@ -16,6 +15,7 @@ from monitor.watcher.rules.base import (
     count,
     counted,
 )
+from monitor.watcher.rules.job_past import Counter
 from monitor.watcher.settings.match import matches
 
 

@@ -1,7 +1,5 @@
 """A count is far from what the job's own history leads one to expect."""
 
-from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from math import log
@@ -16,7 +14,6 @@ from monitor.watcher.records import RUN, SESSION, Attempt, Past
 from monitor.watcher.rules.base import (
     PASSED,
     SETTLED,
-    Counter,
     History,
     Rule,
     Streak,
@@ -33,6 +30,7 @@ from monitor.watcher.rules.baseline import (
     size_of,
 )
 from monitor.watcher.rules.comparison import SMALLEST_DROP, Comparison, compare, is_unusual
+from monitor.watcher.rules.job_past import Counter, JobPast
 
 _LEAST_HISTORY = 10
 _MOST_IN_A_ROW = 5
@@ -74,17 +72,18 @@ class VolumeRule(Rule):
         if not attempt.succeeded or (self.needs_steps and not attempt.steps):
             return None
         past = history.before(attempt)
-        if len(past) < _LEAST_HISTORY or past[-1].at - past[0].at >= _FREQUENT * len(past):
+        if len(past) < _LEAST_HISTORY or past.last_at - past.first_at >= _FREQUENT * len(past):
             return self._verdict(attempt, past, history, history.streak(attempt, self.name))
         # The first run of each hour answers for the hour that has just ended.
-        if attempt.at // HOUR != past[-1].at // HOUR + 1:
+        if attempt.at // HOUR != past.last_at // HOUR + 1:
             return None
         return self._verdict_on_last_hour(attempt, history)
 
     def _verdict_on_last_hour(self, attempt: Attempt, history: History) -> Verdict:
-        *earlier, last = history.hours_before(attempt)
+        hours = history.hours_before(attempt)
+        earlier, last = hours[:-1], hours[-1]
         # An hour in which the job began to run, or failed, is bound to be short of rows.
-        if not earlier or last.at - earlier[-1].at > HOUR or last.status not in SUCCEEDED:
+        if not earlier or last.at - earlier.last_at > HOUR or last.status not in SUCCEEDED:
             return None
         if streak := history.streak(attempt, self.name):
             streak = Streak(streak.length, streak.last_at // HOUR * HOUR)
@@ -95,7 +94,7 @@ class VolumeRule(Rule):
         return replace(verdict, reason=f"In the hour up to {end:%H:%M %Z}: {verdict.reason}")
 
     def _verdict(
-        self, load: Attempt | Past, past: Sequence[Past], history: History, streak: Streak | None
+        self, load: Attempt | Past, past: JobPast, history: History, streak: Streak | None
     ) -> Verdict:
         at, size = load.at, size_of(count(load, self.counter))
         if streak:
@@ -119,10 +118,10 @@ class VolumeRule(Rule):
         return PASSED if run and run.is_usual else None
 
     def _verdict_in_streak(
-        self, at: float, size: float, past: Sequence[Past], history: History, streak: Streak
+        self, at: float, size: float, past: JobPast, history: History, streak: Streak
     ) -> Verdict:
         """Against the time before the alert, so that a job cannot recover by staying broken."""
-        last = bisect_left(past, (streak.last_at,))
+        last = past.count_before(streak.last_at)
         sound = past[: max(0, last + 1 - streak.length)]
         if len(sound) < _LEAST_HISTORY:
             return None if size == EMPTY else SETTLED

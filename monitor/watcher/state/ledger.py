@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, Executable, bindparam, delete, select
+from sqlalchemy import Connection, Executable, bindparam, delete, literal_column, select
 
 from monitor.common.codes import FINISHED, SUCCEEDED
 from monitor.common.rows import RowMap
@@ -20,7 +20,8 @@ JOBS = select(*JOB.columns)
 
 _OURS = (_a.repository == bindparam("repository"), _a.kind == bindparam("kind"))
 _BY_NUMBER = ATTEMPTS.where(*_OURS, _a.number.in_(bindparam("numbers", expanding=True)))
-_IS_FINISHED = _a.status.in_(sorted(FINISHED))
+# Written out, as SQLAlchemy would expand a bound list anew for each query.
+_IS_FINISHED = _a.status.in_([literal_column(f"'{status}'") for status in sorted(FINISHED)])
 _PAST = (
     select(*(_a[name] for name in Past._fields))
     .where(_a.job_id == bindparam("job_id"), _IS_FINISHED)
@@ -28,13 +29,20 @@ _PAST = (
     .limit(bindparam("most"))
 )
 _PAST_BETWEEN = _PAST.where(_a.at >= bindparam("start"), _a.at < bindparam("end")).limit(None)
-_OF_JOB = ATTEMPTS.where(
-    _a.job_id == bindparam("job_id"), _a.at.between(bindparam("start"), bindparam("end"))
+_MOST_SEARCHED = 500
+_OF_JOB = (
+    ATTEMPTS.where(_a.job_id == bindparam("job_id"))
+    .where(_a.at.between(bindparam("start"), bindparam("end")))
+    .order_by(_a.at.desc())
+    .limit(_MOST_SEARCHED)
+)
+_JOBS_NAMED = JOBS.where(
+    jobs.c.repository == bindparam("repository"),
+    jobs.c.name.in_(bindparam("names", expanding=True)),
 )
 _FINGERPRINTS = select(
     _a.number, _a.run, _a.status, _a.global_id, _a.created, _a.name, _a.restarts, _a.end_stamp
 ).where(*_OURS)
-_MOST_SEARCHED = 500
 STARTED = "started"
 
 
@@ -94,9 +102,14 @@ class Ledger:
                 for rows in connection.execute(query, binds).partitions(2000):
                     yield from map(tuple, rows)
 
-    def jobs(self, connection: Connection) -> list[Job]:
-        query = JOBS.where(jobs.c.repository == self.repository)
-        return [JOB.load(row) for row in connection.execute(query)]
+    def jobs(self, connection: Connection) -> Iterator[Job]:
+        query = JOBS.where(jobs.c.repository == self.repository).order_by(jobs.c.id)
+        return map(JOB.load, connection.execute(query))
+
+    def jobs_named(self, connection: Connection, names: Collection[str]) -> Iterator[Job]:
+        for chunk in chunks(names):
+            binds = {"repository": self.repository, "names": chunk}
+            yield from map(JOB.load, connection.execute(_JOBS_NAMED, binds))
 
     def job_names_elsewhere(self, connection: Connection) -> list[tuple[str, str]]:
         query = select(jobs.c.repository, jobs.c.name).distinct()
@@ -105,7 +118,9 @@ class Ledger:
 
     def past(self, connection: Connection, job_id: int, most: int) -> list[Past]:
         """The job's latest finished attempts, the oldest first."""
-        return sorted(map(Past._make, connection.execute(_PAST, {"job_id": job_id, "most": most})))
+        return sorted(
+            map(Past._make, connection.execute(_PAST, {"job_id": job_id, "most": most}).all())
+        )
 
     def past_between(
         self, connection: Connection, job_id: int, start: float, end: float
@@ -117,8 +132,7 @@ class Ledger:
         self, connection: Connection, job_id: int, start: float, end: float
     ) -> list[Attempt]:
         """The latest attempts of a period, the latest first."""
-        query = _OF_JOB.order_by(_a.at.desc()).limit(_MOST_SEARCHED)
-        found = self._read(connection, query, job_id=job_id, start=start, end=end)
+        found = self._read(connection, _OF_JOB, job_id=job_id, start=start, end=end)
         return sorted(found, key=attrgetter("order"), reverse=True)
 
     def last_end_on(self, connection: Connection, agent: str, since: float) -> float | None:
@@ -150,4 +164,4 @@ class Ledger:
 
     def _read(self, connection: Connection, query: Executable, **binds: Any) -> list[Attempt]:
         rows = connection.execute(query, {"repository": self.repository, **binds})
-        return [ATTEMPT.load(row) for row in rows]
+        return [ATTEMPT.load(row) for row in rows.all()]

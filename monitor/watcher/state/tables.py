@@ -81,6 +81,7 @@ jobs = Table(
     Column("last_success_at", Double),
     *_required(BigInteger, "done warning failed inserts updates deletes errors"),
     Index("jobs_by_repository", "repository"),
+    Index("jobs_by_name", "repository", "name"),
 )
 
 # The ledger.

@@ -12,6 +12,7 @@ down_revision = "0001"
 def upgrade() -> None:
     _remember_last_ids()
     _index_attempts_for_pages()
+    _index_jobs_by_name()
     _store_sign_ins()
     _store_job_series()
     _keep_plan_runs()
@@ -54,6 +55,10 @@ def _index_attempts_for_pages() -> None:
             sqlite_where=sa.text(condition),
             postgresql_where=sa.text(condition),
         )
+
+
+def _index_jobs_by_name() -> None:
+    op.create_index("jobs_by_name", "jobs", ["repository", "name"])
 
 
 def _store_sign_ins() -> None:

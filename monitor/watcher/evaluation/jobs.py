@@ -1,0 +1,101 @@
+"""One repository's jobs, of which only so many stay in memory."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from sqlalchemy import Connection
+
+from monitor.watcher.records import RUN, Job, JobKey
+from monitor.watcher.rules.base import Rule
+from monitor.watcher.settings.match import Labels, Match
+from monitor.watcher.settings.match_index import MatchIndex
+from monitor.watcher.state.ledger import Ledger
+
+# About 25 MB. Any further job is read again with the batch in which it has run.
+MOST_CACHED = 40_000
+
+
+class JobCache:
+    """Gives a job by its key. One that a rule may wait for is always the same object."""
+
+    def __init__(self, ledger: Ledger, rules: Sequence[Rule]) -> None:
+        self._ledger = ledger
+        self._rules = [rule for rule in rules if rule.needs_idle_jobs]
+        self._names = [_names_of(rule) for rule in self._rules]
+        self._index = MatchIndex(dict(enumerate(self._names)))
+        self._awaited: dict[JobKey, Job] = {}
+        self._others: dict[JobKey, Job | None] = {}
+        """None says that there is no such job."""
+        self._holds_all = True
+        with ledger.store.reading() as connection:
+            for job in ledger.jobs(connection):
+                self.add(job)
+                self.trim()
+
+    @property
+    def awaited(self) -> Collection[Job]:
+        """A live view of the placeholders and of the jobs that a rule may wait for."""
+        return self._awaited.values()
+
+    def get(self, key: JobKey, connection: Connection | None = None) -> Job | None:
+        """Within a transaction, give its connection."""
+        if job := self._others.get(key) or self._awaited.get(key):
+            return job
+        if self._holds_all or key in self._others:
+            return None
+        if connection:
+            self.load(connection, [key])
+        else:
+            with self._ledger.store.reading() as connection:
+                self.load(connection, [key])
+        return self._others[key]
+
+    def load(self, connection: Connection, keys: Iterable[JobKey]) -> None:
+        """Read these together, which spares `get` a query for each."""
+        if self._holds_all:
+            return
+        missing = {key for key in keys if key not in self._others and key not in self._awaited}
+        named = self._ledger.jobs_named(connection, {key.name for key in missing})
+        stored = {job.key: job for job in named}
+        self._others |= {key: stored.get(key) for key in missing}
+
+    def add(self, job: Job) -> None:
+        if job.placeholder or self._may_be_awaited(job):
+            self._others.pop(job.key, None)
+            self._awaited[job.key] = job
+        else:
+            self._others[job.key] = job
+
+    def trim(self) -> None:
+        """Call it only when every change of a job has been saved."""
+        if len(self._others) > MOST_CACHED:
+            self._others, self._holds_all = {}, False
+
+    def expected_ids(self) -> set[int]:
+        """Those of the jobs that must be remembered however long they are idle."""
+        return {
+            job.id
+            for job in self.awaited
+            for labels in [Labels.of_job(job)]
+            if any(self._rules[n].applies_to(labels) for n in self._index.candidates(labels))
+        }
+
+    def forget(self, ids: Collection[int]) -> None:
+        """These have been deleted."""
+        for jobs in (self._awaited, self._others):
+            for key in [key for key, job in jobs.items() if job and job.id in ids]:
+                del jobs[key]
+
+    def _may_be_awaited(self, job: Job) -> bool:
+        if not self._rules:
+            return False
+        labels = Labels.of_job(job)
+        return any(
+            job.kind in self._rules[number].subjects and self._names[number].matches(labels)
+            for number in self._index.candidates(labels)
+        )
+
+
+def _names_of(rule: Rule) -> Match:
+    """The other keys of its match may depend on the attempt, and a job does not tell them."""
+    plans = rule.match.plan if rule.subjects == (RUN,) else ()
+    return Match.model_construct(name=rule.match.name or plans)
