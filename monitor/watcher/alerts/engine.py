@@ -259,7 +259,7 @@ class Engine:
             state.alert_id, state.resolved_at, state.has_company = None, None, False
             state.receivers, state.escalated_to, state.causes = [], [], []
         if state is None:
-            kind = finding.key.partition(":")[0]
+            kind = finding.rule_kind
             state = RuleState(
                 finding.id, finding.job_id, finding.rule, self._now, place, finding.facts.job, kind
             )

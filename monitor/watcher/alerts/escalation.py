@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from monitor.common.clock import HOUR
 from monitor.watcher.alerts.rule_states import EscalationTimer, Failure, RuleState
-from monitor.watcher.alerts.silences import Span
+from monitor.watcher.alerts.silences import Pause
 from monitor.watcher.records import RUN, Attempt
 from monitor.watcher.settings.escalation import Level
 
@@ -25,7 +25,7 @@ class Candidate:
     timer: EscalationTimer
     levels: Sequence[Level]
     is_acknowledged: bool = False
-    pauses: Sequence[Span] = ()
+    pauses: Sequence[Pause] = ()
 
     def due_at(self, level: int, now: float) -> float:
         """When the level with this index is told, unless something changes."""
@@ -97,7 +97,7 @@ def restartable_numbers(failures: Iterable[Failure]) -> set[int]:
 
 def restart_pauses(
     state: RuleState, timer: EscalationTimer, restarts: Iterable[Attempt]
-) -> Iterator[Span]:
+) -> Iterator[Pause]:
     """Each restart pauses the timer until it ends, or until the same cause has struck in it."""
     failures = state.failures_of(timer)
     for restart in restarts:
@@ -105,7 +105,7 @@ def restart_pauses(
             # A restarted session may keep its first start, so that date can be too early.
             start = max(restart.began_at or 0, answered[-1].at)
             again = [f.at for f in failures if _lies_in(f, restart)]
-            yield Span(start, min([restart.at if restart.finished else inf, *again]))
+            yield Pause(start, min([restart.at if restart.finished else inf, *again]))
 
 
 def _is_restart_of(restart: Attempt, failure: Failure, job_id: int) -> bool:
@@ -128,7 +128,7 @@ def _lies_in(failure: Failure, run: Attempt) -> bool:
     return run.kind == RUN and place == (run.number, run.run)
 
 
-def _time_reached(start: float, seconds: float, pauses: Iterable[Span]) -> float:
+def _time_reached(start: float, seconds: float, pauses: Iterable[Pause]) -> float:
     """When this many seconds have passed outside the pauses, which may overlap."""
     at = start
     for pause in sorted(pauses):

@@ -50,7 +50,9 @@ class Mute:
     reason: str
 
 
-class Span(NamedTuple):
+class Pause(NamedTuple):
+    """A time that does not count towards an escalation."""
+
     start: float
     end: float
 
@@ -112,12 +114,12 @@ class Silences:
 
     def spans(
         self, finding: Finding, receivers: Collection[str], start: float, end: float
-    ) -> Iterator[Span]:
+    ) -> Iterator[Pause]:
         """When it was muted for all these receivers. The last span may reach beyond `end`."""
         at = start
         while at <= end:
             if mute := self.mute_for_all(finding, at, receivers):
-                yield Span(at, mute.until)
+                yield Pause(at, mute.until)
                 at = mute.until
             else:
                 at = self._next_start(finding.facts.repository, at)

@@ -10,7 +10,7 @@ from typing import Final, Literal, Protocol
 from pydantic import Field
 
 from monitor.common.settings.values import Duration, Model
-from monitor.watcher.records import SESSION, Attempt, ErrorDetail, Job, JobKey, Past, Step
+from monitor.watcher.records import RUN, SESSION, Attempt, ErrorDetail, Job, JobKey, Past, Step
 from monitor.watcher.rules.job_past import Counter, JobPast
 from monitor.watcher.settings.escalation import Levels
 from monitor.watcher.settings.holidays import Holidays
@@ -219,6 +219,11 @@ class Rule(Model):
     def standing_of(self, job: Job, now: float) -> str | None:
         """For `why JOB`: how a job that the rule waits for stands, if no forecast says so."""
         return None
+
+
+def sessions_and_runs(match: Match) -> tuple[str, ...]:
+    """The `subjects` of a rule for both. A match on `plan` without `name` means the plan run."""
+    return (RUN,) if match.plan and not match.name else (SESSION, RUN)
 
 
 def count(source: Attempt | Past | Step, counter: Counter) -> int:

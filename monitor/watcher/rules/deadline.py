@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from monitor.common.clock import DAY, MINUTE, format_duration
 from monitor.common.settings.values import CronTime, Duration
 from monitor.watcher.forecast.due_run import Deadlines, DueWindow, Run, runs_of
-from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey
+from monitor.watcher.records import Attempt, Job, JobKey
 from monitor.watcher.rules.base import (
     PASSED,
     EvaluationContext,
@@ -20,6 +20,7 @@ from monitor.watcher.rules.base import (
     Overdue,
     Verdict,
     Violation,
+    sessions_and_runs,
 )
 from monitor.watcher.rules.forecast_rule import ForecastRule, ReadyNotice
 from monitor.watcher.settings.receivers import ReceiverNames
@@ -72,7 +73,7 @@ class DeadlineRule(ForecastRule):
 
     @property
     def subjects(self) -> tuple[str, ...]:
-        return (RUN,) if self.match.plan and not self.match.name else (SESSION, RUN)
+        return sessions_and_runs(self.match)
 
     @property
     def needs_idle_jobs(self) -> bool:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from monitor.common.clock import DAY, MINUTE, format_duration
 from monitor.common.codes import Status, status_word
 from monitor.common.settings.values import Duration
-from monitor.watcher.records import RUN, SESSION, Attempt
+from monitor.watcher.records import Attempt
 from monitor.watcher.rules.base import (
     PASSED,
     EvaluationContext,
@@ -18,6 +18,7 @@ from monitor.watcher.rules.base import (
     Rule,
     Verdict,
     Violation,
+    sessions_and_runs,
     usual_duration,
 )
 
@@ -50,7 +51,7 @@ class DurationRule(Rule):
 
     @property
     def subjects(self) -> tuple[str, ...]:
-        return (RUN,) if self.match.plan and not self.match.name else (SESSION, RUN)
+        return sessions_and_runs(self.match)
 
     @property
     def finds_slowness(self) -> bool:

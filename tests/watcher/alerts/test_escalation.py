@@ -8,7 +8,7 @@ import pytest
 from monitor.watcher.alerts import escalation
 from monitor.watcher.alerts.escalation import Candidate
 from monitor.watcher.alerts.rule_states import EscalationTimer, Failure, RuleState
-from monitor.watcher.alerts.silences import Span
+from monitor.watcher.alerts.silences import Pause
 from monitor.watcher.alerts.work import Execution
 from monitor.watcher.records import RUN, SESSION
 from monitor.watcher.settings.escalation import Level
@@ -22,7 +22,7 @@ LEVELS = [
 def candidate(since=0, level=0, pauses=(), is_acknowledged=False):
     timer = EscalationTimer("error:x", since, [1], level)
     state = RuleState(1, 1, "failures", since, timers=[timer])
-    return Candidate(state, timer, LEVELS, is_acknowledged, [Span(*its) for its in pauses])
+    return Candidate(state, timer, LEVELS, is_acknowledged, [Pause(*its) for its in pauses])
 
 
 @pytest.mark.parametrize(

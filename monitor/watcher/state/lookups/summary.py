@@ -48,6 +48,8 @@ class JobTotals:
 
 
 class PlanEnd(NamedTuple):
+    """When a run of a plan ended."""
+
     job: JobKey
     at: float
 
