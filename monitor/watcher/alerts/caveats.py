@@ -7,7 +7,7 @@ from monitor.common.clock import local_time
 from monitor.watcher.alerts.records import Facts
 from monitor.watcher.alerts.resolution import Resolution, Success, is_gone
 from monitor.watcher.alerts.rule_states import RuleState
-from monitor.watcher.alerts.work import Execution
+from monitor.watcher.alerts.work import Execution, has_variables_of
 from monitor.watcher.plan_runs import StepState
 from monitor.watcher.records import RUN, UNKNOWN
 
@@ -25,13 +25,18 @@ def add_caveats(
     done = success.execution
     left = _instances_left(resolutions, done)
     sentences = [*_not_rerun(resolutions, success), *(_never_loaded(e, done, zone) for e in left)]
+    others = _given_other_variables(resolutions, done, left)
+    if others:
+        sentences.append("What failed had other start-up variables, so it was never loaded.")
     if still_open:
         names = _listed(state.name for state in still_open)
         sentences.append(f"The alert stays open for what failed and was ignored: {names}.")
     elif done.kind != RUN and any(resolution.state.has_company for resolution in resolutions):
         sentences.append("Nothing else that you were told of in this alert is still open.")
     facts.reason = " ".join(sentences)
-    facts.variables_note = " ".join(filter(None, (_variables(e, done) for e in left)))
+    notes = [_variables(f"Instance {e.instance}", e, done) for e in left]
+    notes += [_variables(f"Session {e.number}", e, done) for e in others[:_MOST_NAMED]]
+    facts.variables_note = " ".join(filter(None, notes))
     facts.is_partial = bool(still_open)
 
 
@@ -79,6 +84,24 @@ def _instances_left(resolutions: Sequence[Resolution], done: Execution) -> list[
     return sorted(by_instance.values(), key=lambda execution: execution.at)
 
 
+def _given_other_variables(
+    resolutions: Sequence[Resolution], done: Execution, left: Sequence[Execution]
+) -> list[Execution]:
+    """The job's own failures that were for another day, say, and lie in no instance of `left`."""
+    if done.kind == RUN or done.variables_key is None:
+        return []
+    named = {execution.instance for execution in left}
+    return [
+        failed
+        for resolution in resolutions
+        if resolution.state.is_about_errors
+        for failure in resolution.recovered
+        if (failed := failure.execution) and failed.job_id == done.job_id
+        if failed.instance not in named
+        if not (has_variables_of(done, failed) or has_variables_of(failed, done))
+    ]
+
+
 def _never_loaded(failed: Execution, done: Execution, zone: tzinfo) -> str:
     began = local_time(failed.began_at or failed.at, zone)
     which = f"This is a later run than the one that failed, instance {failed.instance} of {began}."
@@ -89,10 +112,10 @@ def _never_loaded(failed: Execution, done: Execution, zone: tzinfo) -> str:
     return f"{which} That had other start-up variables, so what failed there was never loaded."
 
 
-def _variables(failed: Execution, done: Execution) -> str:
+def _variables(which: str, failed: Execution, done: Execution) -> str:
     same = set(done.variables.splitlines())
     other = [line for line in failed.variables.splitlines() if line not in same]
-    return f"Instance {failed.instance} had {_listed(other)}." if other else ""
+    return f"{which} had {_listed(other)}." if other else ""
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -15,6 +15,7 @@ from monitor.watcher.alerts.work import (
     Dating,
     Execution,
     Place,
+    has_variables_of,
     is_at_place_of,
     is_later,
     is_same_work,
@@ -123,7 +124,8 @@ def rerun_of(states: RuleStates, rule: str, failed: Execution) -> tuple[RuleStat
     for state, failure in reversed(found):
         earlier = failure.execution
         if earlier and is_same_work(failed, earlier, is_only_place=is_only_place):
-            return None if _have_other_variables(failed, earlier) else (state, failure)
+            is_rerun = earlier.variables_key is None or has_variables_of(earlier, failed)
+            return (state, failure) if is_rerun else None
     return None
 
 

@@ -21,6 +21,14 @@ _WIDEST_ZONE_ERROR = 15 * HOUR
 _BEFORE_ODI = 631_152_000  # 1990
 # After this long, a lower instance number means that the counter was reset.
 _LONGEST_SIDE_BY_SIDE = 6 * HOUR
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DATE = re.compile(
+    rf"(?:\d{{1,4}}[-/.](?:\d\d?|{_MONTH})[-/.]\d{{1,4}}|20\d\d[01]\d[0-3]\d)(?:[ T_]?\d[\d:.]*)?",
+    re.IGNORECASE,
+)
+
+LONGEST_VARIABLES = 500
+"""Of an execution's text. Its keys are made from the whole."""
 
 
 class Place(NamedTuple):
@@ -82,7 +90,7 @@ class Execution:
     """Masked, one NAME=value to a line."""
     variables_key: str | None = None
     variables_shape: str | None = None
-    """The same for variables that differ only in their digits, as dates and run numbers do."""
+    """The same for variables that differ only in their dates and numbers."""
 
     @property
     def is_by_hand(self) -> bool:
@@ -110,7 +118,7 @@ def execution_of(
         dating=_dating(attempt, zone) if attempt.finished else Dating.SURE,
         variables=masked_variables,
         variables_key=attempt.variables_key,
-        variables_shape=variables_key(re.sub(r"\d+", "0", attempt.variables or "")),
+        variables_shape=variables_key(re.sub(r"\d+", "0", _DATE.sub("0", attempt.variables or ""))),
     )
 
 
@@ -133,7 +141,7 @@ def is_same_work(later: Execution, failure: Execution, *, is_only_place: bool) -
     if later.is_by_hand:
         return failure.is_by_hand or is_only_place or is_proven
     if failure.is_by_hand:
-        return has_same_variables
+        return has_variables_of(later, failure, but_for_dates=True)
     if not is_at_place_of(later, failure):
         return False
     if failure.parent is None:
@@ -144,6 +152,17 @@ def is_same_work(later: Execution, failure: Execution, *, is_only_place: bool) -
         return has_same_variables
     # Two parents under one root are siblings, and may differ where their children do not.
     return later.root != failure.root and (has_same_variables or failure.place.caller == UNKNOWN)
+
+
+def has_variables_of(whole: Execution, part: Execution, *, but_for_dates: bool = False) -> bool:
+    """Whether `whole` was given all that `part` was. People pass fewer variables than plans do."""
+    if part.variables_key in (None, whole.variables_key):
+        return True
+    if not 0 < len(part.variables) < LONGEST_VARIABLES:
+        return False
+    texts = (_DATE.sub("0", e.variables) if but_for_dates else e.variables for e in (part, whole))
+    wanted, given = (set(text.splitlines()) for text in texts)
+    return wanted <= given
 
 
 def is_at_place_of(later: Execution, failure: Execution) -> bool:

@@ -20,7 +20,7 @@ from monitor.watcher.alerts.findings import finding_of, recovery_of
 from monitor.watcher.alerts.grouping import FAILED, SLOW, group_of
 from monitor.watcher.alerts.resolution import Success
 from monitor.watcher.alerts.rule_states import RuleState, RuleStates
-from monitor.watcher.alerts.work import Dating, Execution, Place, execution_of
+from monitor.watcher.alerts.work import LONGEST_VARIABLES, Dating, Execution, Place, execution_of
 from monitor.watcher.evaluation.history import JobHistory
 from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, Attempt, Job
@@ -33,8 +33,7 @@ log = logging.getLogger(__name__)
 
 # Ends are dated to the second and by several agents, so a cause may seem to follow its effect.
 _CAUSE_MAY_END_LATER = 2.5
-_LONGEST_VARIABLES = 500
-_LONGEST_MASKED = 20 * _LONGEST_VARIABLES
+_LONGEST_MASKED = 20 * LONGEST_VARIABLES
 
 
 @dataclass(frozen=True)
@@ -201,7 +200,7 @@ class RuleRunner:
     def _execution(self, attempt: Attempt, at: float) -> Execution:
         variables = (attempt.variables or "")[:_LONGEST_MASKED]
         masked = (
-            mask_variables(variables, self._inputs.masks)[:_LONGEST_VARIABLES] if variables else ""
+            mask_variables(variables, self._inputs.masks)[:LONGEST_VARIABLES] if variables else ""
         )
         return execution_of(attempt, at, self._now, self._inputs.history.zone, masked)
 
