@@ -13,8 +13,8 @@ from monitor.watcher.rules.base import Rule
 
 def restarted_alerts(states: RuleStates, attempts: Iterable[Attempt]) -> set[int]:
     """The open alerts about failed plan runs that one of these attempts is restarting."""
-    return {
-        state.alert_id
+    restarts = {
+        (state.alert_id, run.number)
         for run in attempts
         if run.kind == RUN and run.run > 1 and not run.finished
         for state in states.in_instance(run.number)
@@ -23,6 +23,14 @@ def restarted_alerts(states: RuleStates, attempts: Iterable[Attempt]) -> set[int
         if (failed := failure.outermost) and failed.kind == RUN and failed.number == run.number
         if (failed.plan_run or 0) < run.run
     }
+    # A restart that hangs must not quieten the next night's failure, which joins its alert.
+    return {alert for alert, instance in restarts if instance == _latest_instance(states, alert)}
+
+
+def _latest_instance(states: RuleStates, alert_id: int) -> int:
+    """Of those whose failures the alert is open for."""
+    failures = (failure for state in states.open_in(alert_id) for failure in state.failures)
+    return max((f.execution.instance or 0 for f in failures if f.execution), default=0)
 
 
 def reminder_times(

@@ -186,15 +186,17 @@ def _repeat(alert: Pending, status: AlertStatus, context: DueContext) -> Hold | 
     if Role.ADDITION in roles:
         return _rest_of_run(thread.mailed_at, status, context.now)
     is_acknowledged = all(p.finding.fault in status.acknowledged for p in alert)
-    wait = DAY if is_acknowledged and not is_over else context.remind_after
+    # Whoever has acknowledged a plan and restarted it believes that it is running.
+    is_failed_restart = any((p.finding.facts.plan_run or 0) > 1 for p in alert)
+    wait = DAY if is_acknowledged and not (is_over or is_failed_restart) else context.remind_after
     return Hold(thread.mailed_at + wait, NEXT_REMINDER)
 
 
 def _rest_of_run(mailed_at: float, status: AlertStatus, now: float) -> Hold | None:
-    """A long run gives a mail after one hour, after three and after nine, and one at its end."""
+    """A long run gives a mail after one hour and after nine, and one at its end."""
     if status.run_has_ended:
         return None
-    latest = mailed_at + max(HOUR, 2 * (mailed_at - status.opened_at))
+    latest = mailed_at + max(HOUR, 8 * (mailed_at - status.opened_at))
     # Nothing announces the end of a run, so look again on each full minute.
     return Hold(min(latest, (now // MINUTE + 1) * MINUTE), REST_OF_RUN)
 

@@ -162,4 +162,14 @@ def _note_restarts(connection: Connection, shown: Iterable[Alert]) -> None:
         for alert in in_plans:
             facts = alert.lead.facts
             run = running.get((alert.lead.repository, facts.instance), 0)
-            alert.is_restarted = run > (facts.plan_run or 0)
+            alert.is_restarted = run > (facts.plan_run or 0) and not _has_later_failure(
+                connection, alert
+            )
+
+
+def _has_later_failure(connection: Connection, alert: Alert) -> bool:
+    """A later instance of the plan has failed too, and the restart does nothing for that."""
+    f = findings.c
+    is_later = f.kind == RUN, f.number > alert.lead.facts.instance
+    query = select(f.id).where(f.alert_id == alert.id, OPEN_FINDING, *is_later).limit(1)
+    return connection.execute(query).first() is not None
