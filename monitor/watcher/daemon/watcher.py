@@ -100,6 +100,8 @@ class Watcher:
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(lambda poller: poller.read(whole=True), self.pollers))
         self.do_chores()
+        # What falls due from here on is not undelivered, but left to the next pass.
+        due_by = self.clock()
         # A delivery can give rise to trouble, or to work for a fallback.
         self.wake()
         while woken := [d for d in self.dispatchers if self.wakers[d.outlet.name].is_set()]:
@@ -107,7 +109,7 @@ class Watcher:
                 self.wakers[dispatcher.outlet.name].clear()
                 if dispatcher.outlet.name not in self.health.outlet_errors:
                     dispatcher.deliver(hurry=True)
-        return self._outcome()
+        return self._outcome(due_by)
 
     def do_chores(self) -> None:
         for chore in self.chores:
@@ -153,14 +155,14 @@ class Watcher:
         self.self_alerts.clear_all_but("outlet:", self.wakers)
         self.health.outlet_errors.clear()
 
-    def _outcome(self) -> PassOutcome:
+    def _outcome(self, due_by: float) -> PassOutcome:
         health = self.health
         problems = [
             f"Cannot read {n}: {r.error}" for n, r in health.repositories.items() if r.error
         ]
         problems += health.outlet_errors.values()
         with self.store.reading() as connection:
-            due = outbox.backlog(connection, self.clock())
+            due = outbox.backlog(connection, due_by)
             everything = outbox.backlog(connection, float("inf"))
         problems += [f"Undelivered to {name}: {its.count}." for name, its in due.items()]
         problems += [

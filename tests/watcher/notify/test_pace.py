@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from monitor.common.clock import HOUR, MINUTE
+from monitor.watcher.notify.dispatcher import Dispatcher
 from monitor.watcher.notify.due import decide
 from monitor.watcher.settings.receivers import QuietHours
 from monitor.watcher.state import outbox
@@ -173,3 +174,19 @@ def test_120_empty_loads_of_one_run_are_three_mails_in_one_thread(site):
     assert named_numbers(first) == {numbers[0]}
     assert [mail.message["In-Reply-To"] for mail in later] == [first.message["Message-ID"]] * 2
     assert sorted(n for mail in later for n in named_numbers(mail)) == numbers[1:]
+
+
+def test_a_repeat_that_falls_due_while_once_is_sending_is_not_undelivered(site, monkeypatch):
+    site.once()
+    site.odi.session("LOAD", "E")
+    site.once()
+    site.clock.now += HOUR - 1
+    site.odi.session("LOAD", "E")
+    deliver = Dispatcher.deliver
+
+    def slowly(self, *, hurry):
+        deliver(self, hurry=hurry)
+        site.clock.now += 2
+
+    monkeypatch.setattr(Dispatcher, "deliver", slowly)
+    assert (site.once(), site.outcome.problems) == ([], [])
