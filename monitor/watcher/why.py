@@ -73,10 +73,14 @@ def _reasons(
             yield f"{rule_name}: it no longer counts, as {finding.closed_as}."
     labels = Labels.of(repository, attempt)
     applied = {rule.name for rule in RuleSet(config.rules).rules_for(labels)}
+    names = {rule.name for rule in config.rules}
+    former_kinds = {f.key.partition(":")[0] for f in found if f.rule not in names}
     for rule in config.rules:
         if any(finding.rule == rule.name for finding in found):
             continue
-        if rule.name in applied:
+        if rule.name in applied and rule.kind in former_kinds:
+            yield f"Rule {rule.name}: carries on for a rule that was renamed or removed."
+        elif rule.name in applied:
             yield f"Rule {rule.name}: found nothing wrong{'' if attempt.finished else ' so far'}."
         elif rule.applies_to(labels):
             yield f"Rule {rule.name}: an earlier rule with `final` keeps it off this job."

@@ -210,3 +210,8 @@ def test_an_alert_of_which_nothing_is_heard_expires_without_a_recovery(site, cli
     [alert] = cli("alerts", "--since", "1d", "--json").json
     assert (alert["state"], alert["mended"]) == ("closed", False)
     assert alert["closing_note"].startswith("nothing was heard of it")
+
+
+def test_why_does_not_say_that_a_renamed_rule_found_nothing(failed, cli):
+    failed.rules({"kind": "error", "name": "renamed"})
+    assert "Rule renamed: carries on for a rule that was renamed" in cli("why", failed.number).out
