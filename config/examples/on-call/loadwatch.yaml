@@ -2,7 +2,7 @@
 # In a copy of this folder:
 #
 #   python -m aiosmtpd -n -l 127.0.0.1:8025 &     # prints the mail that it gets
-#   loadwatch watch &
+#   loadwatch watch --since 1h &
 #   loadwatch run NIGHTLY --var BROKEN=sales      # or finance; without it the plan ends well
 
 repositories:
