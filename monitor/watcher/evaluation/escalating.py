@@ -50,9 +50,12 @@ class Escalator:
         self._reconsidered = 0
         self._reconsider_due = Interval(_RECONSIDER_EVERY, ticks)
 
-    def note_change(self) -> None:
-        """Rule states have changed."""
-        self._next_at = None
+    def note_change(self, state_ids: Collection[int], now: float) -> None:
+        """Only these states are looked at. A timer that has gone costs one needless look."""
+        if self.levels and self._next_at is not None:
+            changed = filter(None, map(self._states.by_id, state_ids))
+            timers = (its for cause in escalation.by_cause(changed, self.levels) for its in cause)
+            self._next_at = min([self._next_at, *(self._earliest(its, now) for its in timers)])
 
     def next_at(self, now: float) -> float:
         """No escalation is due before this time. It asks no database."""
@@ -82,7 +85,7 @@ class Escalator:
             for its in cause:
                 if its.is_acknowledged or its.pauses:
                     self._postponed[_key(its.timer)] = its.due_at(its.timer.level, now)
-        self.note_change()
+        self._next_at = None
 
     def _causes(self) -> list[list[Candidate]]:
         return escalation.by_cause(self._states, self.levels)

@@ -396,8 +396,7 @@ class Evaluator:
             self._ledger.save_checkpoint(connection, checkpoint)
             if engine.decisions.notifications:
                 self._hold(repository, engine.decisions.notifications[0].id)
-        if engine.decisions.rule_states:
-            self._escalator.note_change()
+        self._escalator.note_change(engine.decisions.rule_states, now)
         self._jobs.trim()
         self._evaluation.decisions.append(engine.decisions)
 
