@@ -133,19 +133,27 @@ class Overdue:
 class Rule(Model):
     """Keys that every rule takes."""
 
-    name: str = Field(min_length=1, pattern=r"^[^\n]*$", description="Unique; shown in mails.")
+    name: str = Field(
+        min_length=1, pattern=r"^[^\n]*$", description="A unique name. Mails show it."
+    )
     kind: str = Field(description="Which kind of rule it is.")
-    notify: ReceiverNames = Field(min_length=1, description="One receiver or a list.")
-    match: Match = Field(default_factory=Match, description="The jobs. By default all.")
+    notify: ReceiverNames = Field(min_length=1, description="Who is told: one receiver or a list.")
+    match: Match = Field(
+        default_factory=Match, description="The jobs that it applies to. By default all."
+    )
     exclude: Match = Field(default_factory=Match, description="Jobs to leave out.")
     severity: Literal["info", "warning", "critical"] = Field(
-        "warning", description="Shown in mails and metrics, and passed to other channels."
+        "warning",
+        description="How urgent its alerts are. Alerts below critical wait during quiet hours and "
+        "for the hourly limit.",
     )
     note: str | None = Field(None, description="Shown in the mail: what to do, or whom to call.")
     runbook: str | None = Field(None, pattern=r"^https?://\S+$", description="A link for the mail.")
-    after: int = Field(1, ge=1, description="Alert only after this many in a row.")
+    after: int = Field(
+        1, ge=1, description="Alert only when it has happened this many times in a row."
+    )
     final: bool = Field(
-        False, description="Keep later rules of the same kind off the jobs that this one matches."
+        False, description="Later rules of the same kind skip the jobs that this one matches."
     )
     remind_every: Duration | None = Field(
         None, ge=60, description="Mail again this often until recovery or `ack`."

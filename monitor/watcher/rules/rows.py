@@ -28,7 +28,8 @@ class RowsRule(Rule):
     counter: Counter = Field("rows", description="What to count; `rows` is inserts plus updates.")
     step: str | None = Field(None, description="Count only the steps that fit this glob.")
     per: Literal["session", "plan"] = Field(
-        "session", description="With `plan`, the sum over the sessions of a plan run."
+        "session",
+        description="With `plan`, the rule looks at the sum over all sessions of a plan run.",
     )
 
     @model_validator(mode="after")

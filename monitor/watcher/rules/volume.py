@@ -46,10 +46,11 @@ class VolumeRule(Rule):
     counter: Counter = Field("rows", description="What to count; `rows` is inserts plus updates.")
     smallest_drop: Percentage = Field(
         SMALLEST_DROP,
-        description="Smaller drops are not reported, nor any within the job's own scatter.",
+        description="Smaller drops are not reported. Nor are drops that are normal for the job.",
     )
     per: Literal["session", "plan"] = Field(
-        "session", description="With `plan`, the sum over the sessions of a plan run."
+        "session",
+        description="With `plan`, the rule looks at the sum over all sessions of a plan run.",
     )
 
     @property

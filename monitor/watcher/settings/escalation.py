@@ -12,7 +12,9 @@ class Level(Model):
     """Who is told of an alert that nobody has acknowledged in time."""
 
     after: Duration = Field(
-        gt=0, description="Counted from the alert's start, without silences and restarts."
+        gt=0,
+        description="The time since the alert began. Time under a silence or in a restart does "
+        "not count.",
     )
     to: ReceiverNames = Field(min_length=1, description="Who is told: one receiver or a list.")
 

@@ -16,16 +16,24 @@ class Summary(Model):
     """A regular mail on what ran, what failed and what is still open."""
 
     name: str = Field(
-        "", pattern=r"^[^\n]*$", description="Shown in the subject. Only one may have none."
+        "",
+        pattern=r"^[^\n]*$",
+        description="Its name, which the subject shows. With several summaries, all but one need "
+        "a name.",
     )
     at: CronTime = Field(description="When it is sent, as a cron time.")
     notify: ReceiverNames = Field(min_length=1, description="Who gets it.")
-    timezone: Zone | None = Field(None, description="By default the first repository's.")
-    match: Match = Field(default_factory=Match, description="The jobs. By default all.")
+    timezone: Zone | None = Field(
+        None, description="The zone of these times. By default the first repository's."
+    )
+    match: Match = Field(
+        default_factory=Match, description="The jobs that it applies to. By default all."
+    )
     trends: bool | None = Field(
         None,
         description="Add deadlines met, finishing times, time to recover, and the jobs that "
-        "failed most or became slower. By default if it is sent weekly or less often.",
+        "failed most or became slower. By default, a summary has these if it is sent "
+        "weekly or less often.",
     )
 
     def has_trends(self, now: float, zone: tzinfo) -> bool:

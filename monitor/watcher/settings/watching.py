@@ -41,7 +41,9 @@ class Alerts(Model):
     """How alerts are timed."""
 
     remind_after: Duration = Field(
-        HOUR, description="The wait before a job that fails again for one cause is mailed again."
+        HOUR,
+        description="If a job fails again for the same cause, the next mail waits this long after "
+        "the last.",
     )
     outage_after: Duration = Field(
         15, description="How long a repository may be unreadable before that is an alert."
@@ -54,19 +56,21 @@ class Alerts(Model):
 class Window(Model):
     """A recurring silence."""
 
-    name: str = Field(description="Shown as the reason for holding a mail back.")
+    name: str = Field(description="Its name. It is shown as the reason why a mail waits.")
     starts: CronTime = Field(description="When it begins, as a cron time.")
     lasts: Duration = Field(gt=0, description="How long it lasts.")
-    match: Match = Field(default_factory=Match, description="The jobs. By default all.")
+    match: Match = Field(
+        default_factory=Match, description="The jobs that it applies to. By default all."
+    )
     rule: Texts = Field((), description="Only the alerts of these rules. Globs are allowed.")
     severity: Severities = Field((), description="Only the alerts of these severities.")
 
 
 class Heartbeat(Model):
-    """An outside check, such as Healthchecks, that notices when the watcher falls silent."""
+    """An outside check, such as Healthchecks, that notices when the watcher stops calling it."""
 
     url: SecretWebAddress = Field(
-        description="Fetched while every repository is read and mail is going out."
+        description="The address to fetch while all repositories can be read and mail is going out."
     )
     every: Duration = Field(60, ge=1, description="The time between two calls.")
 
@@ -83,13 +87,16 @@ class WatchSettings(Config):
         description="The watcher's own database.",
     )
     http: Http = Field(default_factory=Http, description="Metrics, health and the console.")
-    receivers: dict[str, Receiver] = Field({}, description="Who can be told, by name.")
+    receivers: dict[str, Receiver] = Field(
+        {}, description="The people and systems that get alerts, by name."
+    )
     alerts: Alerts = Field(default_factory=Alerts, description="How alerts are timed.")
     maintenance: tuple[Window, ...] = Field((), description="Recurring silences.")
     summary: Summaries = Field((), description="Regular mails: one summary or a list.")
     heartbeat: Heartbeat | None = Field(None, description="An outside check on the watcher.")
     templates: ExistingFolder | None = Field(
-        None, description="A folder of mail templates, each replacing ours of the same name."
+        None,
+        description="A folder of mail templates. Each replaces the built-in one of the same name.",
     )
 
     @property
