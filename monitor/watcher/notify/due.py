@@ -179,7 +179,7 @@ def _repeat(alert: Pending, status: AlertStatus, context: DueContext) -> Hold | 
     # The first recovery and the first relapse go at once; a job that flaps on waits.
     if thread.recoveries == 0 and is_over:
         return None
-    if thread.said_recovered and roles == {Role.RECOVERY}:
+    if thread.said_recovered and roles == {Role.RECOVERY} and not _has_held_repeat(alert, context):
         return None  # The last recovery was of a part of the alert.
     if thread.recoveries == 1 and thread.said_recovered and Role.REPEAT in roles:
         return None
@@ -190,6 +190,10 @@ def _repeat(alert: Pending, status: AlertStatus, context: DueContext) -> Hold | 
     is_failed_restart = any((p.finding.facts.plan_run or 0) > 1 for p in alert)
     wait = DAY if is_acknowledged and not (is_over or is_failed_restart) else context.remind_after
     return Hold(thread.mailed_at + wait, NEXT_REMINDER)
+
+
+def _has_held_repeat(alert: Pending, context: DueContext) -> bool:
+    return Role.REPEAT in _roles(list(context.held_of([alert[0].notification.alert_id])))
 
 
 def _rest_of_run(mailed_at: float, status: AlertStatus, now: float) -> Hold | None:

@@ -245,3 +245,13 @@ def test_a_digest_of_one_failure_has_that_failures_subject(site):
         [mail] = site.run()
     assert "alerts.csv" in mail.attachments
     assert mail.subject == f"[prod] Error occurred on session : J5({number})"
+
+
+def test_a_job_that_flaps_on_after_an_hourly_mail_has_ended_well_gets_one_mail_an_hour(site):
+    site.start()
+    mails = []
+    for status in "ED" * 8:
+        site.odi.session("POLL", status)
+        mails += site.run(0) + site.run(12 * MINUTE - 1)
+        site.clock.now += 1
+    assert len(mails) == 5
