@@ -144,6 +144,9 @@ def alert_report(
     lead = items[0] if leads_with_failure else recoveries[0]
     summary = lead.summary
     own = [p.finding for p in violations if not p.notification.derived]
+    # A consequence is news if its cause was silenced or over. Beside that cause, it adds nothing.
+    causes = {finding.key for finding in own if finding.cause_key is None}
+    own = [f for f in own if f.kind == SESSION or f.cause_key not in causes]
     other_jobs, times = _counts(violations[0].finding, own) if violations else (0, 1)
     return TemplateData(
         template="summary" if summary else "alert" if leads_with_failure else "recovery",

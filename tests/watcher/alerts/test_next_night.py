@@ -93,3 +93,18 @@ def test_whoever_acknowledged_hears_that_the_restart_has_failed(site, cli):
     plan.finish("E")
     [mail] = site.run(MINUTE)
     assert f"B({number})" in mail.subject
+
+
+@pytest.mark.parametrize("is_silenced", [True, False])
+def test_a_plan_that_is_mailed_with_its_cause_is_no_further_failure(site, cli, is_silenced):
+    if is_silenced:
+        cli("silence", "B", "--for", "10m")
+    plan = night(site, "E")
+    failed = plan.sessions["B"]
+    if not is_silenced:
+        site.clock.now += 10 * MINUTE
+        plan.restart()
+        plan.end("B")
+        plan.finish()
+    [mail] = site.run(1) + site.run(20 * MINUTE)
+    assert mail.subject.endswith(f"Error occurred on session : B({failed})")
