@@ -46,9 +46,8 @@ def _spans(text: str, patterns: Iterable[re.Pattern[str]]) -> Iterator[Span]:
             yield from (found.span() for found in re.finditer(re.escape(secret), text))
     start = 0
     for end, next_start in [*(frames.span() for frames in _FRAMES.finditer(text)), (len(text), 0)]:
-        yield from (
-            (start + first, start + last) for first, last in password_spans(text[start:end])
-        )
+        for first, last in password_spans(text[start:end]) if start < end else ():
+            yield start + first, start + last
         start = next_start
     for pattern in patterns:
         yield from (found.span() for found in pattern.finditer(text))

@@ -245,7 +245,8 @@ _REST_OF_VALUE = r"(?:\S|\r?\n(?=[\w+/=]{16})){0,100000}+"
 def password_spans(text: str) -> Iterator[Span]:
     search = _Search(text)
     for triggers, pattern in _SHAPES:
-        yield from (hit.span(hit.lastindex or 0) for hit in search.hits(triggers, pattern))
+        for hit in search.hits(triggers, pattern):
+            yield hit.span(hit.lastindex or 0)
     for call in search.hits(_LOGIN_WORDS, _LOGIN_CALL):
         yield from _literals_in(call)
     for flag in search.hits((r"-(?<![\w.-]-)[pwak]",), _SHORT_FLAG):
@@ -262,16 +263,22 @@ class _Search:
         self._lowered = text.encode("ascii", "replace").lower().decode()
         self._stretches: dict[tuple[str, ...], list[Span]] = {}
 
-    def hits(self, triggers: tuple[str, ...], pattern: str) -> Iterator[re.Match[str]]:
-        if triggers not in self._stretches:
-            self._stretches[triggers] = self._near(triggers)
-        for start, end in self._stretches[triggers]:
-            yield from _compiled(pattern).finditer(self._text, start, end)
+    def hits(self, triggers: tuple[str, ...], pattern: str) -> list[re.Match[str]]:
+        if (stretches := self._stretches.get(triggers)) is None:
+            stretches = self._stretches[triggers] = self._near(triggers)
+        hits: list[re.Match[str]] = []
+        for start, end in stretches:
+            hits += _compiled(pattern).finditer(self._text, start, end)
+        return hits
 
     def _near(self, triggers: tuple[str, ...]) -> list[Span]:
-        found = (_compiled(trigger, re.NOFLAG).finditer(self._lowered) for trigger in triggers)
+        # Plain loops, as in a storm this runs for each failure and nearly always finds nothing.
+        starts: list[int] = []
+        for trigger in _compiled_triggers(triggers):
+            if trigger.search(self._lowered):
+                starts += (hit.start() for hit in trigger.finditer(self._lowered))
         stretches: list[Span] = []
-        for at in sorted(hit.start() for hits in found for hit in hits):
+        for at in sorted(starts):
             start = max(0, at - _REACH_BEFORE)
             if stretches and at + _REACH_AFTER <= stretches[-1][1]:
                 continue
@@ -286,6 +293,11 @@ class _Search:
 def _compiled(pattern: str, flags: re.RegexFlag = re.IGNORECASE) -> re.Pattern[str]:
     """Only when first needed, as compiling them all would slow every command's start."""
     return re.compile(pattern, flags)
+
+
+@cache
+def _compiled_triggers(triggers: tuple[str, ...]) -> list[re.Pattern[str]]:
+    return [_compiled(trigger, re.NOFLAG) for trigger in triggers]
 
 
 def _literals_in(call: re.Match[str]) -> Iterator[Span]:
