@@ -4,30 +4,24 @@ import argparse
 import random
 import tempfile
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean, median, quantiles
 
 import sqlalchemy as sa
 
-from benchmarks.contenders import EVERY_FAILURE, RECENT_NUMBERS, Processes, loadwatch, stack
-from benchmarks.history import configure, database_server, repository
+from benchmarks.contenders import RECENT_NUMBERS, Processes, compare, loadwatch, stack
+from benchmarks.database_time import measuring, quiet_sites
+from benchmarks.history import TEAMS, configure, database_server, repository
 from tests.support.odi import Odi
-from tests.support.servers import Postgres, wait_for
+from tests.support.servers import wait_for
 from tests.support.site import named_numbers
 from tests.support.smtp import SmtpServer
 
-TEAMS = 20
 STORMS = 5
 STARTS = 4
 SIDES = ("loadwatch", "stack")
-
-
-def compare(title: str, ours: float, theirs: float, unit: str) -> None:
-    print(
-        f"{title:<58} {ours:8.3f} against {theirs:8.3f} {unit:<6} {theirs / ours:6.1f}x", flush=True
-    )
 
 
 def seconds_to_mail(
@@ -43,7 +37,8 @@ def seconds_to_mail(
     while len(seconds) < len(sides):
         wait_for(lambda taken=taken: len(smtp.mails) > taken, 120, 0.25)
         mail, taken = smtp.mails[taken], taken + 1
-        side = mail.recipients[0].partition("@")[0]
+        if (side := mail.recipients[0].partition("@")[0]) not in owed:
+            continue
         owed[side] -= named_numbers(mail)
         if not owed[side]:
             seconds.setdefault(side, mail.at - committed)
@@ -76,7 +71,7 @@ def race(
             stack(folder / f"{every}-{start}", odi.url, smtp, every, RECENT_NUMBERS) as theirs,
         ):
             seconds_to_mail(odi, smtp, [f"T0_{odi.last_number}"])
-            time.sleep(5)
+            time.sleep(3)
             both, is_last = (ours, theirs), poll is None and start == STARTS - 1
             if is_last:
                 compare("Memory, idle", ours.megabytes(), theirs.megabytes(), "MB")
@@ -116,41 +111,6 @@ def storms(odi: Odi, smtp: SmtpServer, ours: Processes, theirs: Processes) -> No
     compare(f"1,000 failures until all are mailed, median of {STORMS}", *medians, "s")
 
 
-def database_time(folder: Path, server: Postgres, odi: Odi, smtp: SmtpServer) -> None:
-    """Planning and execution time, by pg_stat_statements, from one sweep's end to the next's."""
-    database = odi.engine.url.database
-    for role in ("ours", "every", "recent"):
-        server.execute(f"create role {role}_side login in role pg_read_all_data")
-    engine = sa.create_engine(server.url("postgres"), isolation_level="AUTOCOMMIT")
-
-    def total(measure: str, role: str, like: str = "%") -> float:
-        where = "userid = cast(:role as regrole) and query like :like"
-        query = sa.text(f"select coalesce(sum({measure}), 0) from pg_stat_statements where {where}")
-        with engine.connect() as connection:
-            return float(connection.scalar(query, {"role": f"{role}_side", "like": like}))
-
-    def per_minute(role: str, wait: Callable[[], object]) -> float:
-        before, started = total("total_plan_time + total_exec_time", role), time.monotonic()
-        wait()
-        spent = total("total_plan_time + total_exec_time", role) - before
-        return spent * 60 / (time.monotonic() - started)
-
-    def next_sweep() -> None:
-        sweeps = total("calls", "ours", "%SESS_STATUS NOT IN%")
-        wait_for(lambda: total("calls", "ours", "%SESS_STATUS NOT IN%") > sweeps, 1000, 1)
-
-    with loadwatch(configure(folder / "ours", [server.url(database, "ours_side")], smtp, TEAMS)):
-        ours = per_minute("ours", next_sweep)
-    for role, query, title in (
-        ("every", EVERY_FAILURE, "every failure"),
-        ("recent", RECENT_NUMBERS, "the last 5,000 numbers"),
-    ):
-        with stack(folder / role, server.url(database, f"{role}_side"), smtp, "1s", query):
-            theirs = per_minute(role, lambda: time.sleep(20))
-        compare(f"Database time a minute, against {title}", ours, theirs, "ms")
-    engine.dispose()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="A tenth of the rows, few samples.")
@@ -167,7 +127,7 @@ def main() -> None:
         with loadwatch(configure(folder / "ours", [odi.url], smtp, TEAMS)):
             pass
         if "database" in parts:
-            database_time(folder, server, odi, smtp)
+            resources.enter_context(measuring(server, smtp, quiet_sites(folder, server, odi, smtp)))
         if "fast" in parts:
             race(folder, odi, smtp, samples, "100ms", "100ms")
         if "default" in parts:

@@ -1,9 +1,10 @@
 """The processes that are compared, and what Linux says they cost."""
 
-import os
+import ctypes
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -46,13 +47,26 @@ class Processes:
         return sum(resident_megabytes(process.pid) for process in self.all)
 
     def processor_seconds(self) -> float:
-        stats = (Path(f"/proc/{process.pid}/stat").read_text().split() for process in self.all)
-        return sum(int(stat[13]) + int(stat[14]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+        """By each process's own clock, as /proc counts only in hundredths of a second."""
+        return sum(time.clock_gettime(_processor_clock(process.pid)) for process in self.all)
+
+
+def compare(title: str, ours: float, theirs: float, unit: str) -> None:
+    print(
+        f"{title:<72} {ours:8.3f} against {theirs:8.3f} {unit:<6} {theirs / ours:6.1f}x", flush=True
+    )
 
 
 def resident_megabytes(pid: int, field: str = "VmRSS") -> float:
     status = Path(f"/proc/{pid}/status").read_text()
     return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
+
+
+def _processor_clock(pid: int) -> int:
+    clock = ctypes.c_int()
+    if error := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise OSError(error, f"Process {pid} has ended")
+    return clock.value
 
 
 def _answers(url: str) -> bool:

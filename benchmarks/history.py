@@ -12,6 +12,8 @@ from tests.support.odi import Odi, chain
 from tests.support.servers import Postgres, free_port
 from tests.support.smtp import SmtpServer
 
+TEAMS = 20
+
 
 @contextmanager
 def database_server() -> Iterator[Postgres]:

@@ -9,11 +9,13 @@ from statistics import median
 from typing import Any
 
 import sqlalchemy as sa
+import yaml
 
-from benchmarks.alerting import TEAMS, latencies
+from benchmarks.alerting import latencies
 from benchmarks.commands import run
 from benchmarks.contenders import loadwatch
-from benchmarks.history import add_history, configure, database_server, repository
+from benchmarks.history import TEAMS, add_history, configure, database_server, repository
+from monitor.common.clock import DAY
 from monitor.watcher.config import load_to_watch
 from monitor.watcher.daemon.watcher import Watcher, holding_lease
 from monitor.watcher.sources.odi.reader import Reader
@@ -129,7 +131,44 @@ def repositories(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) 
             )
 
 
-PARTS = {"polls": polls, "catching-up": catching_up, "names": names, "repositories": repositories}
+def stale_rows(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) -> None:
+    """Sessions that were left running a month ago, under 100 rules. Their names must not matter."""
+    rows, seconds = (5000, 4) if quick else (50_000, 20)
+    for names in (rows * 3 // 10, rows // 2, rows):
+        odi = repository(server)
+        left_at = dict.fromkeys(("sess_beg", "first_date", "last_date"), odi.date(30 * DAY))
+        odi.insert(
+            "SNP_SESSION", *(odi.row(f"JOB_{n % names}", "R") | left_at for n in range(rows))
+        )
+        with odi.engine.begin() as connection:
+            connection.exec_driver_sql("analyze")
+        config = configure(folder / f"s{names}", [odi.url], smtp, TEAMS)
+        settings = yaml.safe_load(config.read_text())
+        settings["receivers"]["all"] = {"to": "others@example.com"}
+        settings["rules"] += [r | {"exclude": {"name": "T*"}} for r in mixed_rules(100 - TEAMS)]
+        config.write_text(yaml.safe_dump(settings))
+        run(config.parent, "watch", "--once")  # They are reported once, as abandoned.
+        with loadwatch(config) as process:
+            time.sleep(3)
+            before = process.processor_seconds()
+            time.sleep(seconds)
+            share = 100 * (process.processor_seconds() - before) / seconds
+            times = latencies([odi], smtp, 3 if quick else 10, ["loadwatch"])["loadwatch"]
+            print(
+                f"{rows:,} stale sessions with {names:,} names: {share:.1f}% core, "
+                f"{process.megabytes():.0f} MB; commit to mail, median {median(times):.2f} s, "
+                f"longest {max(times):.2f} s",
+                flush=True,
+            )
+
+
+PARTS = {
+    "polls": polls,
+    "stale-rows": stale_rows,
+    "catching-up": catching_up,
+    "names": names,
+    "repositories": repositories,
+}
 
 
 def main() -> None:
