@@ -14,6 +14,9 @@ from uuid import uuid4
 
 LONGEST_SUBJECT = 500
 
+# Random boundaries would have to be parsed and searched for anew in every mail. Base64 and
+# quoted-printable cannot contain this one, and a text that does is sent as base64.
+_BOUNDARY = "=_loadwatch_"
 # Servers refuse a NUL, and a terminal would obey an escape code.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -56,10 +59,10 @@ class Mail:
 
     def encode(self, message_id: str, date: float) -> bytes:
         message = EmailMessage(_POLICY)
-        message["From"] = self.sender
-        message["To"] = self.to or "undisclosed-recipients:;"
-        if self.cc:
-            message["Cc"] = self.cc
+        for name, addresses in (("From", [self.sender]), ("To", self.to), ("Cc", self.cc)):
+            if addresses or name == "To":
+                parts = tuple((a.display_name, a.username, a.domain) for a in addresses)
+                message.set_raw(name, _address_header(name, parts))
         message.set_raw("Date", formatdate(date))
         message.set_raw("Auto-Submitted", "auto-generated")
         # The policy's own folding starts some subjects with a space, which defeats mail filters,
@@ -70,9 +73,13 @@ class Mail:
         if self.in_reply_to:
             for name in ("In-Reply-To", "References"):
                 message.set_raw(name, self.in_reply_to)
-        message.set_content(_printable(self.text))
+        text = _printable(self.text)
+        message.set_content(text, cte="base64" if _BOUNDARY in text else None)
         if self.html is not None:
+            message.make_alternative(f"{_BOUNDARY}alternative")
             message.add_alternative(_printable(self.html), subtype="html", cte="base64")
+        if self.attachments:
+            message.make_mixed(f"{_BOUNDARY}mixed")
         for attachment in self.attachments:
             name, content = header_text(attachment.name), attachment.content
             major, minor = attachment.media_type.split("/")
@@ -81,6 +88,14 @@ class Mail:
             else:
                 message.add_attachment(content, maintype=major, subtype=minor, filename=name)
         return message.as_bytes()
+
+
+@lru_cache(maxsize=256)
+def _address_header(name: str, addresses: tuple[tuple[str, str, str], ...]) -> str:
+    """The header's value, encoded and folded."""
+    value = [Address(*parts) for parts in addresses] or "undisclosed-recipients:;"
+    folded: str = _POLICY.header_factory(name, value).fold(policy=_POLICY)
+    return folded.removeprefix(f"{name}:").removeprefix(" ").removesuffix(_POLICY.linesep)
 
 
 def new_message_id(sender: Address) -> str:

@@ -2,8 +2,11 @@
 
 import asyncio
 import ssl
+import time
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 import aiosmtplib
@@ -20,6 +23,7 @@ _CLOSING = 421
 _PERMANENT = 500
 _WANTS_LOGIN = 530
 _ANSWERS_PER_CALL = 6
+_AUTHORITIES_KEPT = 600
 _ABOUT_US = (
     "sender address rejected",
     "sender verify",
@@ -85,13 +89,14 @@ class MailServer:
         except ServerUnavailable:
             if oauth and self._client.is_connected:
                 forget_token(oauth)
+            _load_authorities.cache_clear()
             self._client.close()
             raise
 
     async def _connect(self, token: str | None) -> None:
         settings = self._settings
         secured = settings.tls != "none"
-        context = ssl.create_default_context(cafile=settings.ca_file) if secured else None
+        context = _tls_context(settings.ca_file) if secured else None
         await self._client.connect(tls_context=context, timeout=settings.timeout / 2)
         self._client.timeout = settings.timeout
         if token:
@@ -150,6 +155,17 @@ class MailServer:
     def _close(self) -> None:
         self._client.close()
         self._runner.close()
+
+
+def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
+    """Loading the system's authorities takes longer than a mail, so they are kept for a while."""
+    version = ca_file.stat().st_mtime_ns if ca_file else time.monotonic() // _AUTHORITIES_KEPT
+    return _load_authorities(ca_file, version)
+
+
+@lru_cache(maxsize=1)
+def _load_authorities(ca_file: Path | None, _version: float) -> ssl.SSLContext:
+    return ssl.create_default_context(cafile=ca_file)
 
 
 def _refusal(of: Literal["recipient", "body"], error: aiosmtplib.SMTPResponseException) -> Refusal:

@@ -46,3 +46,14 @@ def test_a_subject_of_any_length_reads_back_as_written():
         subject = f"[prod] Error occurred on session : {name}(101)"
         raw = Mail(ME, [ME], subject, "").encode(new_message_id(ME), 0)
         assert email.message_from_bytes(raw, policy=email.policy.default)["Subject"] == subject
+
+
+def test_a_text_that_quotes_a_whole_mail_cannot_add_parts():
+    files = [Attachment("a.txt", "a", "text/plain")]
+    quoted = Mail(ME, [], "s", "t", html="h", attachments=files).encode("<1@x>", 0).decode()
+    raw = Mail(ME, [ME] * 9, "s", quoted, html=quoted, attachments=files).encode("<2@x>", 0)
+    message = email.message_from_bytes(raw, policy=email.policy.default)
+    assert len(list(message.walk())) == 5
+    assert message.get_body(["plain"]).get_content().splitlines() == quoted.splitlines()
+    assert message["To"].addresses == (ME,) * 9
+    assert "To: undisclosed-recipients:;\r\n" in quoted
