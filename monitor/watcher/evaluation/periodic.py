@@ -4,6 +4,7 @@ import logging
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from math import ceil, inf
@@ -93,8 +94,13 @@ class PeriodicEvaluator:
         look = Look()
         self._cache.refresh()
         self._review_moved_limits()
-        with self._history.ledger.store.reading() as connection, self._history.using(connection):
-            for rule in self._rule_set.about_time:
+        rules, watchlists = self._rule_set.about_time, self._watchlists
+        with ExitStack() as reading:
+            # One connection for all that is read. A quiet look seldom reads, and can open its own.
+            if any(rule.needs_idle_jobs or watchlists[rule.name].due(until) for rule in rules):
+                connection = reading.enter_context(self._history.ledger.store.reading())
+                reading.enter_context(self._history.using(connection))
+            for rule in rules:
                 context = self.context(rule, until, heartbeats, ended)
                 try:
                     look.overdue += [(rule, overdue) for overdue in rule.watch(context)]

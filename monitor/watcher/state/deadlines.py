@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, tuple_, update
 
 from monitor.common.rows import insert, insert_for, upsert
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Forecast, Phase, RunOutlook, Standing
@@ -19,6 +19,8 @@ _COLUMNS = ("job_id", "rule", "due_at", "standing")
 _DETAILS = [field.name for field in fields(DeadlineOutlook) if field.name not in _COLUMNS]
 _FOLLOWED = "forecast"
 _SETTLED = (Standing.MET, Standing.MISSED)
+_AT_RISK = (_d.due_at > bindparam("now")) & (_d.standing == Standing.AT_RISK.value)
+_ANY_AT_RISK = select(_d.job_id).where(_AT_RISK).limit(1)
 
 
 class JobDeadline(NamedTuple):
@@ -100,9 +102,10 @@ def open_deadlines(connection: Connection, repository: str, now: float) -> list[
 
 def endangered_deadlines(connection: Connection, now: float) -> list[JobDeadline]:
     """Those ahead that a failure is holding up, the earliest first."""
-    at_risk = load_deadlines(
-        connection, (_d.due_at > now) & (_d.standing == Standing.AT_RISK.value)
-    )
+    # Every failure's mail asks, and there seldom is one.
+    if connection.scalar(_ANY_AT_RISK, {"now": now}) is None:
+        return []
+    at_risk = load_deadlines(connection, _AT_RISK.params(now=now))
     return [found for found in at_risk if found.outlook.run.phase is Phase.FAILED]
 
 

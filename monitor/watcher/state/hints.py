@@ -1,6 +1,8 @@
 """What helps to fix a failure: what has changed, and what happened the last time."""
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, func, select
 
 from monitor.common.codes import SUCCEEDED
 from monitor.watcher.alerts.records import Difference, Finding, Hints, Precedent
@@ -8,6 +10,27 @@ from monitor.watcher.state.tables import acknowledgements, alerts, attempts, fin
 
 _a, _f = attempts.c, findings.c
 _COMPARED = {"version": "scenario version", "blueprint": "blueprint", "agent": "agent"}
+_FAILED = select(*(_a[name] for name in _COMPARED)).where(_a.id == bindparam("attempt"))
+_LAST_SUCCESS = (
+    select(*_FAILED.selected_columns)
+    .where(_a.job_id == bindparam("job"), _a.at <= bindparam("at"), _a.id != bindparam("attempt"))
+    .where(_a.status.in_(sorted(SUCCEEDED)))
+    .order_by(_a.at.desc())
+    .limit(1)
+)
+_SAME_CAUSE = (
+    select(_f.alert_id, _f.job_id, _f.at, _f.mended_at, _f.facts["job"].as_string().label("job"))
+    .where(_f.key == bindparam("key"), _f.repository == bindparam("repository"))
+    # What failed beside this one is no precedent: it must have been over by now.
+    .where(_f.closed_as.is_not(None) | (_f.mended_at <= bindparam("at")))
+    .where(_f.id < bindparam("finding"), _f.alert_id.is_not(None))
+    .order_by(_f.id.desc())
+    .limit(1)
+)
+_PRECEDENTS = (
+    _SAME_CAUSE.where(_f.job_id == bindparam("job")),
+    _SAME_CAUSE.where(_f.cause_key.is_(None)),
+)
 
 
 def hints_for(connection: Connection, finding: Finding) -> Hints | None:
@@ -18,11 +41,9 @@ def hints_for(connection: Connection, finding: Finding) -> Hints | None:
 
 
 def _differences(connection: Connection, finding: Finding) -> list[Difference]:
-    query = select(*(_a[name] for name in _COMPARED))
-    failed = connection.execute(query.where(_a.id == finding.attempt_id)).first()
-    earlier = _a.job_id == finding.job_id, _a.at <= finding.at, _a.id != finding.attempt_id
-    last_success = query.where(*earlier, _a.status.in_(sorted(SUCCEEDED))).order_by(_a.at.desc())
-    succeeded = connection.execute(last_success.limit(1)).first()
+    binds = {"attempt": finding.attempt_id, "job": finding.job_id, "at": finding.at}
+    succeeded = connection.execute(_LAST_SUCCESS, binds).first()
+    failed = connection.execute(_FAILED, binds).first() if succeeded else None
     if failed is None or succeeded is None:
         return []
     return [
@@ -36,22 +57,20 @@ def _precedent(connection: Connection, finding: Finding) -> Precedent | None:
     """The job's own last alert with this cause, or else any job's."""
     if finding.facts.vague or not finding.facts.cause:
         return None
-    same_cause = _f.key == finding.key, _f.repository == finding.repository
-    # What failed beside this one is no precedent: it must have been over by now.
-    was_over = _f.closed_as.is_not(None) | (_f.mended_at <= finding.at)
-    earlier = *same_cause, was_over, _f.id < finding.id, _f.alert_id.is_not(None)
-    return _latest(connection, *earlier, _f.job_id == finding.job_id) or _latest(
-        connection, *earlier, _f.cause_key.is_(None)
-    )
+    binds = {
+        "key": finding.key,
+        "repository": finding.repository,
+        "at": finding.at,
+        "finding": finding.id,
+        "job": finding.job_id,
+    }
+    for query in _PRECEDENTS:
+        if last := connection.execute(query, binds).first():
+            return _as_precedent(connection, last)
+    return None
 
 
-def _latest(connection: Connection, *wanted: ColumnElement[bool]) -> Precedent | None:
-    query = select(
-        _f.alert_id, _f.job_id, _f.at, _f.mended_at, _f.facts["job"].as_string().label("job")
-    )
-    last = connection.execute(query.where(*wanted).order_by(_f.id.desc()).limit(1)).first()
-    if last is None:
-        return None
+def _as_precedent(connection: Connection, last: Row[*tuple[Any, ...]]) -> Precedent:
     recovered_after = None
     if last.mended_at is not None:
         streak = _f.alert_id == last.alert_id, _f.job_id == last.job_id

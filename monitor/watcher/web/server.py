@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import uvicorn
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -17,7 +18,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from monitor.common.errors import LoadwatchError
 from monitor.watcher.web.backend import Backend
 from monitor.watcher.web.callers import caller_of
-from monitor.watcher.web.metrics import CONTENT_TYPE, Metrics
+
+if TYPE_CHECKING:
+    from monitor.watcher.web.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +40,6 @@ class Router:
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._metrics = Metrics(backend)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = await self._answer(Request(scope, receive))
@@ -60,6 +62,8 @@ class Router:
         return self._console if http.has_console else _plain(404, _NO_CONSOLE)
 
     async def _scrape(self, request: Request) -> Response:
+        from monitor.watcher.web.metrics import CONTENT_TYPE
+
         address = caller_of(request, self._backend.config.http).address
         scraper = f"{address} {request.headers.get('user-agent')} {request.scope['query_string']}"
         page, shown = await asyncio.to_thread(self._metrics.render, scraper)
@@ -71,6 +75,12 @@ class Router:
         ):
             await asyncio.to_thread(self._metrics.scrapers.note, scraper, shown)
         return Response(page, media_type=CONTENT_TYPE)
+
+    @cached_property
+    def _metrics(self) -> "Metrics":
+        from monitor.watcher.web.metrics import Metrics
+
+        return Metrics(self._backend)
 
     @cached_property
     def _console(self) -> ASGIApp:
