@@ -11,12 +11,14 @@ from tests.support.odi import Odi, chain
 from tests.support.smtp import SmtpServer
 
 LENGTH = 1_000_000
+# Real texts hold words such as "key" and "token", near which a password is looked for.
+CLASSES = ("Task", "Session", "Step", "Pool", "Worker", "Dispatcher", "KeyStore", "Tokenizer")
 RULES = [{"name": "failures", "kind": "error", "notify": "all"}]
 
 
 def java_stack(number):
     frames = (
-        f"\tat oracle.odi.runtime.agent.Task{n % 97}.execute(Task{n % 97}.java:{n + number})\n"
+        f"\tat oracle.odi.agent.{CLASSES[n % 97 % 8]}.run(Task{n % 97}.java:{n + number})\n"
         for n in range(LENGTH // 50)
     )
     return (chain(f"JOB_{number}", number) + "".join(frames))[:LENGTH]
@@ -25,7 +27,7 @@ def java_stack(number):
 def long_sql(number):
     head = chain(f"JOB_{number}", number).partition("\n\n")[0]
     lines = (
-        f"  case when src.status_{n} = 'A{number}' then nvl(src.amount_{n}, 0) / 100 end as c{n},\n"
+        f"  case when src.order_key_{n} = 'A{number}' then nvl(src.amount_{n}, 0) / 100 end as c{n},\n"
         for n in range(LENGTH // 50)
     )
     return f"{head}\ninsert into dwh.fact_sales select\n{''.join(lines)}"[:LENGTH]

@@ -14,6 +14,7 @@ from monitor.cli.common import (
     DEFAULT_CONFIG,
     AsJson,
     ConfigFile,
+    collecting_seldom,
     duration_option,
     say,
     say_json,
@@ -85,7 +86,7 @@ def replay(
     from monitor.watcher.config import load_to_watch
 
     settings = load_to_watch(config)
-    with _progress_bar() as progress:
+    with collecting_seldom(), _progress_bar() as progress:
         result = replays.replay(settings, since, time.time(), progress)
     if as_json:
         say_json(asdict(result))

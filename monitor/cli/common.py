@@ -1,8 +1,10 @@
 """Options and output that the commands share."""
 
+import gc
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,6 +40,17 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     lines = [list(headings), *cells]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     say("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """For work on many rows, of which the garbage collector would otherwise take a tenth."""
+    before = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def duration_option(text: str) -> float:

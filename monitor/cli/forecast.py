@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, say, say_json, say_table
+from monitor.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigFile,
+    collecting_seldom,
+    say,
+    say_json,
+    say_table,
+)
 from monitor.common.clock import format_duration
 
 if TYPE_CHECKING:
@@ -24,7 +32,8 @@ def forecast(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> No
     from monitor.watcher.config import load_watcher_config
 
     settings = load_watcher_config(config)
-    documents, problems = forecasts(settings, time.time())
+    with collecting_seldom():
+        documents, problems = forecasts(settings, time.time())
     names_repository = len(settings.repositories) > 1
     if as_json:
         say_json(documents)

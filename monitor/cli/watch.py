@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.common import DEFAULT_CONFIG, AsJson, ConfigFile, duration_option, say, say_json
+from monitor.cli.common import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigFile,
+    collecting_seldom,
+    duration_option,
+    say,
+    say_json,
+)
 from monitor.cli.signals import service_signals
 
 if TYPE_CHECKING:
@@ -46,6 +54,7 @@ def watch(
         daemon.run()
 
 
+@collecting_seldom()
 def _once(config: Path, since: float | None, as_json: bool) -> None:
     from monitor.watcher.config import load_to_watch
     from monitor.watcher.daemon.watcher import watch_once

@@ -4,6 +4,7 @@ Statements are compiled once and given to the driver, because SQLAlchemy's `exec
 longer on a small statement, or on each of many rows, than the database does.
 """
 
+import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
 from functools import cache, lru_cache
@@ -27,6 +28,11 @@ Row = Mapping[str, Any]
 T = TypeVar("T")
 
 _TAKEN_AS_THEY_ARE = (Boolean, Float, LargeBinary)
+
+# These change no value. Without them sqlite3 searches for an adapter for each None and each
+# truth value, which takes as long as the rest of an insert.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(type(None), dict[None, None]().get)
 
 
 def insert(connection: Connection, table: Table, rows: Row | Sequence[Row]) -> None:

@@ -37,6 +37,8 @@ class Lookahead(Protocol):
 
     def overdue_times(self, attempt: Attempt, until: int) -> list[int]: ...
 
+    def look_up_jobs(self, attempts: Collection[Attempt]) -> None: ...
+
     def next_forecast_at(self) -> float: ...
 
     def next_reminder_at(self) -> float: ...
@@ -119,6 +121,7 @@ class HistorySource:
     def _next_batch(self) -> list[Attempt]:
         attempts = next(self._batches, [])
         self._detail.add_to(attempts)
+        self._lookahead.look_up_jobs(attempts)
         return attempts
 
     def _start_attempts(self, now: float) -> None:
@@ -170,7 +173,7 @@ class HistorySource:
             placed = [Attempt(*values_of(attempt)) for attempt, _ in self._running.values()]
             self._detail.place(placed)
             self._running = {_row_of(a): (a, self._running[_row_of(a)][1]) for a in placed}
-            yield Batch(Changes(advanced=placed), read_until=now, is_confirmed=True)
+            yield Batch(Changes(advanced=placed), read_until=now, is_confirmed=True, may_wait=True)
         self._look_at = self._next_look(int(now))
 
     def _next_look(self, now: int) -> float:

@@ -159,7 +159,7 @@ class Evaluator:
             with self._transaction({}, now) as transaction:
                 self._escalator.escalate(transaction.connection, transaction.engine, now)
 
-    # The next four tell a replay which seconds it can skip. They change nothing.
+    # The next five let a replay look ahead. They change nothing that a rule can see.
 
     def finds_overdue(self, until: float, ended: Collection[int]) -> float | None:
         """The earliest `at` of what would be overdue, if by then only these ids had ended."""
@@ -171,6 +171,11 @@ class Evaluator:
         job = self._jobs.get(self._history.key_of(attempt))
         attempt.job_id = job.id if job else 0
         return self._periodic.overdue_times(attempt, until)
+
+    def look_up_jobs(self, attempts: Collection[Attempt]) -> None:
+        """These will start soon. Reading their jobs together spares a query for each."""
+        with self._ledger.store.reading() as connection:
+            self._jobs.load(connection, map(self._history.key_of, attempts))
 
     def next_forecast_at(self) -> float:
         return self._forecasting.next_at
@@ -254,7 +259,8 @@ class Evaluator:
         started = self._ticks()
         look = self._periodic.look(until, batch.heartbeats)
         self._evaluation.broken_rules |= look.broken_rules
-        self._history.keep_only(self._periodic.unfinished_by_job)
+        if not batch.may_wait:  # A replay will soon need each past again.
+            self._history.keep_only(self._periodic.unfinished_by_job)
         if not batch.is_confirmed:
             pause = (self._ticks() - started) / _LOOKING_SHARE
             self._look_due.restart(min(max(pause, _EVERY_SECOND), _LONGEST_BETWEEN_LOOKS))
@@ -347,8 +353,9 @@ class Evaluator:
 
     def _forget_idle_jobs(self, horizon: float) -> None:
         """Names that never recur would pile up. A job that a rule waits for is kept."""
-        store, expected = self._ledger.store, self._jobs.expected_ids()
-        if gone := forget_jobs(store, self._repository, expected, horizon):
+        store, expected = self._ledger.store, self._jobs.expected_ids(horizon)
+        if self._jobs.may_have_idle(horizon, expected):
+            gone = forget_jobs(store, self._repository, expected, horizon)
             self._placeholders = [job for job in self._placeholders if job.id not in gone]
             self._jobs.forget(gone)
 

@@ -102,7 +102,7 @@ class Forecasting:
         for attempt in (*changes.new, *changes.advanced, *changes.amended, *changes.retired):
             if attempt.kind == RUN:
                 self._moved.add(attempt.number)
-            if self.trackers:
+            if self.trackers and attempt.job_id in self._jobs.awaited_ids:
                 for rule in self._rule_set.rules_for(Labels.of(self._repository, attempt)):
                     jobs[rule.name].add(attempt.job_id)
         for name in jobs.keys() & self.trackers.keys():

@@ -104,6 +104,8 @@ class JobHistory:
         return past
 
     def streak(self, attempt: Attempt, rule: str) -> Streak | None:
+        if not self._rule_states.of_job(attempt.job_id):
+            return None
         state = self._rule_states.streak_of(attempt.job_id, rule, Place.of(attempt))
         return Streak(state.streak, max(f.at for f in state.failures)) if state else None
 

@@ -1,6 +1,7 @@
 """One repository's jobs, of which only so many stay in memory."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
+from itertools import chain
 
 from sqlalchemy import Connection
 
@@ -23,6 +24,7 @@ class JobCache:
         self._names = [_names_of(rule) for rule in self._rules]
         self._index = MatchIndex(dict(enumerate(self._names)))
         self._awaited: dict[JobKey, Job] = {}
+        self.awaited_ids: set[int] = set()
         self._others: dict[JobKey, Job | None] = {}
         """None says that there is no such job."""
         self._holds_all = True
@@ -62,6 +64,7 @@ class JobCache:
         if job.placeholder or self._may_be_awaited(job):
             self._others.pop(job.key, None)
             self._awaited[job.key] = job
+            self.awaited_ids.add(job.id)
         else:
             self._others[job.key] = job
 
@@ -70,20 +73,30 @@ class JobCache:
         if len(self._others) > MOST_CACHED:
             self._others, self._holds_all = {}, False
 
-    def expected_ids(self) -> set[int]:
-        """Those of the jobs that must be remembered however long they are idle."""
+    def may_have_idle(self, horizon: float, spared: Set[int]) -> bool:
+        """Whether a job that is not spared has had no attempt since then."""
+        jobs = filter(None, chain(self._others.values(), self.awaited))
+        return not self._holds_all or any(
+            (job.last_at or 0) < horizon and job.id not in spared for job in jobs
+        )
+
+    def expected_ids(self, idle_since: float) -> set[int]:
+        """Those of the idle jobs that must be remembered all the same."""
         return {
             job.id
             for job in self.awaited
-            for labels in [Labels.of_job(job)]
-            if any(self._rules[n].applies_to(labels) for n in self._index.candidates(labels))
+            if (job.last_at or 0) < idle_since and self._is_expected(Labels.of_job(job))
         }
 
     def forget(self, ids: Collection[int]) -> None:
         """These have been deleted."""
+        self.awaited_ids.difference_update(ids)
         for jobs in (self._awaited, self._others):
             for key in [key for key, job in jobs.items() if job and job.id in ids]:
                 del jobs[key]
+
+    def _is_expected(self, labels: Labels) -> bool:
+        return any(self._rules[n].applies_to(labels) for n in self._index.candidates(labels))
 
     def _may_be_awaited(self, job: Job) -> bool:
         if not self._rules:

@@ -44,6 +44,12 @@ class RuleSet:
             for subject in (SESSION, RUN)
         }
         self._choices = [_Choice.of(rule) for rule in rules]
+        # Most jobs have only the rules that apply to all, which then need not be tried.
+        self._general = {
+            subject: self._chosen(index.always, Labels(subject, "", "", "", ""))
+            for subject, index in self._indexes.items()
+            if not any(self._choices[number].excludes for number in index.always)
+        }
 
     def needs(self, repository: str) -> Needs:
         """The detail that the rules want of this repository's source."""
@@ -60,10 +66,17 @@ class RuleSet:
 
     def rules_for(self, labels: Labels) -> Sequence[Rule]:
         """Those that apply, in the order of the configuration."""
-        index = self._indexes.get(labels.kind)
+        if (index := self._indexes.get(labels.kind)) is None:
+            return ()
+        numbers = index.candidates(labels)
+        if len(numbers) == len(index.always) and labels.kind in self._general:
+            return self._general[labels.kind]
+        return self._chosen(numbers, labels)
+
+    def _chosen(self, numbers: Sequence[int], labels: Labels) -> Sequence[Rule]:
         chosen = []
         closed_kinds = set()
-        for number in index.candidates(labels) if index else ():
+        for number in numbers:
             rule, kind, is_final, matches, excludes = self._choices[number]
             if kind in closed_kinds or (matches and not matches(labels)):
                 continue

@@ -18,14 +18,15 @@ class MatchIndex:
     """
 
     def __init__(self, matches: Mapping[int, Match]) -> None:
-        self._always: list[int] = []
+        self.always: list[int] = []
+        """The numbers of the matches that have no key, and so fit anything."""
         globs_by_key: dict[str, list[tuple[int, str]]] = defaultdict(list)
         for number, match in matches.items():
             if first := next(iter(match.given.items()), None):
                 key, globs = first
                 globs_by_key[key] += ((number, glob) for glob in alternatives(globs))
             else:
-                self._always.append(number)
+                self.always.append(number)
         self._keys = [(LABELS_BY_KEY[key], _GlobIndex(its)) for key, its in globs_by_key.items()]
 
     def candidates(self, labels: Labels) -> list[int]:
@@ -35,7 +36,7 @@ class MatchIndex:
             for value in values_of(labels):
                 if value is not None:
                     found += index.candidates(value)
-        return sorted({*self._always, *found})
+        return sorted({*self.always, *found}) if found else self.always
 
 
 class _GlobIndex:

@@ -14,6 +14,7 @@ _ACKNOWLEDGEMENT = RowMap(Acknowledgement, acknowledgements)
 _k, _f = acknowledgements.c, findings.c
 _OF_ALERTS = _k.alert_id.in_(bindparam("ids", expanding=True))
 _HISTORY = select(*_ACKNOWLEDGEMENT.columns).where(_OF_ALERTS).order_by(_k.id)
+_END = update(acknowledgements).where(_OF_ALERTS, _k.ended_at.is_(None))
 _STANDING = (
     select(_k.alert_id, _k.name, _k.at, _k.cover)
     .where(_OF_ALERTS, _k.ended_at.is_(None))
@@ -81,9 +82,8 @@ def withdraw_acknowledgements(
 
 def end_acknowledgements(connection: Connection, alert_ids: Collection[int], now: float) -> None:
     """These alerts have closed. If one opens again, nobody has acknowledged that."""
-    standing = update(acknowledgements).where(_OF_ALERTS, _k.ended_at.is_(None))
     for chunk in chunks(alert_ids):
-        connection.execute(standing.values(ended_at=now), {"ids": chunk})
+        connection.execute(_END, {"ids": chunk, "ended_at": now})
 
 
 def refresh_acknowledged(connection: Connection, alert_ids: Collection[int]) -> None:

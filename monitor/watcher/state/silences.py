@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from monitor.common.errors import UsageError
 from monitor.common.rows import RowMap, insert
@@ -16,10 +16,10 @@ from monitor.watcher.state.tables import silences
 
 _s = silences.c
 _SILENCE = RowMap(Silence, silences)
+_ENDING_AFTER = select(*_SILENCE.columns).where(_s.ends_at > bindparam("at")).order_by(_s.id)
 
 
 def load_silences(connection: Connection, ending_after: float) -> list[Silence]:
-    query = select(*_SILENCE.columns).where(_s.ends_at > ending_after).order_by(_s.id)
     return [
         replace(
             _SILENCE.load(row),
@@ -27,7 +27,7 @@ def load_silences(connection: Connection, ending_after: float) -> list[Silence]:
             severities=tuple(row.severities),
             cover=cover_from(row.cover),
         )
-        for row in connection.execute(query)
+        for row in connection.execute(_ENDING_AFTER, {"at": ending_after})
     ]
 
 

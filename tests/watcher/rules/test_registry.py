@@ -40,7 +40,7 @@ def test_the_same_rules_are_chosen_as_by_trying_each(seed):
             kind=kind,
             notify="all",
             match=match(2),
-            exclude=match(1),
+            exclude=match(seed % 2),
             final=chance.random() < 0.02,
         )
         for n, (model, kind) in enumerate([(ErrorRule, "error"), (NoRowsRule, "no_rows")] * 40)

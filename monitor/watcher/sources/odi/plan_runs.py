@@ -53,7 +53,8 @@ def read_plan_runs(
             and all(row.step_no in before.tree.steps for row in logs[number] if row.row_no)
             and (before.tree.steps or logs_only)
         }
-        steps = _by_instance(reader.rows_for("plan_tree", runs.keys() - trees.keys()))
+        unknown = runs.keys() - trees.keys()
+        steps = _by_instance(reader.rows_for("plan_tree", unknown), has_runs=False)
         for number, run in runs.items():
             tree = trees.get(number) or _tree(steps[number], logs[number])
             found[number] = _with_steps(run, tree, logs[number], handlers[number], zone, now)
@@ -102,10 +103,10 @@ def _runs(reader: Reader, instances: Collection[int], now: float) -> dict[int, P
     return found
 
 
-def _by_instance(rows: Iterable[Row[Any]]) -> dict[int, list[Row[Any]]]:
+def _by_instance(rows: Iterable[Row[Any]], *, has_runs: bool = True) -> dict[int, list[Row[Any]]]:
     grouped = defaultdict(list)
     for row in rows:
-        if is_storable((row.step_no, getattr(row, "run_no", 0))):
+        if is_storable((row.step_no, row.run_no if has_runs else 0)):
             grouped[int(row.instance_no)].append(row)
     return grouped
 

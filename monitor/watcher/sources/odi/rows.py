@@ -113,7 +113,7 @@ def attempt_from(kind: str, values: Sequence[Any], zone: tzinfo, now: float) -> 
         whole(row.parent_no),
         row.worker,
         # What is dated ahead has happened by now, but keeps its order.
-        min(at, now + min(at - now, DAY) / 1e7),
+        at if at <= now else now + min(at - now, DAY) / 1e7,
     )
     attempt.version, attempt.blueprint = text(row.scen_version), whole(row.blueprint)
     counts = row.inserts, row.updates, row.deletes, row.rejects
@@ -130,6 +130,8 @@ def text(value: Any) -> str | None:
 
 def number(value: Any) -> float | None:
     """What is no number costs that detail: one odd value must not stop a repository being read."""
+    if value is None:
+        return None
     try:
         return found if abs(found := float(value)) <= _LARGEST else None
     except (TypeError, ValueError):
@@ -137,7 +139,9 @@ def number(value: Any) -> float | None:
 
 
 def whole(value: Any) -> int | None:
-    found = None if value is None else number(value)
+    if value is None or (type(value) is int and -_LARGEST <= value <= _LARGEST):
+        return value
+    found = number(value)
     return None if found is None else int(found)
 
 
@@ -147,7 +151,10 @@ def count(value: Any) -> int:
 
 def any_known(counts: Sequence[Any]) -> bool:
     """A count is null where it does not apply, and some drivers give -1 for "unknown"."""
-    return any(known is not None and known >= 0 for known in map(whole, counts))
+    for value in counts:
+        if value is not None and (known := whole(value)) is not None and known >= 0:
+            return True
+    return False
 
 
 def instant(value: datetime | str | None, zone: tzinfo, now: float) -> float | None:
