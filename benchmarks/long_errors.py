@@ -27,7 +27,7 @@ def java_stack(number):
 def long_sql(number):
     head = chain(f"JOB_{number}", number).partition("\n\n")[0]
     lines = (
-        f"  case when src.order_key_{n} = 'A{number}' then nvl(src.amount_{n}, 0) / 100 end as c{n},\n"
+        f"  case when src.order_key_{n} = 'A{number}' then nvl(src.amount_{n}, 0) end as c{n},\n"
         for n in range(LENGTH // 50)
     )
     return f"{head}\ninsert into dwh.fact_sales select\n{''.join(lines)}"[:LENGTH]

@@ -23,7 +23,7 @@ from monitor.watcher.sources.odi.detail import DetailReader
 
 # A start or an end may make a rule report something else, but each look costs a transaction. By
 # the number of attempts in the history: after how many starts and ends the rules look.
-_CHANGES_PER_LOOK = {2000: 1, 20_000: 10, inf: 5000}
+_CHANGES_PER_LOOK = {2000: 1, 20_000: 10, inf: 50_000}
 _LONGEST_UNSEEN = 15 * MINUTE
 _LONGEST_QUIET = DAY
 

@@ -83,14 +83,13 @@ class JobPast(Sequence[Past]):
 
     def count_before(self, at: float) -> int:
         """How many had ended before this time."""
-        values = self._values
-        return bisect_left(range(0, len(values), _WIDTH), at, key=values.__getitem__)
+        return bisect_left(memoryview(self._values)[::_WIDTH], at)
 
     def count_near(self, at: float, reach: float, counter: Counter) -> float | None:
         """That of the nearest of two attempts or more, if it is within reach and succeeded."""
         values = self._values
-        starts = range(0, len(values), _WIDTH)
-        start = _WIDTH * bisect_left(starts, at, 1, len(starts) - 1, key=values.__getitem__)
+        last = len(values) // _WIDTH - 1
+        start = _WIDTH * bisect_left(memoryview(values)[::_WIDTH], at, 1, last)
         if at - values[start - _WIDTH] < values[start] - at:
             start -= _WIDTH
         if abs(values[start] - at) > reach or values[start + _STATUS] not in _SUCCEEDED:

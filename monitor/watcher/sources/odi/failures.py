@@ -152,8 +152,11 @@ class Failures:
         for row in sorted(rows, key=lambda row: (str(row.ended or ""), row.step_no), reverse=True):
             if (row.instance_no, row.run_no, row.step_no) not in containers:
                 number = whole(row.row_no)
-                logged = self._detail(self.message(row))
-                detail = _deepest([sessions.get(number or 0), logged]) or logged
+                detail = sessions.get(number or 0)
+                # The step's log mostly repeats the session's text, which may be long.
+                if detail is None or detail.cause.vague or detail.cause.stopped:
+                    logged = self._detail(self.message(row))
+                    detail = _deepest([detail, logged]) or logged
                 detail = replace(detail, step=text(row.step_name) or detail.step, session=number)
                 run = found.setdefault((int(row.instance_no), int(row.run_no)), {})
                 run[int(row.step_no)] = detail
