@@ -1,6 +1,7 @@
 """The `loadwatch` command."""
 
-import logging
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -27,6 +28,8 @@ MODULES: list[str] = [
     "create_job",
     "import_odi",
 ]
+
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 app = typer.Typer(
     help="Watches nightly data loads, and runs them.",
@@ -57,12 +60,18 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Searching what has been imported for garbage took a fifth of a short command's time: half
+    # while it loaded, and half as it ended.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="loadwatch")
     except LoadwatchError as error:
         say(error, err=True)
         sys.exit(error.exit_status)
     except Exception as error:
+        import logging
+
         from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
         from monitor.common.database import explain
