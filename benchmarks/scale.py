@@ -147,7 +147,7 @@ def stale_rows(folder: Path, server: Postgres, smtp: SmtpServer, quick: bool) ->
         settings["receivers"]["all"] = {"to": "others@example.com"}
         settings["rules"] += [r | {"exclude": {"name": "T*"}} for r in mixed_rules(100 - TEAMS)]
         config.write_text(yaml.safe_dump(settings))
-        run(config.parent, "watch", "--once")  # They are reported once, as abandoned.
+        run(config, "watch", "--once")  # They are reported once, as abandoned.
         with loadwatch(config) as process:
             time.sleep(3)
             before = process.processor_seconds()
