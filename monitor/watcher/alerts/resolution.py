@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from math import inf
 
 from monitor.common.plan_tree import PATH_SEPARATOR
 from monitor.watcher.alerts.rule_states import Failure, RuleState, RuleStates
@@ -41,6 +42,8 @@ class Success:
     """The ids of placeholder jobs that it fits."""
     unfinished: Collection[int] = ()
     """The ids of the attempts that are still running."""
+    run_began_at: Callable[[], float] = lambda: inf
+    """When the plan run began that it is a session of, if that is still running."""
 
 
 @dataclass
@@ -177,6 +180,9 @@ def _is_resolved(failure: Failure, success: Success, places: int) -> bool:
     if failed is None:
         return done.dating != Dating.IMPOSSIBLE and done.at >= failure.at
     if failed.attempt_id in success.unfinished:
+        return False
+    # It may be a sibling, which was read before the plan had noted its number.
+    if failed.is_by_hand and failed.number != done.number and failed.at >= success.run_began_at():
         return False
     is_doubtful = failure.has_had_siblings and _have_other_variables(done, failed)
     return resolves(done, failed, is_only_place=places == 1 and not is_doubtful)

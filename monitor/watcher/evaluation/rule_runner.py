@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from math import inf
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
@@ -169,10 +170,18 @@ class RuleRunner:
             plan_run=plan_run,
             stands_for=[placeholder.id for placeholder in inputs.placeholders_for(attempt)],
             unfinished=inputs.unfinished,
+            run_began_at=partial(self._run_began_at, attempt),
         )
         self._engine.succeeded(
             success, partial(recovery_of, job=job, attempt=attempt, now=self._now)
         )
+
+    def _run_began_at(self, session: Attempt) -> float:
+        if session.instance is None:
+            return inf
+        runs = (a for a in self._inputs.unfinished.values() if a.kind == RUN)
+        its = (run for run in runs if (run.number, run.run) == (session.instance, session.plan_run))
+        return next((run.began_at or inf for run in its), inf)
 
     def _dismiss_outdated(self, success: Attempt, settled: Iterable[Rule]) -> None:
         states, place = self._inputs.states, Place.of(success)

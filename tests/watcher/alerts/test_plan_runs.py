@@ -341,3 +341,16 @@ def test_a_job_that_flapped_unseen_is_not_titled_recovered(site):
         site.clock.now += MINUTE
     [mail] = site.run()
     assert "Recovered" not in mail.subject and "has since recovered" in mail.text
+
+
+def test_a_sibling_recovers_nothing_that_failed_before_the_plan_had_noted_its_number(site, cli):
+    plan = OdiPlan(site.odi, "NIGHTLY", TWO_COUNTRIES)
+    site.run(MINUTE)
+    site.odi.session("LOAD_COUNTRY", "E")
+    site.run(10 * MINUTE)
+    plan.end("Load / FR")
+    assert site.run(MINUTE) == []
+    plan.finish()
+    site.run(HOUR)
+    run_well(site, TWO_COUNTRIES, "Load / DE", "Load / FR")
+    assert "Recovered" in site.run(MINUTE)[0].subject
