@@ -112,9 +112,11 @@ def measure(sessions):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--quick", action="store_true", help="4,000 and 16,000 sessions a night.")
-    parser.add_argument("sessions", nargs="*", type=int, help="A night's, for each site.")
+    parser.add_argument(
+        "sessions", nargs="*", type=int, help="A night's, for each site. By default 8000 80000."
+    )
     options = parser.parse_args()
-    for sessions in options.sessions or ((4000, 16_000) if options.quick else (40_000, LARGEST)):
+    for sessions in options.sessions or ((4000, 16_000) if options.quick else (8000, 80_000)):
         costs = measure(sessions)
         alerts, forecasts = (len(json.loads(costs[c].output)) for c in ("`alerts`", "`forecast`"))
         print(f"{sessions:,} sessions a night, {forecasts} forecasts, {alerts:,} open alerts:")

@@ -11,6 +11,7 @@ from monitor.watcher.backtest.simulation import simulating
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.forecast.nights import MOST_HISTORY
 from monitor.watcher.records import RUN, SESSION, Attempt, JobKey
+from monitor.watcher.rules.base import Rule
 from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.settings.match import Labels, matches
 from monitor.watcher.sources.odi.past import read_past
@@ -69,11 +70,11 @@ def _attempts(
     """Those of the plans that are open, and of the jobs that have a deadline."""
     rule_set = RuleSet(config.rules)
 
+    # A session's plan is not known yet, so a rule may apply whichever plan it names.
+    in_any_plan = RuleSet([_in_any_plan(r) for r in config.rules if SESSION in r.subjects])
+
     def is_wanted(attempt: Attempt) -> bool:
-        labels = Labels.of(name, attempt)
-        # A session's plan is not known yet, so it may be any that a rule names.
-        named = (labels._replace(plan=plan) for rule in config.rules for plan in rule.match.plan)
-        return attempt.kind == RUN or any(map(rule_set.rules_for, (labels, *named)))
+        return attempt.kind == RUN or bool(in_any_plan.rules_for(Labels.of(name, attempt)))
 
     position = ledger.checkpoint(SESSION) if ledger else None
     since = min(position["swept_at"], now) - OVERLAP - DAY if position else now - config.state.keep
@@ -89,6 +90,10 @@ def _attempts(
         for a in attempts
         if a.kind != RUN or _job_of(a) in is_open or rule_set.rules_for(Labels.of(name, a))
     ]
+
+
+def _in_any_plan(rule: Rule) -> Rule:
+    return rule.model_copy(update={"match": rule.match.model_copy(update={"plan": ()})})
 
 
 def _remembered(ledger: Ledger, rule_set: RuleSet, now: float) -> Iterator[Attempt]:

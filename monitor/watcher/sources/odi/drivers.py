@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from enum import StrEnum
 from math import ceil
+from operator import methodcaller
 from typing import Any
 
 from sqlalchemy import Connection, Dialect, Engine, NullPool, event
@@ -103,7 +104,7 @@ def reading_engine(settings: Repository, timeout: float) -> Engine:
         match engine.driver:
             case "pysqlite":
                 # One damaged character must not make a whole row unreadable.
-                connection.text_factory = lambda data: data.decode(errors="replace")
+                connection.text_factory = methodcaller("decode", "utf-8", "replace")
             case "psycopg":
                 _read_odd_dates_as_null(connection)
                 _read_text_unconverted(connection)
