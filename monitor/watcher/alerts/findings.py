@@ -57,6 +57,29 @@ def recovery_of(rule: str, job: Job, attempt: Attempt | None, now: float) -> Fin
     )
 
 
+def closing_of(lead: Finding, by: str, now: float) -> Finding:
+    """Says that somebody has closed the alert, which claims nothing about the job."""
+    was = lead.facts
+    facts = Facts("Closed:", "", was.name, was.job, "The job may still be broken.", was.repository)
+    facts.headline, facts.is_withdrawal = f"{by} has closed the alert about {was.name}", True
+    return Finding(
+        repository=lead.repository,
+        job_id=lead.job_id,
+        rule=lead.rule,
+        severity="info",
+        kind=lead.kind,
+        number=lead.number,
+        attempt_id=None,
+        at=now,
+        found_at=now,
+        key=RECOVERY,
+        family=None,
+        facts=facts,
+        alert_id=lead.alert_id,
+        closed_as=f"{by} closed its alert",
+    )
+
+
 def own_finding(rule: str, severity: str, facts: Facts, now: float, key: str = "") -> Finding:
     """What the watcher says for itself, about no job: its trouble, a summary or a test."""
     return Finding(

@@ -90,7 +90,10 @@ class DeadlineAlerts:
             return warned
         violation = Violation("At risk:", "is at risk of missing its deadline", key="risk")
         finding = finding_of(violation, rule, job, None, self._now, self._now)
-        alert_id = self._engine.warn(self._described(finding, notice), receivers, outlook.alert_id)
+        # The text must stand without its subject, which a digest does not show.
+        due = self._wording(job).time(outlook.due_at)
+        self._described(finding, notice).facts.reason += f" The deadline is {due}."
+        alert_id = self._engine.warn(finding, receivers, outlook.alert_id)
         return replace(warned, warnings=outlook.warnings + 1, alert_id=alert_id)
 
     def _withdraw(self, rule: ForecastRule, notice: DeadlineNotice) -> DeadlineOutlook:

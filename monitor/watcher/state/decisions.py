@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any, cast
 
@@ -11,13 +11,14 @@ from sqlalchemy import Connection, Executable, bindparam, func, select, update
 from monitor.common.clock import DAY
 from monitor.common.rows import RowMap, insert
 from monitor.watcher.alerts.decisions import Decisions
+from monitor.watcher.alerts.findings import closing_of
 from monitor.watcher.alerts.grouping import COUNTS, FAILED, SLOW, AlertGroup, group_of
 from monitor.watcher.alerts.records import Facts, Finding, Notification, Role
 from monitor.watcher.alerts.rule_states import RuleStates
 from monitor.watcher.records import Attempt
 from monitor.watcher.state.acknowledgements import end_acknowledgements, refresh_acknowledged
 from monitor.watcher.state.rule_states import load_rule_states, save_rule_states
-from monitor.watcher.state.store import chunks, read_mark, write_mark
+from monitor.watcher.state.store import Ids, chunks, read_mark, write_mark
 from monitor.watcher.state.tables import OPEN_FINDING, UNCOMPOSED, alerts, findings, notices
 
 NOTIFICATION = RowMap(Notification, notices)
@@ -206,6 +207,23 @@ def close_by_hand(
     connection.execute(_CLOSE.values(closed_by=by), {"alert": alert_id, "now": now, "note": reason})
     end_acknowledgements(connection, [alert_id], now)
     write_mark(connection, repository, _CLOSINGS, count_closings(connection, repository) + 1)
+
+
+def tell_escalated_of_closing(connection: Connection, lead: Finding, by: str, now: float) -> None:
+    """Whoever was called in by an escalation would otherwise never hear the end."""
+    n = notices.c
+    alert_findings = select(_f.id).where(_f.alert_id == lead.alert_id)
+    escalated = n.role == Role.ESCALATION.value, n.mail_id.is_not(None)
+    query = select(n.receiver).distinct().where(n.finding_id.in_(alert_findings), *escalated)
+    if lead.alert_id and (receivers := sorted(connection.scalars(query))):
+        ids = Ids(connection)
+        message = replace(closing_of(lead, by, now), id=ids("findings"))
+        insert(connection, findings, [_finding_row(message)])
+        told = [
+            Notification(lead.alert_id, message.id, receiver, Role.RECOVERY, id=ids("notices"))
+            for receiver in receivers
+        ]
+        save_notifications(connection, told)
 
 
 def count_closings(connection: Connection, repository: str) -> int:

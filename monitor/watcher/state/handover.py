@@ -12,7 +12,7 @@ from monitor.watcher.state.acknowledgements import (
     withdraw_acknowledgements,
 )
 from monitor.watcher.state.alerts import Alert, require_alert
-from monitor.watcher.state.decisions import close_by_hand
+from monitor.watcher.state.decisions import close_by_hand, tell_escalated_of_closing
 from monitor.watcher.state.notifications import reconsider
 from monitor.watcher.state.store import Store
 
@@ -62,6 +62,7 @@ def close(store: Store, alert_id: int, by: str, now: float, reason: str = "") ->
     with store.editing() as connection:
         alert = _require_open(connection, alert_id, now)
         close_by_hand(connection, alert.lead.repository, alert_id, by, reason, now)
+        tell_escalated_of_closing(connection, alert.lead, by, now)
         reconsider(connection)
         return require_alert(connection, alert_id, now)
 

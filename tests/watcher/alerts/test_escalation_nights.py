@@ -319,3 +319,17 @@ def test_a_wrong_level_is_refused(site, cli, escalate, expected):
     result = cli("check")
     assert result.status == 2
     assert expected in result.err
+
+
+def test_a_level_that_was_told_hears_that_the_alert_was_closed(site, cli):
+    start(site)
+    number = fail(site)
+    escalation = escalates_in(site, 20 * MINUTE)
+    assert cli("close", 1, "--by", "Ann").status == 0
+    [mail] = site.run(MINUTE)
+    assert (told([mail]), mail.subject) == (["dba"], f"[prod] Closed: LOAD({number})")
+    assert mail.text.startswith("Ann has closed the alert about LOAD.")
+    assert "recovered" not in mail.text.lower()
+    assert mail.message["In-Reply-To"] == escalation.message["In-Reply-To"]
+    site.odi.session("LOAD", "D")
+    assert site.run(HOUR) == []
