@@ -8,7 +8,7 @@ from monitor.watcher.alerts.records import Facts
 from monitor.watcher.alerts.resolution import Resolution, Success, is_gone
 from monitor.watcher.alerts.rule_states import RuleState
 from monitor.watcher.alerts.work import Execution, has_variables_of
-from monitor.watcher.plan_runs import StepState
+from monitor.watcher.plan_runs import PlanRun, StepState
 from monitor.watcher.records import RUN, UNKNOWN
 
 _MOST_NAMED = 20
@@ -63,8 +63,19 @@ def _not_rerun(resolutions: Sequence[Resolution], success: Success) -> list[str]
     gone = [place for place in states if plan_run and is_gone(place, plan_run)]
     ran = (StepState.DONE, StepState.DONE_EARLIER, StepState.IGNORED)
     skipped += [place for place, state in states.items() if state not in ran and place not in gone]
+    skipped += _marked_complete(resolutions, plan_run) if plan_run else []
     sentences = [f"Failed, and was skipped this time: {_listed(skipped)}."] if skipped else []
     return sentences + ([f"Failed, and no longer exists: {_listed(gone)}."] if gone else [])
+
+
+def _marked_complete(resolutions: Sequence[Resolution], plan_run: PlanRun) -> list[str]:
+    """The steps whose log has been edited to say done, although their session has failed."""
+    failed = {f.execution.number for r in resolutions for f in r.passed_over if f.execution}
+    return [
+        plan_run.place(step)
+        for step in plan_run.steps_in(StepState.DONE_EARLIER)
+        if (log := plan_run.last_log(step)) and log.session in failed
+    ]
 
 
 def _instances_left(resolutions: Sequence[Resolution], done: Execution) -> list[Execution]:

@@ -354,3 +354,15 @@ def test_a_sibling_recovers_nothing_that_failed_before_the_plan_had_noted_its_nu
     site.run(HOUR)
     run_well(site, TWO_COUNTRIES, "Load / DE", "Load / FR")
     assert "Recovered" in site.run(MINUTE)[0].subject
+
+
+def test_a_step_whose_own_log_was_marked_complete_is_named_as_skipped(site):
+    plan = fail_at_b(site)
+    key = {"i_lp_inst": plan.instance, "i_lp_step": ABC.by_place["B"].number, "nb_run": 1}
+    site.odi.update("SNP_LPI_STEP_LOG", key, status="D")
+    plan.restart()
+    plan.pass_over("A", "B")
+    plan.end("C")
+    plan.finish()
+    [mail] = site.run(MINUTE)
+    assert "Failed, and was skipped this time: B." in mail.text
