@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, partial
 from math import inf
 from typing import Any
 
-from sqlalchemy import Connection
-
-from monitor.common.clock import HOUR, MINUTE, Clock, format_duration
+from monitor.common.clock import HOUR, MINUTE, Clock
 from monitor.common.interval import Interval
 from monitor.watcher.alerts import upkeep
 from monitor.watcher.alerts.decisions import Decisions
 from monitor.watcher.alerts.engine import Engine
-from monitor.watcher.alerts.rule_states import RuleState
 from monitor.watcher.alerts.silences import Silences
 from monitor.watcher.evaluation.deadline_alerts import DeadlineAlerts
 from monitor.watcher.evaluation.escalating import Escalator
@@ -23,6 +20,8 @@ from monitor.watcher.evaluation.history import JobHistory
 from monitor.watcher.evaluation.jobs import JobCache
 from monitor.watcher.evaluation.periodic import JUDGED, PeriodicEvaluator
 from monitor.watcher.evaluation.rule_runner import RuleInputs, RuleRunner, in_order
+from monitor.watcher.evaluation.state_keeper import RuleStateKeeper
+from monitor.watcher.evaluation.transaction import Transaction
 from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey
 from monitor.watcher.rules.base import Overdue, Rule, Violation
@@ -33,7 +32,6 @@ from monitor.watcher.sources.base import Batch, Changes
 from monitor.watcher.state.decisions import (
     GroupLoader,
     count_closings,
-    load_findings,
     store_decisions,
 )
 from monitor.watcher.state.ledger import Ledger
@@ -119,6 +117,13 @@ class Evaluator:
         self._escalator = Escalator(
             ledger, rule_set.rules, settings, self._rule_states, self._periodic.unfinished, ticks
         )
+        self._keeper = RuleStateKeeper(
+            ledger,
+            rule_set,
+            self._rule_states,
+            self._periodic.unfinished,
+            partial(self._transaction, {}),
+        )
         self._deferred = Changes()
         self._unsaved_runs: list[PlanRun] = []
         self._evaluation = Evaluation([], {})
@@ -129,7 +134,7 @@ class Evaluator:
         if (ledger.checkpoint(JUDGED) or {}) != self._periodic.checkpoint[JUDGED]:
             with ledger.store.writing() as connection:
                 ledger.save_checkpoint(connection, self._periodic.checkpoint)
-        self._follow_renamed_rules(clock())
+        self._keeper.follow_renamed_rules(clock())
 
     def evaluate(self, batch: Batch) -> Evaluation:
         """Run the rules on the attempts that have finished, then the rules about time."""
@@ -145,11 +150,11 @@ class Evaluator:
                 evaluation.wants_confirmation = self._look_at_time(batch, batch.read_until, now)
             self.escalate()
             if self._reminders_due.restart_if_due():
-                self._remind_and_forget(now)
+                self._keeper.remind_and_forget(now)
             if self._idle_jobs_due.restart_if_due():
                 store, keep = self._ledger.store, self._settings.state.keep
                 horizon = settled_time(store, self._repository, now) - keep
-                self._expire(horizon, now)
+                self._keeper.expire(horizon, keep, now)
                 self._forget_idle_jobs(horizon)
         return evaluation
 
@@ -182,7 +187,7 @@ class Evaluator:
 
     def next_reminder_at(self) -> float:
         """An escalation counts as one."""
-        due = (at for at, _ in self._reminder_times(self._clock()))
+        due = (at for at, _ in self._keeper.reminder_times(self._clock()))
         reminder = max(min(due, default=inf), self._clock() + self._reminders_due.remaining)
         return min(reminder, self._escalator.next_at(self._clock()))
 
@@ -208,7 +213,7 @@ class Evaluator:
                 self._count(transaction, attempt)
             transaction.engine.restarted(upkeep.restarted_alerts(self._rule_states, changes.new))
 
-    def _save(self, transaction: "_Transaction", changes: Changes, finished: list[Attempt]) -> None:
+    def _save(self, transaction: Transaction, changes: Changes, finished: list[Attempt]) -> None:
         for attempt in changes.retired:
             attempt.current = False
         for attempt in changes.new:
@@ -223,7 +228,7 @@ class Evaluator:
         self._ledger.add(transaction.connection, changes.new)
         self._history.expect(finished, transaction.jobs.values())
 
-    def _count(self, transaction: "_Transaction", attempt: Attempt) -> None:
+    def _count(self, transaction: Transaction, attempt: Attempt) -> None:
         transaction.jobs[attempt.job_id].count(attempt)
         self._history.add(attempt)
         self._periodic.note_finished(attempt)
@@ -304,53 +309,6 @@ class Evaluator:
                 deadlines.tell(tracker)
             self._ledger.save(transaction.connection, {a.id: a for a in attempts}.values())
 
-    def _reminder_times(self, now: float) -> list[tuple[float, list[RuleState]]]:
-        paused = upkeep.restarted_alerts(self._rule_states, self._periodic.unfinished.values())
-        return upkeep.reminder_times(self._rule_states, self._rule_set.by_name, paused, now)
-
-    def _remind_and_forget(self, now: float) -> None:
-        is_due = any(at <= now for at, _ in self._reminder_times(now))
-        if is_due or upkeep.settled(self._rule_states, now):
-            # Look again within the transaction, as somebody may have closed an alert.
-            with self._transaction({}, now) as transaction:
-                for state in upkeep.settled(self._rule_states, now):
-                    transaction.engine.forget(state)
-                for at, states in self._reminder_times(now):
-                    transaction.engine.remind(states if at <= now else ())
-
-    def _expire(self, horizon: float, now: float) -> None:
-        if upkeep.expired(self._rule_states, self._rule_set.by_name, horizon):
-            why = f"nothing was heard of it for {format_duration(self._settings.state.keep)}"
-            with self._transaction({}, now) as transaction:
-                for state in upkeep.expired(self._rule_states, self._rule_set.by_name, horizon):
-                    transaction.engine.dismiss(state, why)
-
-    def _follow_renamed_rules(self, now: float) -> None:
-        """A rule of the same kind carries on what a vanished rule has found, if one applies."""
-        states, rules = self._rule_states, self._rule_set.by_name
-        if not upkeep.orphaned(states, rules):
-            return
-        with self._transaction({}, now) as transaction:
-            orphans = [state for state in upkeep.orphaned(states, rules) if state.failures]
-            ids = [state.failures[-1].finding_id for state in orphans]
-            latest = load_findings(transaction.connection, ids)
-            renames = set()
-            for state, finding_id in zip(orphans, ids, strict=True):
-                finding = latest.get(finding_id)
-                fitting = self._rule_set.rules_for(finding.labels) if finding else ()
-                if name := upkeep.new_rule_name(state, states, fitting, rules):
-                    renames.add((state.job_id, state.rule, name))
-                    transaction.engine.rename(state, name)
-            self._ledger.save(transaction.connection, self._reflag(renames))
-
-    def _reflag(self, renames: Collection[tuple[int, str, str]]) -> Iterator[Attempt]:
-        """What was reported while it runs is not reported again under the rule's new name."""
-        for attempt in self._periodic.unfinished.values():
-            for job_id, old, new in renames if attempt.flagged else ():
-                if attempt.job_id == job_id and attempt.is_flagged_by(old):
-                    attempt.flagged += f"\n{new}"
-                    yield attempt
-
     def _forget_idle_jobs(self, horizon: float) -> None:
         """Names that never recur would pile up. A job that a rule waits for is kept."""
         store, expected = self._ledger.store, self._jobs.expected_ids(horizon)
@@ -366,7 +324,7 @@ class Evaluator:
         names = attempt.job_name, attempt.name
         return [p for p in self._placeholders if p.placeholder and matches((p.name,), *names)]
 
-    def _placeholder(self, transaction: "_Transaction", key: JobKey) -> Job:
+    def _placeholder(self, transaction: Transaction, key: JobKey) -> Job:
         job = transaction.job(self._jobs, key)
         job.placeholder = True
         self._jobs.add(job)
@@ -376,7 +334,7 @@ class Evaluator:
     @contextmanager
     def _transaction(
         self, checkpoint: Mapping[str, Any], now: float, attempts: Sequence[Attempt] = ()
-    ) -> Iterator["_Transaction"]:
+    ) -> Iterator[Transaction]:
         """`attempts` are those that it may report, whose groups are then loaded together."""
         repository, states = self._repository, self._rule_states
         with self._ledger.store.writing() as connection, self._history.using(connection):
@@ -396,7 +354,7 @@ class Evaluator:
                 awaits_message=partial(awaits_message, connection),
             )
             rules = RuleRunner(self._inputs, engine, connection, now)
-            transaction = _Transaction(connection, ids, engine, rules, now)
+            transaction = Transaction(connection, ids, engine, rules, now)
             yield transaction
             self._ledger.save_jobs(connection, transaction.jobs.values())
             store_decisions(connection, repository, engine.decisions, states, now)
@@ -406,26 +364,6 @@ class Evaluator:
         self._escalator.note_change(engine.decisions.rule_states, now)
         self._jobs.trim()
         self._evaluation.decisions.append(engine.decisions)
-
-
-@dataclass
-class _Transaction:
-    """One write to the state: its connection, its alert engine and the jobs that it touches."""
-
-    connection: Connection
-    ids: Ids
-    engine: Engine
-    rules: RuleRunner
-    now: float
-    jobs: dict[int, Job] = field(default_factory=dict)
-
-    def job(self, known: JobCache, key: JobKey) -> Job:
-        """The job with this key, which will be saved at the commit."""
-        if (job := known.get(key, self.connection)) is None:
-            known.add(job := Job(self.ids("jobs"), *key))
-        job.placeholder = False
-        self.jobs[job.id] = job
-        return job
 
 
 def _depth_first(overdue: Overdue) -> tuple[float, bool, int]:
