@@ -124,7 +124,7 @@ class Silences:
             else:
                 at = self._next_start(finding.facts.repository, at)
 
-    def waiver(self, finding: Finding, receiver: str | None = None) -> Mute | None:
+    def mute_throughout(self, finding: Finding, receiver: str | None = None) -> Mute | None:
         """The silence in which it recovered, if it also came about in one."""
         # The repository's times are whole seconds, rounded down.
         if finding.mended_at is None or not self.mute(finding, finding.at + 1, receiver):

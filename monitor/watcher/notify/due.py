@@ -137,7 +137,7 @@ def _notification_verdict(
     )
     if role in (Role.RECOVERY, Role.CONSEQUENCE):
         return None
-    if mute := context.silences.waiver(finding, receiver):
+    if mute := context.silences.mute_throughout(finding, receiver):
         return Suppression(f"it recovered during {mute.reason}")
     status = context.statuses[pending.notification.alert_id]
     first = status.first_receivers.get(finding.id) if role == Role.ESCALATION else None

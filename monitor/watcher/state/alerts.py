@@ -110,7 +110,7 @@ def bring_up_to_date(connection: Connection, shown: Collection[Finding], now: fl
 
 def _add_restart_advice(connection: Connection, shown: Iterable[Finding], now: float) -> None:
     """A failure that holds up a deadline says by when it must be restarted."""
-    failures = [f for f in shown if f.key.startswith("error:") and not (f.is_resolved or f.ignored)]
+    failures = [f for f in shown if f.rule_kind == "error" and not (f.is_resolved or f.ignored)]
     for job, outlook in endangered_deadlines(connection, now) if failures else ():
         for finding in failures:
             run, facts = outlook.run, finding.facts

@@ -35,7 +35,7 @@ _PRECEDENTS = (
 
 def hints_for(connection: Connection, finding: Finding) -> Hints | None:
     """None unless it is about an error. It costs a few look-ups by index, so ask only for leads."""
-    if not (finding.attempt_id and finding.key.startswith(("error:", "hidden_error:"))):
+    if not (finding.attempt_id and finding.rule_kind in ("error", "hidden_error")):
         return None
     return Hints(_differences(connection, finding), _precedent(connection, finding))
 

@@ -29,8 +29,8 @@ _ids = count(1)
 
 
 class FixedSilence:
-    def __init__(self, mute=None, waiver=None):
-        self.mute_for_all, self.waiver = lambda *_: mute, lambda *_: waiver
+    def __init__(self, mute=None, throughout=None):
+        self.mute_for_all, self.mute_throughout = lambda *_: mute, lambda *_: throughout
 
 
 def pending(role=NEWS, severity="critical", alert=1, cause="A", held_for=None, **changes):
@@ -108,7 +108,7 @@ def test_an_alerts_own_history(roles, status, expected):
         (pending(RECOVERY), FixedSilence(Mute(MORNING, "silence 1")), None),
         (
             pending(mended_at=NOW),
-            FixedSilence(waiver=Mute(NOW, "silence 1")),
+            FixedSilence(throughout=Mute(NOW, "silence 1")),
             Suppression("it recovered during silence 1"),
         ),
         (pending(mended_at=NOW), None, None),
