@@ -5,6 +5,8 @@ sweep can never overwrite newer knowledge with older.
 """
 
 from array import array
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -59,13 +61,14 @@ def sweep(
 def _suspects(reader: Reader, known: Known, kind: str, scope: Scope) -> Sequence[int]:
     # Hashes keep this small where a repository holds years of failures.
     unmatched: dict[int, int] = {}
-    successes: set[int] = set()
+    successes = _Digests()
     for stored in known.fingerprints(kind, scope.since - HOUR):
         number, _, status, *_ = stored
         if status in SUCCEEDED:
             successes.add(hash(stored))
         else:
             unmatched[hash(stored)] = number
+    successes.sort()
     suspects = array("q")
     since = wall_clock(scope.since, reader.settings.timezone)
     for rows in _scan(reader, f"{kind}s_sweep", since):
@@ -77,6 +80,27 @@ def _suspects(reader: Reader, known: Known, kind: str, scope: Scope) -> Sequence
                 suspects.append(found[0])
     suspects.extend(unmatched.values())
     return array("q", sorted(suspects))
+
+
+class _Digests:
+    """A set of hashes at 8 bytes each, as a long outage may leave millions. Sort it before use."""
+
+    _PARTS = 256  # Each is sorted alone, so that few are Python objects at a time.
+
+    def __init__(self) -> None:
+        self._parts: dict[int, array[int]] = defaultdict(lambda: array("q"))
+
+    def add(self, digest: int) -> None:
+        self._parts[digest % self._PARTS].append(digest)
+
+    def sort(self) -> None:
+        for key, part in self._parts.items():
+            self._parts[key] = array("q", sorted(part))
+
+    def __contains__(self, digest: int) -> bool:
+        part = self._parts[digest % self._PARTS]
+        index = bisect_left(part, digest)
+        return index < len(part) and part[index] == digest
 
 
 def _scan(reader: Reader, statement: str, since: datetime) -> Iterator[Sequence[Sequence[Any]]]:
