@@ -229,6 +229,7 @@ _LOGIN_CALL = (
 )
 _ADDRESS = r"""["'](?:jdbc:|\w{2,12}://|/|[a-z]{2,9}(?:\.\w{1,40}){2,9}["'])"""
 
+_SHORT_FLAG_TRIGGERS = (r"-(?<![\w.-]-)[pwak]",)
 _SHORT_FLAG = rf"""(?<![^\s"'])-(?-i:([pPwWak]))(?:(["'],[ ]?|[ \t]++)|=?)(?![-\s])({_VALUE})"""
 _NAMES_A_USER = r"""(?<![^\s"'])(?:-(?-i:[uUDn])|--?user|--?login)|\w@\w"""
 _PASSWORD_TOOL = r"pass|mysql|maria|sqlcmd|bcp|isql|zip|7z|rar|redis|openssl"
@@ -244,12 +245,14 @@ _REST_OF_VALUE = r"(?:\S|\r?\n(?=[\w+/=]{16})){0,100000}+"
 
 def password_spans(text: str) -> Iterator[Span]:
     search = _Search(text)
+    if not search.stretches:
+        return
     for triggers, pattern in _SHAPES:
         for hit in search.hits(triggers, pattern):
             yield hit.span(hit.lastindex or 0)
     for call in search.hits(_LOGIN_WORDS, _LOGIN_CALL):
         yield from _literals_in(call)
-    for flag in search.hits((r"-(?<![\w.-]-)[pwak]",), _SHORT_FLAG):
+    for flag in search.hits(_SHORT_FLAG_TRIGGERS, _SHORT_FLAG):
         if _gives_a_password(flag):
             yield flag.span(3)
 
@@ -260,23 +263,21 @@ class _Search:
     def __init__(self, text: str) -> None:
         self._text = text
         # One byte for each character, so that positions hold for both.
-        self._lowered = text.encode("ascii", "replace").lower().decode()
-        self._stretches: dict[tuple[str, ...], list[Span]] = {}
+        lowered = text.encode("ascii", "replace").lower().decode()
+        # One plain loop, as in a storm this runs for each failure and nearly always finds nothing.
+        starts: dict[tuple[str, ...], list[int]] = {}
+        for triggers, trigger in _every_trigger():
+            if trigger.search(lowered):
+                starts.setdefault(triggers, []).extend(h.start() for h in trigger.finditer(lowered))
+        self.stretches = {triggers: self._near(its) for triggers, its in starts.items()}
 
     def hits(self, triggers: tuple[str, ...], pattern: str) -> list[re.Match[str]]:
-        if (stretches := self._stretches.get(triggers)) is None:
-            stretches = self._stretches[triggers] = self._near(triggers)
         hits: list[re.Match[str]] = []
-        for start, end in stretches:
+        for start, end in self.stretches.get(triggers, ()):
             hits += _compiled(pattern).finditer(self._text, start, end)
         return hits
 
-    def _near(self, triggers: tuple[str, ...]) -> list[Span]:
-        # Plain loops, as in a storm this runs for each failure and nearly always finds nothing.
-        starts: list[int] = []
-        for trigger in _compiled_triggers(triggers):
-            if trigger.search(self._lowered):
-                starts += (hit.start() for hit in trigger.finditer(self._lowered))
+    def _near(self, starts: list[int]) -> list[Span]:
         stretches: list[Span] = []
         for at in sorted(starts):
             start = max(0, at - _REACH_BEFORE)
@@ -296,8 +297,10 @@ def _compiled(pattern: str, flags: re.RegexFlag = re.IGNORECASE) -> re.Pattern[s
 
 
 @cache
-def _compiled_triggers(triggers: tuple[str, ...]) -> list[re.Pattern[str]]:
-    return [_compiled(trigger, re.NOFLAG) for trigger in triggers]
+def _every_trigger() -> list[tuple[tuple[str, ...], re.Pattern[str]]]:
+    """Each with the triggers that it is one of."""
+    groups = {_LOGIN_WORDS, _SHORT_FLAG_TRIGGERS, *(triggers for triggers, _ in _SHAPES)}
+    return [(group, _compiled(trigger, re.NOFLAG)) for group in groups for trigger in group]
 
 
 def _literals_in(call: re.Match[str]) -> Iterator[Span]:

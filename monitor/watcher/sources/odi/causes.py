@@ -91,7 +91,7 @@ def step_and_task(message: str) -> tuple[str | None, str | None]:
 
 
 def target_table(message: str) -> str | None:
-    found = _TARGET.search(message, 0, 4000)
+    found = _TARGET.search(message, 0, 4000) if "ODI-1240" in message else None
     return found[1] if found else None
 
 
