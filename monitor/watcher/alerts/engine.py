@@ -72,7 +72,7 @@ class Engine:
         self._new_id = new_id
         self._now = now
         self._load_group = groups
-        self._is_muted = is_muted
+        self.is_muted = is_muted
         self._zone = zone
         self._levels = levels or {}
         self._awaits_message = awaits_message
@@ -430,7 +430,7 @@ class Engine:
         state = self._states.by_id(cause.streak_id)
         if state is None or not state.is_open or self._is_ignored(cause):
             return False
-        return not self._is_muted(cause, receiver)
+        return not self.is_muted(cause, receiver)
 
     def _is_ignored(self, finding: Finding) -> bool:
         return finding.ignored or finding.id in self.decisions.ignored

@@ -143,9 +143,11 @@ class DeadlineAlerts:
 
     def _goes_now(self, failure: FailureNotification) -> bool:
         receiver = self._settings.receivers.get(failure.receiver)
-        quiet_hours = receiver.quiet_hours if receiver and failure.severity != "critical" else None
+        is_critical = failure.finding.severity == "critical"
+        quiet_hours = receiver.quiet_hours if receiver and not is_critical else None
         is_quiet = quiet_hours and quiet_hours.end(self._now, self._settings.zone_of(""))
-        return failure.is_mailed or (failure.is_news and not is_quiet)
+        waits = is_quiet or self._engine.is_muted(failure.finding, failure.receiver)
+        return failure.is_mailed or (failure.is_news and not waits)
 
     def _wording(self, job: Job) -> Wording:
         return Wording(self._settings.zone_of(job.repository), self._now)

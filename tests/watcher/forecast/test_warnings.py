@@ -183,6 +183,16 @@ def test_a_failures_mail_says_what_it_endangers_and_only_others_are_warned(night
     assert "It failed at step S4, at 02:10. See alert 1." in miss.text
 
 
+def test_whoever_has_muted_the_failure_is_warned_of_the_deadline(night):
+    window = {"name": "errors", "starts": "0 0 * * *", "lasts": "7h", "rule": FAILURES["name"]}
+    night.site.configure(maintenance=[window])
+    night.watch(FAILURES).start()
+    night.steps(STEPS[:1], 10, "E")
+    night.finish("E")
+    night.wait(10)
+    assert night.kinds() == ["At risk"]
+
+
 @pytest.mark.parametrize("has_looked_before", [True, False])
 def test_once_advises_while_the_plan_of_a_failed_step_is_still_running(night, has_looked_before):
     site = night.site

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from monitor.watcher.alerts.records import Role
+from monitor.watcher.alerts.records import Finding, Role
+from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
 from monitor.watcher.state.tables import OPEN_FINDING, attempts, findings, notices
 
 
@@ -13,7 +14,7 @@ class FailureNotification(NamedTuple):
 
     alert_id: int
     receiver: str
-    severity: str
+    finding: Finding
     is_news: bool
     is_mailed: bool
 
@@ -25,7 +26,7 @@ def failure_notifications(
     a, f, n = attempts.c, findings.c, notices.c
     is_its = a.id == attempt_id if instance is None else a.instance == instance
     query = (
-        select(n.alert_id, n.receiver, f.severity, n.role, n.mail_id)
+        select(n.alert_id, n.receiver, n.role, n.mail_id, *FINDING_COLUMNS)
         .join_from(findings, attempts, a.id == f.attempt_id)
         .join(notices, n.finding_id == f.id)
         .where(OPEN_FINDING, f.repository == repository, ~f.ignored, is_its, a.status == "E")
@@ -34,7 +35,7 @@ def failure_notifications(
     )
     return [
         FailureNotification(
-            r.alert_id, r.receiver, r.severity, r.role == Role.NEWS, r.mail_id is not None
+            alert_id, receiver, finding_from(finding), role == Role.NEWS, mail_id is not None
         )
-        for r in connection.execute(query)
+        for alert_id, receiver, role, mail_id, *finding in connection.execute(query)
     ]
