@@ -133,5 +133,5 @@ class JobHistory:
                 self._remembered -= len(self._pasts.pop(judged.job_id)) + _ENTRY_SIZE
 
     def keep_only(self, job_ids: Collection[int]) -> None:
-        self._pasts = {job: past for job, past in self._pasts.items() if job in job_ids}
-        self._remembered = sum(map(len, self._pasts.values())) + _ENTRY_SIZE * len(self._pasts)
+        for job_id in [job_id for job_id in self._pasts if job_id not in job_ids]:
+            self._remembered -= len(self._pasts.pop(job_id)) + _ENTRY_SIZE

@@ -19,8 +19,8 @@ _COLUMNS = ("job_id", "rule", "due_at", "standing")
 _DETAILS = [field.name for field in fields(DeadlineOutlook) if field.name not in _COLUMNS]
 _FOLLOWED = "forecast"
 _SETTLED = (Standing.MET, Standing.MISSED)
-_AT_RISK = (_d.due_at > bindparam("now")) & (_d.standing == Standing.AT_RISK.value)
-_ANY_AT_RISK = select(_d.job_id).where(_AT_RISK).limit(1)
+_AT_RISK = _d.standing == Standing.AT_RISK.value
+_ANY_AT_RISK = select(_d.job_id).where(_AT_RISK, _d.due_at > bindparam("now")).limit(1)
 
 
 class JobDeadline(NamedTuple):
@@ -105,7 +105,7 @@ def endangered_deadlines(connection: Connection, now: float) -> list[JobDeadline
     # Every failure's mail asks, and there seldom is one.
     if connection.scalar(_ANY_AT_RISK, {"now": now}) is None:
         return []
-    at_risk = load_deadlines(connection, _AT_RISK.params(now=now))
+    at_risk = load_deadlines(connection, _AT_RISK & (_d.due_at > now))
     return [found for found in at_risk if found.outlook.run.phase is Phase.FAILED]
 
 
