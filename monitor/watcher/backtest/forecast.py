@@ -98,10 +98,11 @@ def _in_any_plan(rule: Rule) -> Rule:
 
 def _remembered(ledger: Ledger, rule_set: RuleSet, now: float) -> Iterator[Attempt]:
     """The finished attempts in the state, which the repository may have purged."""
-    names = [glob for rule in rule_set.rules for glob in rule.match.name or rule.match.plan or "*"]
+    on_sessions = (rule for rule in rule_set.rules if SESSION in rule.subjects)
+    names = tuple(glob for rule in on_sessions for glob in rule.match.name or "*")
     with ledger.store.reading() as connection:
         for job in ledger.jobs(connection):
-            if job.kind == RUN or (names and matches(tuple(names), job.name)):
+            if job.kind == RUN or (names and matches(names, job.name)):
                 attempts = ledger.of_job(connection, job.id, now - MOST_HISTORY * DAY, now)
                 yield from (replace(a, id=0, current=False) for a in attempts if a.finished)
 
