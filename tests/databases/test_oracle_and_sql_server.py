@@ -1,6 +1,8 @@
 """What needs no listener: the statements, the drivers' arguments, and error codes."""
 
 import re
+import subprocess
+import sys
 from datetime import datetime
 from unittest.mock import patch
 
@@ -8,11 +10,9 @@ import oracledb
 import pytest
 import sqlalchemy as sa
 import sqlglot
-from oracledb.driver_mode import manager as driver_mode
 from sqlalchemy.dialects import mssql, oracle
 from sqlglot import exp
 
-from monitor.common.errors import UsageError
 from monitor.common.masking import mask
 from monitor.common.settings.databases import Repository
 from monitor.watcher.sources.odi import drivers
@@ -129,10 +129,20 @@ def test_oracles_driver_takes_a_tns_name_and_a_wallet(tmp_path):
     assert mask("it was opensesame") == "it was ***"
 
 
-def test_thick_mode_without_the_client_says_what_is_missing(tmp_path, monkeypatch):
-    monkeypatch.setattr(driver_mode, "thin_mode", None)  # As in a new process.
-    with pytest.raises(UsageError, match=r"Instant Client.*DPI-1047"):
-        login_arguments(f"oracle://odi@PROD?thick_mode={tmp_path}")
+def test_thick_mode_without_the_client_says_what_is_missing(tmp_path):
+    """In a new process, as the driver keeps to thin mode once another test has logged in."""
+    config = tmp_path / "loadwatch.yaml"
+    config.write_text(
+        f"repositories: {{prod: {{url: 'oracle://odi@127.0.0.1:1/X?thick_mode={tmp_path}', "
+        "timezone: UTC}}\n"
+        "smtp: {host: 127.0.0.1, from: a@example.com}\n"
+        "receivers: {admins: {to: b@example.com}}\n"
+        "rules: [{name: failures, kind: error, notify: admins}]\n"
+    )
+    command = [sys.executable, "-m", "monitor", "watch", "--once", "-c", config]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert re.search(r"Instant Client.*DPI-1047", done.stderr)
     assert "thick_mode" not in login_arguments("oracle://odi@PROD?thick_mode=false")
 
 

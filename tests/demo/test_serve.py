@@ -87,9 +87,10 @@ def test_from_the_mail_to_the_cause_and_back_to_sleep(demo, browser, size, job, 
     follow("nav >> text=Jobs", "Jobs")
     follow("nav >> text=Now", "open alert")
     wait_for(lambda: page.reload() and "INTRADAY" in page.inner_text("#unfinished"), interval=0.5)
-    if not page.locator("#timeline rect.error").count():  # In the evening a new night has begun.
+    failed_night = "#timeline .lane:has(a:text('NIGHTLY')) rect.error"  # The feeds may fail too.
+    if not page.locator(failed_night).count():  # In the evening a new night has begun.
         follow("text=The night before", "Night of")
-    follow("#timeline rect.error", "NIGHTLY(")
+    follow(failed_night, "NIGHTLY(")
     follow("text=Sign out", "Sign in")
     assert [url for url, _ in answers if not url.startswith(demo.url)] == []
     assert {status for _, status in answers} <= {200, 303, 401}
