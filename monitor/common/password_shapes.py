@@ -142,7 +142,7 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
         rf"[ ]{_NO_WORD}(?!\S{{1,99}}@\w+\.)({_BARE})"),
     (("/r?p ",), rf"[ ]/r?u[ ]\S{{1,99}}+[^\n]{{0,200}}?[ ]/r?p[ ]({_VALUE})"),
     (("login ",), rf"\blogin[ ](?!\S{{1,99}}@)(?:\w{{1,9}}\.)?({_RANDOM})"),
-    (("[/-]decrypt ",), rf"[ ](?:/decrypt[ ]|--?decrypt[ ]{_NO_WORD}(?!\S{{1,200}}\.))({_VALUE})"),
+    (("decrypt ",), rf"[ ](?:/decrypt[ ]|--?decrypt[ ]{_NO_WORD}(?!\S{{1,200}}\.))({_VALUE})"),
     ((r"\.tochararray",), rf"({_QUOTED})\.tochararray\("),
     # ODI's own tool for encoding a password.
     ((r"encode\.",), rf"\bencode\.(?:sh|cmd|bat)(?:[ ]-\S{{1,99}}+){{0,3}}+[ ]({_VALUE})"),
@@ -238,6 +238,8 @@ _NO_PASSWORD = (
     r"|(?-i:(?:ort|ath|rint|rofile|rune|erm|aram\w*|roject|arallel|rompt|ass\w*|w|wd)\b|[A-Z_]+=)"
 )
 _LONGEST_COMMAND = 400
+_LONG_TEXT = 10_000
+_ONLY_LETTERS = {code: " " for code in range(128) if not chr(code).isalpha()}
 # How far a shape may reach from its trigger. A long token or key is followed to its end.
 _REACH_BEFORE, _REACH_AFTER = 300, 1000
 _REST_OF_VALUE = r"(?:\S|\r?\n(?=[\w+/=]{16})){0,100000}+"
@@ -264,10 +266,11 @@ class _Search:
         self._text = text
         # One byte for each character, so that positions hold for both.
         lowered = text.encode("ascii", "replace").lower().decode()
+        words = _distinct_words(lowered) if len(lowered) > _LONG_TEXT else lowered
         # One plain loop, as in a storm this runs for each failure and nearly always finds nothing.
         starts: dict[tuple[str, ...], list[int]] = {}
-        for triggers, trigger in _every_trigger():
-            if trigger.search(lowered):
+        for triggers, letters, trigger in _every_trigger():
+            if letters in words and trigger.search(lowered):
                 starts.setdefault(triggers, []).extend(h.start() for h in trigger.finditer(lowered))
         self.stretches = {triggers: self._near(its) for triggers, its in starts.items()}
 
@@ -297,10 +300,19 @@ def _compiled(pattern: str, flags: re.RegexFlag = re.IGNORECASE) -> re.Pattern[s
 
 
 @cache
-def _every_trigger() -> list[tuple[tuple[str, ...], re.Pattern[str]]]:
-    """Each with the triggers that it is one of."""
+def _every_trigger() -> list[tuple[tuple[str, ...], str, re.Pattern[str]]]:
+    """Each with the triggers that it is one of, and the letters that it must begin with."""
     groups = {_LOGIN_WORDS, _SHORT_FLAG_TRIGGERS, *(triggers for triggers, _ in _SHAPES)}
-    return [(group, _compiled(trigger, re.NOFLAG)) for group in groups for trigger in group]
+    return [
+        (group, re.findall(r"^[a-z]*(?![?*{])", trigger)[0], _compiled(trigger, re.NOFLAG))
+        for group in groups
+        for trigger in group
+    ]
+
+
+def _distinct_words(text: str) -> str:
+    """A long text has few, so most triggers are ruled out without a search through all of it."""
+    return " ".join(set(text.translate(_ONLY_LETTERS).split()))
 
 
 def _literals_in(call: re.Match[str]) -> Iterator[Span]:

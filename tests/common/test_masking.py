@@ -158,9 +158,10 @@ def test_real_odi_messages_are_left_alone(odi_sample):
     assert list(map(mask, messages)) == messages
 
 
+@pytest.mark.parametrize("lines", [200, 1000])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_a_password_is_found_anywhere_in_a_long_text(shape):
-    filler = "select 'İ' from sales\n" * 200 + "\tat a.B.connect(B.java:1)\n" * 3
+def test_a_password_is_found_anywhere_in_a_long_text(shape, lines):
+    filler = "select 'İ' from sales\n" * lines + "\tat a.B.connect(B.java:1)\n" * 3
     text = f"{filler}{shape}\n{filler}{shape}\n"
     assert mask(text.replace("§", "tiger123")) == text.replace("§", "***")
 
