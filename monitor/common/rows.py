@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
 from functools import cache, lru_cache
-from operator import attrgetter
+from operator import attrgetter, countOf
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from sqlalchemy import (
@@ -28,6 +28,8 @@ Row = Mapping[str, Any]
 T = TypeVar("T")
 
 _TAKEN_AS_THEY_ARE = (Boolean, Float, LargeBinary)
+# From so many rows on, it pays to leave out the columns that are null in all of them.
+_MANY_ROWS = 100
 
 # These change no value. Without them sqlite3 searches for an adapter for each None and each
 # truth value, which takes as long as the rest of an insert.
@@ -61,7 +63,8 @@ class RowMap(Generic[T]):
     """Ties the fields of a dataclass to the columns of the same names in a table.
 
     A field without a column is not stored. `renamed` gives the column of a field that has
-    another name, and `without` the fields to leave out.
+    another name, and `without` the fields to leave out. Those in `fixed` never change, which
+    spares an upsert their indexes.
     """
 
     def __init__(
@@ -71,15 +74,17 @@ class RowMap(Generic[T]):
         *,
         renamed: Mapping[str, str] | None = None,
         without: Sequence[str] = (),
+        fixed: tuple[str, ...] = (),
     ) -> None:
         every = [field.name for field in fields(kind)]  # type: ignore[arg-type]
         column_of = {name: name for name in every if name in table.c} | dict(renamed or {})
-        self._kind, self._table = kind, table
+        self._kind, self._table, self._fixed = kind, table, fixed
         self._fields = [name for name in every if name in column_of and name not in without]
         self._by_position = self._fields == every[: len(self._fields)]
         self._values = attrgetter(*self._fields)
         self.columns = [table.c[column_of[name]] for name in self._fields]
         """What to select for `load`."""
+        self._names = tuple(column.name for column in self.columns)
 
     def load(self, row: Sequence[Any]) -> T:
         """From the values of `columns`."""
@@ -88,25 +93,39 @@ class RowMap(Generic[T]):
         return self._kind(**dict(zip(self._fields, row, strict=True)))
 
     def row(self, record: T) -> dict[str, Any]:
-        return dict(zip(self._names(), self._values(record), strict=True))
+        return dict(zip(self._names, self._values(record), strict=True))
 
     def insert(self, connection: Connection, records: Iterable[T], **constants: Any) -> None:
         """As `insert`. The constants are further columns, which are the same in every row."""
-        self._write(connection, _insert(self._table), records, constants)
+        listed = list(records)
+        names, values = self._names, self._values
+        if len(listed) >= _MANY_ROWS:
+            filled = self._filled(listed)
+            names, values = tuple(filled.values()), attrgetter(*filled)
+        rows = _rows(listed, values, constants)
+        _execute(connection, _insert(self._table), (*names, *constants), rows)
 
     def upsert(self, connection: Connection, records: Iterable[T], **constants: Any) -> None:
-        statement = _upsert(connection.dialect.name, self._table, self._names(constants))
-        self._write(connection, statement, records, constants)
+        names = *self._names, *constants
+        statement = _upsert(connection.dialect.name, self._table, names, self._fixed)
+        _execute(connection, statement, names, _rows(records, self._values, constants))
 
-    def _names(self, further: Iterable[str] = ()) -> tuple[str, ...]:
-        return *(column.name for column in self.columns), *further
+    def _filled(self, records: Sequence[T]) -> dict[str, str]:
+        """By field, the columns that an insert of these records must name."""
+        return {
+            field: column.name
+            for field, column in zip(self._fields, self.columns, strict=True)
+            if not column.nullable
+            or column.server_default is not None
+            or countOf(map(attrgetter(field), records), None) < len(records)
+        }
 
-    def _write(
-        self, connection: Connection, statement: Insert, records: Iterable[T], constants: Row
-    ) -> None:
-        further = tuple(constants.values())
-        rows = [self._values(record) + further for record in records]
-        _execute(connection, statement, self._names(constants), rows)
+
+def _rows(
+    records: Iterable[T], values: Callable[[T], tuple[Any, ...]], constants: Row
+) -> list[tuple[Any, ...]]:
+    further = tuple(constants.values())
+    return [values(record) + further for record in records]
 
 
 class _Compiled(NamedTuple):
@@ -155,9 +174,12 @@ def _insert(table: Table) -> Insert:
 
 
 @cache
-def _upsert(dialect: str, table: Table, names: tuple[str, ...]) -> Insert:
+def _upsert(
+    dialect: str, table: Table, names: tuple[str, ...], fixed: tuple[str, ...] = ()
+) -> Insert:
     statement = insert_for(dialect, table).inline()
-    changed = {name: statement.excluded[name] for name in names if not table.c[name].primary_key}
+    kept = {*table.primary_key.columns.keys(), *fixed}
+    changed = {name: statement.excluded[name] for name in names if name not in kept}
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)
 
 

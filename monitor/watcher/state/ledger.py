@@ -8,13 +8,13 @@ from sqlalchemy import Connection, Executable, bindparam, delete, literal_column
 
 from monitor.common.codes import FINISHED, SUCCEEDED
 from monitor.common.rows import RowMap
-from monitor.watcher.records import RUN, SESSION, Attempt, Job, Past
+from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey, Past
 from monitor.watcher.state.store import Store, chunks, read_mark, write_mark
 from monitor.watcher.state.tables import UNRESOLVED, attempts, jobs
 
 _a = attempts.c
 ATTEMPT = RowMap(Attempt, attempts, renamed={"current": "is_current"})
-JOB = RowMap(Job, jobs)
+JOB = RowMap(Job, jobs, fixed=JobKey._fields)
 ATTEMPTS = select(*ATTEMPT.columns)
 JOBS = select(*JOB.columns)
 

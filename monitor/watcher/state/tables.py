@@ -22,7 +22,8 @@ from sqlalchemy import (
 metadata = MetaData()
 
 UNRESOLVED = text("is_current AND status NOT IN ('D', 'M')")
-UNFINISHED = text("is_current AND status NOT IN ('D', 'M', 'E')")
+# For a list of three, SQLite would build a temporary table at every insert.
+UNFINISHED = text("is_current AND status != 'D' AND status != 'M' AND status != 'E'")
 FAILED = text("status = 'E'")
 UNUSUAL = text("(kind = 'run' OR status != 'D')")
 LONG = text("duration >= 300")

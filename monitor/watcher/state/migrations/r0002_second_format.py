@@ -12,6 +12,7 @@ down_revision = "0001"
 def upgrade() -> None:
     _remember_last_ids()
     _index_attempts_for_pages()
+    _reword_unfinished_index()
     _index_jobs_by_name()
     _store_sign_ins()
     _store_job_series()
@@ -55,6 +56,18 @@ def _index_attempts_for_pages() -> None:
             sqlite_where=sa.text(condition),
             postgresql_where=sa.text(condition),
         )
+
+
+def _reword_unfinished_index() -> None:
+    where = sa.text("is_current AND status != 'D' AND status != 'M' AND status != 'E'")
+    op.drop_index("attempts_unfinished", "attempts")
+    op.create_index(
+        "attempts_unfinished",
+        "attempts",
+        ["repository", "kind", "status", "at"],
+        sqlite_where=where,
+        postgresql_where=where,
+    )
 
 
 def _index_jobs_by_name() -> None:
