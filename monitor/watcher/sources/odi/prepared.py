@@ -2,7 +2,7 @@
 
 import re
 from collections import namedtuple
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row
@@ -30,9 +30,19 @@ class PreparedStatement:
     def __init__(self, name: str, sql: str, limit: int | None = None) -> None:
         self.name, self.sql, self.limit = name, sql, limit
         self.executable = executable(sql, limit)
+        self._row_type: Any = None
 
     def fetch(self, connection: Connection, binds: Mapping[str, Any]) -> Sequence[Row[Any]]:
-        return connection.execute(self.executable, binds).all()
+        result = connection.execute(self.executable, binds)
+        return self._named(result.all(), result.keys)
+
+    def _named(
+        self, rows: Sequence[Sequence[Any]], columns: Callable[[], Iterable[str]]
+    ) -> Sequence[Row[Any]]:
+        """As named tuples, whose fields are ten times as quick to get as those of a Row."""
+        if self._row_type is None:
+            self._row_type = namedtuple("Row", columns())  # type: ignore[misc]
+        return list(map(self._row_type._make, rows))
 
 
 class PsycopgStatement(PreparedStatement):
@@ -44,7 +54,6 @@ class PsycopgStatement(PreparedStatement):
             self.sql = f"SELECT * FROM ({sql}) AS q ORDER BY q.row_no LIMIT :limit"
         self._binds = _BIND.findall(self.sql)
         self._texts: dict[int, str] = {}
-        self._row_type: Any = None
 
     def fetch(self, connection: Connection, binds: Mapping[str, Any]) -> Sequence[Row[Any]]:
         import psycopg
@@ -60,10 +69,7 @@ class PsycopgStatement(PreparedStatement):
             if driver.closed:
                 connection.invalidate()
             raise DBAPIError.instance(None, None, error, psycopg.Error) from error
-        if self._row_type is None:
-            names = [column.name for column in cursor.description or ()]
-            self._row_type = namedtuple("Row", names)  # type: ignore[misc]
-        return list(map(self._row_type._make, rows))
+        return self._named(rows, lambda: [column.name for column in cursor.description or ()])
 
     def _text(self, numbers: int) -> str:
         """With PostgreSQL's numbered parameters, for a list of this many numbers."""
