@@ -33,6 +33,8 @@ _Row = tuple[str, int, int]
 class Lookahead(Protocol):
     """Tries the rules on a time to come. The Evaluator is one, and explains each method."""
 
+    def defers(self, changes: Changes) -> bool: ...
+
     def finds_overdue(self, until: float, ended: Collection[int]) -> float | None: ...
 
     def overdue_times(self, attempt: Attempt, until: int) -> list[int]: ...
@@ -73,6 +75,8 @@ class HistorySource:
         self._has_begun = self._wants_confirmation = False
         self._ends: list[tuple[float, int, Attempt]] = []
         self._serial = count()
+        self._ended: Changes | None = None
+        """What `skip_routine` stopped at."""
         self._unshown: dict[_Row, Attempt] = {}
         """Those that have started since the last look, as they were while they ran."""
         self._running: dict[_Row, tuple[Attempt, float]] = {}
@@ -86,17 +90,27 @@ class HistorySource:
         if not self._has_begun:
             yield from self._begin(now)
         self._start_attempts(now)
-        if self._ends and self._ends[0][0] <= now:
-            ended = self._end_attempts(now)
+        ended, self._ended = self._ended or self._end_attempts(now), None
+        if ended is not None:
             yield Batch(ended, self._plans.for_changes(ended.finished, now), may_wait=True)
         if self._look_at <= now or self._overdue_times[0] <= now:
             yield from self._look(now)
-        self.next_at = min(
-            self._look_at,
-            self._overdue_times[0],
-            self._ends[0][0] if self._ends else inf,
-            ceil(start_of(self._coming[-1])) if self._coming else inf,
-        )
+        self.next_at = min(self._look_at, self._overdue_times[0], self._next_change())
+
+    def skip_routine(self, until: float) -> None:
+        """Pass over the starts and the routine ends before this time, which need no poll.
+
+        The Evaluator then knows of times to come, so no look may be asked for before `until`.
+        """
+        while self._ended is None and (now := self.next_at) < until:
+            if now >= self._look_at or now >= self._overdue_times[0]:
+                return
+            self._start_attempts(now)
+            ended = self._end_attempts(now)
+            if ended is None or self._defers(ended):
+                self.next_at = min(self._look_at, self._overdue_times[0], self._next_change())
+            else:
+                self._ended = ended
 
     def confirm(self) -> None:
         self._wants_confirmation = True
@@ -139,7 +153,18 @@ class HistorySource:
                     heappush(self._overdue_times, max(at, self._covers_from))
                 self._note_change(now)
 
-    def _end_attempts(self, now: float) -> Changes:
+    def _defers(self, ended: Changes) -> bool:
+        # The end of a plan run comes with its steps.
+        kinds = [attempt.kind for attempt in ended.new + ended.advanced]
+        return RUN not in kinds and self._lookahead.defers(ended)
+
+    def _next_change(self) -> float:
+        next_start = ceil(start_of(self._coming[-1])) if self._coming else inf
+        return min(self._ends[0][0], next_start) if self._ends else next_start
+
+    def _end_attempts(self, now: float) -> Changes | None:
+        if not self._ends or self._ends[0][0] > now:
+            return None
         changes = Changes()
         while self._ends and self._ends[0][0] <= now:
             attempt = heappop(self._ends)[2]
@@ -178,13 +203,9 @@ class HistorySource:
 
     def _next_look(self, now: int) -> float:
         """The first second at which a rule would report something, if nothing else happened."""
-        next_change = min(
-            self._ends[0][0] if self._ends else inf,
-            start_of(self._coming[-1]) if self._coming else inf,
-        )
         wait = _LONGEST_UNSEEN if self._changes_per_look > 1 else 0
         planned = min(self._lookahead.next_reminder_at(), self._lookahead.next_forecast_at())
-        last = max(ceil(min(next_change + wait, now + _LONGEST_QUIET, planned)), now + 1)
+        last = max(ceil(min(self._next_change() + wait, now + _LONGEST_QUIET, planned)), now + 1)
         earliest = self._overdue_at(last)
         if earliest is None:
             return last

@@ -111,6 +111,8 @@ class Simulation:
                     if has_news or at <= now:
                         send_at[dispatcher] = max(dispatcher.deliver(), now + 1)
                 mail_at = min(send_at.values(), default=inf)
+            for source in sources:
+                source.skip_routine(min(summary_at, end))
             if progress and progress_at <= now < end:
                 progress((now - start) / (end - start))
                 progress_at = now + (end - start) / 100

@@ -24,7 +24,7 @@ from monitor.watcher.evaluation.state_keeper import RuleStateKeeper
 from monitor.watcher.evaluation.transaction import Transaction
 from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey
-from monitor.watcher.rules.base import Overdue, Rule, Violation
+from monitor.watcher.rules.base import Overdue, Rule
 from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.settings.match import matches
 from monitor.watcher.settings.watching import WatchSettings
@@ -140,7 +140,8 @@ class Evaluator:
         """Run the rules on the attempts that have finished, then the rules about time."""
         evaluation = self._evaluation = Evaluation([], {})
         self._unsaved_runs += batch.plan_runs
-        if batch.may_wait and batch.read_until is None and self._defer(batch.changes):
+        if batch.may_wait and batch.read_until is None and self._are_routine(batch.changes):
+            self._defer(batch.changes)
             return evaluation
         now = self._clock()
         if batch.changes or batch.checkpoint or self._deferred or self._unsaved_runs:
@@ -163,6 +164,14 @@ class Evaluator:
         if self._escalator.is_due(now := self._clock()):
             with self._transaction({}, now) as transaction:
                 self._escalator.escalate(transaction.connection, transaction.engine, now)
+
+    def defers(self, changes: Changes) -> bool:
+        """Take these at once, if `evaluate` would only store them and have nothing to say."""
+        evaluation = self._evaluation = Evaluation([], {})
+        if not self._are_routine(changes) or evaluation.broken_rules:
+            return False
+        self._defer(changes)
+        return True
 
     # The next five let a replay look ahead. They change nothing that a rule can see.
 
@@ -233,31 +242,29 @@ class Evaluator:
         self._history.add(attempt)
         self._periodic.note_finished(attempt)
 
-    def _defer(self, changes: Changes) -> bool:
-        """Set the changes aside for the next transaction, if they raise and resolve nothing."""
-        attempts = changes.advanced + changes.new
-        keys = [self._history.key_of(attempt) for attempt in attempts]
-        # Of two attempts of one job, the second must be judged with the first in its history.
-        if len(set(keys)) < len(keys) or not all(map(self._is_routine, keys, attempts)):
-            return False
-        for key, attempt in zip(keys, attempts, strict=True):
-            self._history.defer(key, attempt)
+    def _defer(self, changes: Changes) -> None:
+        """Set routine changes aside for the next transaction."""
+        for attempt in changes.advanced + changes.new:
+            self._history.defer(attempt)
         self._deferred.new += changes.new
         if changes.advanced:
             self._deferred.advanced += changes.advanced
             self._periodic.follow(changes)
-        return True
 
-    def _is_routine(self, key: JobKey, attempt: Attempt) -> bool:
-        if attempt.flagged or not attempt.succeeded:
-            return False
-        job = self._jobs.get(key)
-        attempt.job_id = job.id if job else 0
-        inputs = self._inputs
-        verdicts = (inputs.verdict(rule, attempt) for rule in inputs.rules_for(attempt))
-        return not inputs.bears_on_failures(attempt) and not any(
-            isinstance(verdict, Violation) for verdict in verdicts
-        )
+    def _are_routine(self, changes: Changes) -> bool:
+        """Whether they raise and resolve nothing."""
+        keys = set()
+        for attempt in changes.advanced + changes.new:
+            key = self._history.key_of(attempt)
+            # Of two attempts of one job, the second must be judged with the first in its history.
+            if key in keys or attempt.flagged or not attempt.succeeded:
+                return False
+            keys.add(key)
+            job = self._jobs.get(key)
+            attempt.job_id = job.id if job else 0
+            if not self._inputs.is_routine(attempt):
+                return False
+        return True
 
     def _look_at_time(self, batch: Batch, until: float, now: float) -> bool:
         """Whether something seems overdue that only a confirmed batch can report."""

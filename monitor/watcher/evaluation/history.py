@@ -86,9 +86,9 @@ class JobHistory:
         a = attempt
         return JobKey(self.ledger.repository, a.kind, a.job_name, a.context, a.entity)
 
-    def defer(self, key: JobKey, attempt: Attempt) -> None:
+    def defer(self, attempt: Attempt) -> None:
         """This attempt is history already, but reaches the ledger only with the next `expect`."""
-        self._deferred[key].append(attempt)
+        self._deferred[self.key_of(attempt)].append(attempt)
 
     def _stored(self, job_id: int) -> JobPast:
         if (past := self._pasts.get(job_id)) is not None:

@@ -64,6 +64,13 @@ class RuleInputs:
             self.report_broken(rule.name, f"On {attempt.name}({attempt.number}): {error}")
             return None
 
+    def is_routine(self, success: Attempt) -> bool:
+        """Whether it raises and resolves nothing."""
+        for rule in self.rules_for(success):
+            if isinstance(self.verdict(rule, success), Violation):
+                return False
+        return not self.bears_on_failures(success)
+
     def bears_on_failures(self, attempt: Attempt) -> bool:
         """Whether the end of this attempt can change any rule state."""
         states = self.states

@@ -237,3 +237,35 @@ def test_it_sends_what_a_live_watcher_sent(noon, seed):
     assert sorted((instant(m), m.subject) for m in replayed(noon, 90 * MINUTE).mails) == sorted(
         live
     )
+
+
+def busy_day(site, every=30):
+    """So many sessions that the rules do not look after each of them."""
+    rows = [site.odi.row(f"LOAD_{ago % 97}", "D", ago=ago, took=9) for ago in range(15, DAY, every)]
+    site.odi.insert("SNP_SESSION", *rows)
+
+
+def test_thousands_of_routine_sessions_change_no_mail(noon):
+    noon.configure(summary={"at": "0 7 * * *", "notify": "admins"})
+    noon.rules(
+        ERROR,
+        {"kind": "duration", "longer_than": "20m"},
+        {"kind": "deadline", "by": "1 7 * * *", "match": {"name": "LATE"}},
+    )
+    noon.odi.session("LATE", "D", ago=DAY + 6 * HOUR)
+    noon.odi.session("LATE", "D", ago=5 * HOUR - 100)
+    noon.odi.session("SLOW", "D", ago=8 * HOUR, took=HOUR)
+    noon.odi.session("BROKEN", "E", ago=5 * HOUR + 7)
+    noon.odi.session("BROKEN", "D", ago=5 * HOUR - 7, took=5)
+    alone = lines(noon, DAY)
+    assert len(alone) >= 7
+    busy_day(noon)
+    assert lines(noon, DAY) == alone
+
+
+def test_in_a_long_history_a_rule_that_breaks_on_one_success_is_named(noon):
+    noon.rules({"kind": "expression", "when": "1 / (session.inserts - 77) > 5"})
+    busy_day(noon)
+    noon.odi.session("ODD", "D", ago=5 * HOUR - 100, rows=77)
+    [problem] = replayed(noon, DAY).problems
+    assert problem.startswith("Rule expression is broken. On ODD(")
