@@ -203,7 +203,8 @@ class Job:
 
     def count(self, attempt: Attempt) -> None:
         """Take in a finished attempt."""
-        if self.last_at is None or attempt.order[:2] >= (self.last_at, self.last_number or 0):
+        order = attempt.at, attempt.number
+        if self.last_at is None or order >= (self.last_at, self.last_number or 0):
             self.last_at, self.last_number = attempt.at, attempt.number
             self.last_status, self.last_duration = attempt.status, attempt.duration
             self.last_rows = attempt.rows

@@ -211,12 +211,16 @@ class RuleStates:
 
     def may_change_with(self, attempt: Attempt) -> bool:
         """Whether the end of this session or plan run can matter to any state."""
+        linked = self._linked
         if attempt.kind == RUN:
-            links = [("instance", attempt.number), ("step of", attempt.job_name)]
+            is_awaited = ("instance", attempt.number) in linked
+            is_awaited |= ("step of", attempt.job_name) in linked
         else:
-            links = [("parent", attempt.number)]
-        is_linked = any(link in self._linked for link in (*links, ("container", attempt.job_id)))
-        return is_linked or any(state.failures for state in self.of_job(attempt.job_id))
+            is_awaited = ("parent", attempt.number) in linked
+        if is_awaited or ("container", attempt.job_id) in linked:
+            return True
+        has_states = attempt.job_id in self._by_job
+        return has_states and any(state.failures for state in self.of_job(attempt.job_id))
 
     # Which states keep an alert open.
 

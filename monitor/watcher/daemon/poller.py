@@ -5,6 +5,7 @@ from hashlib import blake2b
 
 from monitor.watcher.daemon.access import RepositoryAccess
 from monitor.watcher.daemon.clock_check import ClockCheck
+from monitor.watcher.daemon.memory import trim_memory
 from monitor.watcher.daemon.services import Services
 from monitor.watcher.evaluation.driver import evaluate_poll
 from monitor.watcher.evaluation.evaluator import Evaluator
@@ -14,6 +15,9 @@ from monitor.watcher.sources.base import Batch
 from monitor.watcher.sources.odi.reader import NoRepository, Unreadable, Unusable
 from monitor.watcher.sources.odi.source import OdiSource
 from monitor.watcher.state.ledger import Ledger
+
+# A poll that takes more seconds than this has had much to catch up on.
+_CATCHING_UP = 5
 
 
 def rule_key(rule: Rule) -> str:
@@ -49,6 +53,8 @@ class Poller:
         started = time.perf_counter()
         try:
             self._read(whole)
+            if time.perf_counter() - started > _CATCHING_UP:
+                trim_memory()  # The digest that follows needs memory of its own.
         except Unreadable as error:
             self.source.reset()
             self._services.refuse_after_stop()  # Its health is another Poller's by now.

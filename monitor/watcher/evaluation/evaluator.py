@@ -328,6 +328,8 @@ class Evaluator:
         self._evaluation.broken_rules[rule] = error
 
     def _awaiting(self, attempt: Attempt) -> list[Job]:
+        if not (self._placeholders and self._rule_states):
+            return []
         names = attempt.job_name, attempt.name
         return [p for p in self._placeholders if p.placeholder and matches((p.name,), *names)]
 

@@ -73,11 +73,10 @@ class RuleInputs:
 
     def bears_on_failures(self, attempt: Attempt) -> bool:
         """Whether the end of this attempt can change any rule state."""
-        states = self.states
-        return bool(states) and (
-            states.may_change_with(attempt)
-            or any(states.of_job(job.id) for job in self.placeholders_for(attempt))
-        )
+        if self.states.may_change_with(attempt):
+            return True
+        placeholders = self.placeholders_for(attempt)
+        return bool(placeholders) and any(self.states.of_job(job.id) for job in placeholders)
 
 
 class RuleRunner:
