@@ -88,12 +88,14 @@ class PlanFeed:
         if self._history is None:
             zone = self._reader.settings.timezone
             rows = self._reader.rows("runs_history", since=wall_clock(max(since, DAY), zone))
-            self._history = latest_instances(attempt_from(RUN, row, zone, now) for row in rows)
+            runs = (attempt_from(RUN, row, zone, now) for row in rows)
+            self._history = latest_instances(run for run in runs if run.finished)
         found: list[PlanRun] = []
         while self._history and sum(len(r.tree.steps) + 20 for r in found) < _HISTORY_STEPS_A_POLL:
-            found += read_plan_runs(self._reader, self._history[-_HISTORY_AT_ONCE:], now).values()
+            part = read_plan_runs(self._reader, self._history[-_HISTORY_AT_ONCE:], now)
+            found += (run for run in part.values() if run.finished)
             del self._history[-_HISTORY_AT_ONCE:]
-        return [run for run in found if run.finished], not self._history
+        return found, not self._history
 
     def _read(
         self,

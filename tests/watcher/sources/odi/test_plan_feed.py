@@ -5,6 +5,7 @@ from sqlalchemy import Engine, event
 from monitor.common.clock import DAY, MINUTE
 from monitor.watcher.config import load_to_watch
 from monitor.watcher.records import RUN, SESSION, JobKey
+from monitor.watcher.sources.odi import plan_feed
 from monitor.watcher.state.ledger import Ledger
 from monitor.watcher.state.plan_runs import load_plan_run, load_run_times
 from monitor.watcher.state.store import Store
@@ -65,6 +66,20 @@ def test_a_first_start_reads_the_step_history_and_keeps_it_over_a_purge(site):
     with Store(load_to_watch(site.path).state) as store, store.reading() as connection:
         job = JobKey("prod", RUN, "NIGHTLY", "PROD")
         assert len(load_run_times(connection, job, site.clock.now, 10)) == 3
+
+
+def test_one_pass_reads_the_step_history_although_many_steps_are_under_way(site, monkeypatch):
+    monkeypatch.setattr(plan_feed, "_HISTORY_STEPS_A_POLL", 100)
+    plan = OdiPlan(site.odi, "NIGHTLY", TREE)
+    plan.end("A")
+    plan.finish()
+    site.clock.now += DAY
+    for number in range(12):
+        OdiPlan(site.odi, f"OTHER_{number}", TREE).start("A")
+    site.once()
+    with Store(load_to_watch(site.path).state) as store, store.reading() as connection:
+        job = JobKey("prod", RUN, "NIGHTLY", "PROD")
+        assert len(load_run_times(connection, job, site.clock.now, 10)) == 1
 
 
 def test_while_nothing_changes_the_step_log_takes_one_statement_each_five_seconds(site):
