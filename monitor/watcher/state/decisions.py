@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Executable, bindparam, func, select, update
 from monitor.common.clock import DAY
 from monitor.common.rows import RowMap, insert
 from monitor.watcher.alerts.decisions import Decisions
-from monitor.watcher.alerts.findings import closing_of
+from monitor.watcher.alerts.findings import EARLY_WARNING, RECOVERY, closing_of
 from monitor.watcher.alerts.grouping import COUNTS, FAILED, SLOW, AlertGroup, group_of
 from monitor.watcher.alerts.records import Facts, Finding, Notification, Role
 from monitor.watcher.alerts.rule_states import RuleStates
@@ -51,7 +51,12 @@ _OVERTAKE = _WAITING.where(_n.receiver == bindparam("name"), _n.role == Role.REC
 )
 _PAUSE = _WAITING.where(_n.role == Role.REMINDER.value).values(waived="the plan was restarted")
 _ALERT = update(alerts).where(alerts.c.id == bindparam("alert"))
-_FIRST_FINDING = select(func.min(_f.id)).where(_f.alert_id == bindparam("alert")).scalar_subquery()
+_FIRST = select(func.min(_f.id)).where(_f.alert_id == bindparam("alert"))
+# A miss takes the place of its warnings.
+_FIRST_FINDING = func.coalesce(
+    _FIRST.where(_f.key != EARLY_WARNING, _f.key != RECOVERY).scalar_subquery(),
+    _FIRST.scalar_subquery(),
+)
 _CLOSE = _ALERT.where(alerts.c.closed_at.is_(None)).values(
     closed_at=bindparam("now"),
     closing_note=bindparam("note"),
