@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from monitor.common.clock import DAY
 from monitor.watcher.alerts.engine import Engine
 from monitor.watcher.alerts.findings import READY, finding_of, recovery_of
-from monitor.watcher.alerts.records import Finding
+from monitor.watcher.alerts.records import Finding, Role
 from monitor.watcher.evaluation.deadline_tracker import DeadlineNotice, DeadlineTracker, NoticeKind
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, RunOutlook, Standing
 from monitor.watcher.forecast.wording import Wording, name_run
@@ -16,6 +17,7 @@ from monitor.watcher.records import Job
 from monitor.watcher.rules.base import Overdue, Violation
 from monitor.watcher.rules.forecast_rule import ForecastRule
 from monitor.watcher.settings.watching import WatchSettings
+from monitor.watcher.state.acknowledgements import load_covers
 from monitor.watcher.state.deadlines import save_deadlines
 from monitor.watcher.state.lookups.failures import FailureNotification, failure_notifications
 
@@ -85,14 +87,16 @@ class DeadlineAlerts:
         job, outlook = notice.job, notice.outlook
         warned = replace(outlook, warned_at=self._now, warned_restarts=outlook.run.restarts)
         # The mail about a failure says what it endangers, so its readers need no second one.
-        told = {f.receiver for f in self._failures(job, outlook.run) if self._goes_now(f)}
+        told = {f.receiver for f in self._latest_failures(notice) if self._goes_now(f)}
         if not (receivers := [name for name in rule.warn_to or rule.notify if name not in told]):
             return warned
         violation = Violation("At risk:", "is at risk of missing its deadline", key="risk")
         finding = finding_of(violation, rule, job, None, self._now, self._now)
         # The text must stand without its subject, which a digest does not show.
         due = self._wording(job).time(outlook.due_at)
-        self._described(finding, notice).facts.reason += f" The deadline is {due}."
+        facts = self._described(finding, notice).facts
+        # The advice is added when it is shown, as the time to restart may have passed by then.
+        facts.reason = f"{facts.reason.removesuffix(outlook.advice).strip()} The deadline is {due}."
         alert_id = self._engine.warn(finding, receivers, outlook.alert_id)
         return replace(warned, warnings=outlook.warnings + 1, alert_id=alert_id)
 
@@ -141,13 +145,31 @@ class DeadlineAlerts:
             return ()
         return failure_notifications(self._connection, job.repository, run.attempt_id, run.instance)
 
+    def _latest_failures(self, notice: DeadlineNotice) -> list[FailureNotification]:
+        """Whoever knows only of a failure before the last restart believes that it is running."""
+        failures = self._failures(notice.job, notice.outlook.run)
+        runs = [failure.finding.facts.plan_run or 0 for failure in failures]
+        latest = max([*runs, (notice.attempt and notice.attempt.plan_run) or 0])
+        return [failure for failure, run in zip(failures, runs, strict=True) if run == latest]
+
     def _goes_now(self, failure: FailureNotification) -> bool:
         receiver = self._settings.receivers.get(failure.receiver)
         is_critical = failure.finding.severity == "critical"
         quiet_hours = receiver.quiet_hours if receiver and not is_critical else None
         is_quiet = quiet_hours and quiet_hours.end(self._now, self._settings.zone_of(""))
         waits = is_quiet or self._engine.is_muted(failure.finding, failure.receiver)
-        return failure.is_mailed or (failure.is_news and not waits)
+        is_due = failure.role == Role.NEWS or self._is_due_repeat(failure)
+        return failure.is_mailed or (is_due and not waits)
+
+    def _is_due_repeat(self, failure: FailureNotification) -> bool:
+        """The last mail about its alert is old enough, so notify/due.py will not hold it."""
+        if failure.role != Role.REPEAT or failure.last_mailed_at is None:
+            return False
+        cover = load_covers(self._connection, [failure.alert_id]).get(failure.alert_id, ())
+        is_acknowledged = (failure.finding.fault, failure.receiver) in cover
+        is_restart = (failure.finding.facts.plan_run or 0) > 1
+        wait = DAY if is_acknowledged and not is_restart else self._settings.alerts.remind_after
+        return failure.last_mailed_at + wait <= self._now
 
     def _wording(self, job: Job) -> Wording:
         return Wording(self._settings.zone_of(job.repository), self._now)

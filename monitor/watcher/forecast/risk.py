@@ -61,9 +61,7 @@ def needs_warning(outlook: DeadlineOutlook) -> bool:
     """Once for each danger. A run that has been restarted since the last warning is a new one."""
     if outlook.standing is not Standing.AT_RISK or outlook.warnings >= MOST_WARNINGS:
         return False
-    run = outlook.run
-    is_restarted = run.phase is Phase.RUNNING and run.restarts > outlook.warned_restarts
-    return outlook.warned_at is None or is_restarted
+    return outlook.warned_at is None or outlook.run.restarts > outlook.warned_restarts
 
 
 def danger_has_passed(outlook: DeadlineOutlook) -> bool:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from monitor.common.errors import UsageError
 from monitor.common.rows import RowMap
 from monitor.watcher.alerts.drops import describe_drops
-from monitor.watcher.alerts.findings import RECOVERY
+from monitor.watcher.alerts.findings import EARLY_WARNING, RECOVERY
 from monitor.watcher.alerts.records import Acknowledgement, Finding
 from monitor.watcher.alerts.wording import reword
 from monitor.watcher.records import RUN
@@ -37,7 +37,7 @@ class Alert:
     closing_note: str | None
     """Why it closed, if that was not a recovery."""
     lead: Finding = field(init=False)
-    """Its oldest unresolved cause. Once it has closed, its first finding."""
+    """Its oldest unresolved cause. Once it has closed, its first finding, or the miss."""
     findings: int = 0
     is_restarted: bool = False
     """A restart of its plan run is running."""
@@ -109,9 +109,14 @@ def bring_up_to_date(connection: Connection, shown: Collection[Finding], now: fl
 
 
 def _add_restart_advice(connection: Connection, shown: Iterable[Finding], now: float) -> None:
-    """A failure that holds up a deadline says by when it must be restarted."""
-    failures = [f for f in shown if f.rule_kind == "error" and not (f.is_resolved or f.ignored)]
-    for job, outlook in endangered_deadlines(connection, now) if failures else ():
+    """A failure that holds up a deadline says by when it must be restarted. So does its warning."""
+    unresolved = [f for f in shown if not (f.is_resolved or f.ignored)]
+    failures = [f for f in unresolved if f.rule_kind == "error"]
+    warnings = [f for f in unresolved if f.key == EARLY_WARNING]
+    for job, outlook in endangered_deadlines(connection, now) if failures or warnings else ():
+        for warning in warnings:
+            if warning.job_id == outlook.job_id and warning.rule == outlook.rule:
+                warning.facts.endangers = outlook.advice
         for finding in failures:
             run, facts = outlook.run, finding.facts
             is_its = (

@@ -183,6 +183,73 @@ def test_a_failures_mail_says_what_it_endangers_and_only_others_are_warned(night
     assert "It failed at step S4, at 02:10. See alert 1." in miss.text
 
 
+@pytest.mark.parametrize("is_seen_running", [True, False])
+def test_a_restart_that_fails_is_warned_of_while_its_own_mail_waits(night, is_seen_running):
+    night.watch(FAILURES).start("01:10")
+    night.steps(STEPS[:1], 10, "E")
+    night.finish("E")
+    night.plan.restart()
+    if is_seen_running:
+        night.plan.start("S1")
+        night.wait(5)
+    night.plan.end("S1", "E")
+    night.finish("E")
+    assert night.kinds() == ["Error occurred on session", "At risk"]
+    assert "Restart by 01:5" in night.mails[1][1].text
+
+
+@pytest.mark.parametrize("is_acknowledged", [True, False])
+def test_a_repeated_failure_that_is_mailed_at_once_needs_no_warning(night, cli, is_acknowledged):
+    night.watch(FAILURES).start()
+    night.steps(STEPS[:1], 10, "E")
+    night.finish("E")
+    if is_acknowledged:
+        cli("ack", "1")
+    night.until("01:42")
+    night.plan.restart()
+    night.steps(STEPS[:1], 5, "E")
+    night.finish("E")
+    assert night.kinds() == ["Error occurred on session"] * 2
+    assert "Restart by 01:5" in night.mails[1][1].text
+
+
+@pytest.mark.parametrize(
+    ("is_acknowledged", "told"), [(False, "Error occurred on session"), (True, "At risk")]
+)
+def test_the_next_nights_failure_gives_one_mail(night, cli, is_acknowledged, told):
+    night.watch(FAILURES).start()
+    night.steps(STEPS[:1], 10, "E")
+    night.finish("E")
+    if is_acknowledged:
+        cli("ack", "1")
+    night.wait(23 * 60 + 40, step=12 * 60)
+    night.mails.clear()
+    night.plan = OdiPlan(night.site.odi, "LP_DWH", TREE)
+    night.steps(STEPS[:1], 10, "E")
+    night.finish("E")
+    assert night.kinds() == [told]
+
+
+def test_a_warning_that_is_sent_late_advises_as_of_then(night):
+    night.watch(escalate={"after": "2h", "to": "lead"}).start()
+    night.steps(STEPS[:1], 10, "E")
+    night.finish("E")
+    night.until("02:45")
+    (_, warning), (_, escalation) = night.mails
+    assert warning.text.count("Restart by 01:5") == 1
+    assert "Even if restarted now" in escalation.text and "Restart by" not in escalation.text
+
+
+def test_a_summary_lists_a_miss_that_was_warned_of_as_a_miss(night):
+    night.site.configure(summary={"at": "0 8 * * *", "notify": "lead"})
+    night.watch().start("03:00")
+    night.steps(STEPS, 30)
+    night.finish()
+    night.until("08:05")
+    [(_, summary)] = night.to("lead")
+    assert "recovered: Load plan LP_DWH missed its deadline" in summary.text
+
+
 def test_whoever_has_muted_the_failure_is_warned_of_the_deadline(night):
     window = {"name": "errors", "starts": "0 0 * * *", "lasts": "7h", "rule": FAILURES["name"]}
     night.site.configure(maintenance=[window])

@@ -79,12 +79,18 @@ def open_alert_versions(connection: Connection, now: float) -> dict[int, AlertVe
         .add_columns(
             _f.attempt_id, _f.ignored, handovers.scalar_subquery(), how_many.scalar_subquery()
         )
+        .add_columns(_f.job_id, _f.rule)
         .select_from(_WITH_LEAD)
         .where(_al.closed_at.is_(None))
         .order_by(*_MOST_URGENT_FIRST)
     )
-    advice = {its.run.attempt_id: its.advice for _, its in endangered_deadlines(connection, now)}
-    return {row.id: (*row, advice.get(row.attempt_id)) for row in connection.execute(query).all()}
+    endangered = [found.outlook for found in endangered_deadlines(connection, now)]
+    advice = {its.run.attempt_id: its.advice for its in endangered}
+    of_warnings = {(its.job_id, its.rule): its.advice for its in endangered}
+    return {
+        row.id: (*row, advice.get(row.attempt_id), of_warnings.get((row.job_id, row.rule)))
+        for row in connection.execute(query).all()
+    }
 
 
 def closed_alert_ids(connection: Connection, most: int, skipped: int = 0) -> list[int]:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from monitor.watcher.alerts.records import Finding, Role
 from monitor.watcher.state.decisions import FINDING_COLUMNS, finding_from
-from monitor.watcher.state.tables import OPEN_FINDING, attempts, findings, notices
+from monitor.watcher.state.tables import OPEN_FINDING, attempts, findings, notices, threads
 
 
 class FailureNotification(NamedTuple):
@@ -15,27 +15,30 @@ class FailureNotification(NamedTuple):
     alert_id: int
     receiver: str
     finding: Finding
-    is_news: bool
+    role: Role
     is_mailed: bool
+    last_mailed_at: float | None
+    """When the receiver was last sent anything about the alert."""
 
 
 def failure_notifications(
     connection: Connection, repository: str, attempt_id: int | None, instance: int | None
 ) -> list[FailureNotification]:
     """Of this attempt, or of any in this plan instance, that is unresolved and not ignored."""
-    a, f, n = attempts.c, findings.c, notices.c
+    a, f, n, t = attempts.c, findings.c, notices.c, threads.c
     is_its = a.id == attempt_id if instance is None else a.instance == instance
     query = (
-        select(n.alert_id, n.receiver, n.role, n.mail_id, *FINDING_COLUMNS)
+        select(n.alert_id, n.receiver, n.role, n.mail_id, t.mailed_at, *FINDING_COLUMNS)
         .join_from(findings, attempts, a.id == f.attempt_id)
         .join(notices, n.finding_id == f.id)
+        .outerjoin(threads, (t.alert_id == n.alert_id) & (t.receiver == n.receiver))
         .where(OPEN_FINDING, f.repository == repository, ~f.ignored, is_its, a.status == "E")
         .where(n.waived.is_(None))
         .order_by(n.id)
     )
     return [
         FailureNotification(
-            alert_id, receiver, finding_from(finding), role == Role.NEWS, mail_id is not None
+            alert_id, receiver, finding_from(finding), Role(role), mail_id is not None, mailed_at
         )
-        for alert_id, receiver, role, mail_id, *finding in connection.execute(query)
+        for alert_id, receiver, role, mail_id, mailed_at, *finding in connection.execute(query)
     ]
