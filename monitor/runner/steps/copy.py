@@ -64,7 +64,7 @@ class CopyStep(ScenarioStep):
         replacement = None
         if self.replace:
             if not self.allow_shrink:
-                refuse_unscoped(run, self.into, self.slice)
+                refuse_unscoped(run, self.source, self.into, self.slice)
             replacement = replacement_of(run, target, self.slice, self.allow_shrink)
 
         def count(rows: int) -> None:
@@ -104,13 +104,22 @@ def replacement_of(
     return Replacement(values, allow_shrink or _ANSWERS[answer.lower()])
 
 
-def refuse_unscoped(run: StepRun, target: Table, columns: Mapping[str, str] | None) -> None:
+def refuse_unscoped(
+    run: StepRun, source: SourceQuery, target: Table, columns: Mapping[str, str] | None
+) -> None:
     """A load that runs for each entity, and replaces the rows of all, keeps only the last's."""
     entity = run.variables.get("ENTITY")
-    if not entity or columns == {} or target.connection == SOURCE:
+    if not entity or columns == {}:
         return
     variables = watermarks.with_dependencies((columns or {}).values(), run.declaration)
-    if not any(one.name in ("ENTITY", "SOURCE") or one.connection == SOURCE for one in variables):
+    is_by_entity = any(one.name == "ENTITY" for one in variables)
+    is_by_source = target.connection == SOURCE or any(
+        one.name == "SOURCE" or one.connection == SOURCE for one in variables
+    )
+    # A query that asks for one entity's rows shows that its data source holds those of others.
+    bound = watermarks.with_dependencies(watermarks.binds_of(source.query), run.declaration)
+    is_shared = any(one.name == "ENTITY" for one in bound)
+    if not is_by_entity and (is_shared or not is_by_source):
         raise LoadwatchError(
             f"This load runs for the entity {entity}, but would replace the rows of every entity "
             f"in {target.table}. Name the entity's column in the definition, as in "

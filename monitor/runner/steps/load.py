@@ -135,7 +135,7 @@ class LoadStep(ScenarioStep):
 
 def _replacement(fact: Fact, run: StepRun, target: Connection) -> Replacement:
     assert fact.source and fact.target
-    refuse_unscoped(run, fact.target, fact.slice)
+    refuse_unscoped(run, fact.source, fact.target, fact.slice)
     # Where the fact is always loaded in full, a refreshed variable may be a window that moves on.
     found = (
         variable.name

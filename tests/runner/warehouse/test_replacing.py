@@ -205,3 +205,18 @@ def test_select_star_leaves_alone_a_column_that_something_else_fills(site):
     assert site.counts("LOAD") == (1, 1, 0)
     assert site.counts("LOAD") == (0, 0, 0)
     assert site.counts("LOAD", *FULL) == (2, 0, 2)
+
+
+@pytest.mark.parametrize("target", ["dw", "source"])
+def test_entities_that_share_a_data_source_do_not_replace_each_other(site, target):
+    site.sql("src", "insert into s (id, entity) values (1, 'IT01'), (2, 'DE01')")
+    site.sql("dw", "alter table t add origin text")
+    keys = {"target": {"connection": target, "table": "t"}}
+    keys |= {"slice": {"origin": "SOURCE"}} if target == "dw" else {}
+    query = "select id, entity, :SOURCE as origin from s"
+    fact(site, query, **keys)
+    assert site.counts("LOAD", "--var", "ENTITY=IT01", "--source", "src") == (2, 0, 0)
+    fact(site, f"{query} where entity = :ENTITY", **keys)
+    cause = site.failure("LOAD", "--var", "ENTITY=DE01", "--source", "src")
+    assert "slice: {entity: ENTITY}" in cause
+    assert ids(site) == [1, 2]
