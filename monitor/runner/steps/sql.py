@@ -1,6 +1,7 @@
 """SQL, inline or from a file: one task for each statement."""
 
 import codecs
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal
@@ -24,8 +25,10 @@ _COUNTER_OF_VERB = {
     "update": "updates",
     "delete": "deletes",
 }
-_COMMITS_AT_DDL = {"oracle", "mysql", "mariadb"}
 _DDL = {"create", "alter", "drop", "truncate", "rename", "grant", "revoke", "analyze", "comment"}
+_COMMITS_ON_MARIADB = _DDL | {"optimize", "repair", "check", "flush", "lock", "unlock"}
+_COMMITTING_VERBS = {"oracle": _DDL, "mysql": _COMMITS_ON_MARIADB, "mariadb": _COMMITS_ON_MARIADB}
+_TEMPORARY = re.compile(r"(create|create\s+or\s+replace|drop)\s+temporary\b", re.IGNORECASE)
 _TASK_NAME_LENGTH = 60
 
 
@@ -64,9 +67,12 @@ class _Script(ScenarioStep):
         statements = self._statements(dialect)
         # Elsewhere a SELECT can write, through a function.
         only_reads = dialect == "sqlite" and all(s.verb == "select" for s in statements)
-        tasks = []
+        tasks: list[Task] = []
         for statement in statements:
-            alone = not self.transaction or (dialect in _COMMITS_AT_DDL and statement.verb in _DDL)
+            commits = statement.verb in _COMMITTING_VERBS.get(dialect, ())
+            if tasks and not tasks[-1].alone and _TEMPORARY.match(statement.text):
+                commits = False  # MariaDB leaves the transaction open here, and so must we.
+            alone = commits or not self.transaction
             mode: Mode = "read" if only_reads else "autocommit" if alone else "write"
             name = " ".join(statement.text[:500].split())[:_TASK_NAME_LENGTH]
             tasks.append(Task(name, partial(self._run, statement, mode), statement.text, alone))
