@@ -110,6 +110,15 @@ def reads_csv(sql: str) -> bool:
     return any(call.name in _CSV_READERS for call in _calls(tokens))
 
 
+def reads_whole_years(sql: str) -> bool:
+    """Whether `read_csv` is given a format with %Y, which DuckDB also lets match `27`."""
+    return any(
+        "%Y" in call.options.get(option, "")
+        for call in _calls(sqltext.tokens(sql, "duckdb"))
+        for option in ("dateformat", "timestampformat")
+    )
+
+
 def notation(sql: str) -> Notation | None:
     """What the statement's `read_csv` says of numbers. Its columns are text, so we apply that."""
     found = {

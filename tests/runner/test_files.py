@@ -160,3 +160,17 @@ def test_the_manuals_copy_loads_the_examples_file(cli):
     site.define(documented("files.md", "yaml")[1])
     site.counts("DELIVER")
     assert site.counts("COPY_SALES") == (3, 0, 0)
+
+
+@everywhere
+@pytest.mark.parametrize(
+    ("option", "clock"), [("dateformat='%d/%m/%Y'", ""), ("timestampformat='%d/%m/%Y %H'", " 00")]
+)
+def test_a_year_of_two_digits_is_not_taken_for_the_first_century(site, option, clock):
+    query = PLAIN.replace(")", f", {option})")
+    drop(site, f"{HEADER}a,03/04/2027{clock},1\nb,03/04/27{clock},1\n", query)
+    assert "column day" in (cause := site.failure("LOAD")) and "%y" in cause
+    drop(site, f"{HEADER}a,03/04/27{clock},1\nb,,1\n", query.replace("%Y", "%y"))
+    assert loaded(site)[0][1].startswith("2027-04-03")
+    drop(site, f"{HEADER}a,01/01/0001{clock},1\n", query)
+    assert loaded(site)[0][1].startswith("0001-01-01")

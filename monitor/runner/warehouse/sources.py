@@ -4,6 +4,7 @@ Drivers lose things in making Python objects: infinite dates, the months of an i
 of a FLOAT. So most types travel as their text, and the column's type says what that text means.
 """
 
+import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -275,6 +276,7 @@ _DUCKDB_KINDS = {
     "date": Kind.DATE,
     "timestamp with time zone": Kind.INSTANT,
 }
+_FIRST_DAY = re.compile(r"0001-01-01( \d.*)?")
 
 
 def _duckdb_type(duckdb_type: Any) -> ColumnType:
@@ -300,4 +302,19 @@ def _from_duckdb(stack: ExitStack, source: sa.Connection, query: Query) -> Strea
         # A spreadsheet saves an empty row as a line of separators.
         statement = statement.where(sa.or_(*(column.is_not(None) for column in rows.c)))
     batches = _from_driver(stack, source, statement).batches
+    if files.reads_whole_years(query.statement.text):
+        batches = map(partial(_with_centuries, columns), batches)
     return Stream(columns, batches, files.notation(query.statement.text))
+
+
+def _with_centuries(columns: dict[str, ColumnType], batch: Batch) -> Batch:
+    """Refuses a date of the first century, but for 0001-01-01, which often stands for no date."""
+    for (name, one), values in zip(columns.items(), batch, strict=True):
+        if one.name.startswith(("date", "timestamp")):
+            for value in values:
+                if value and value.startswith("00") and not _FIRST_DAY.fullmatch(value):
+                    raise LoadwatchError(
+                        f"The column {name} was read as {value}. If the file writes years with "
+                        "two digits, give %y in place of %Y. Nothing was loaded."
+                    )
+    return batch
