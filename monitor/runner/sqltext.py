@@ -25,6 +25,13 @@ _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _ROUTINES = {"trigger", "procedure", "proc", "function", "package", "event"}
 _OTHER_OBJECTS = {"table", "view", "index", "sequence", "schema"}
 _WRITES = {"insert", "update", "delete", "merge", "replace"}
+_OUTERMOST_HINTS = {
+    "high_priority",
+    "sql_buffer_result",
+    "sql_cache",
+    "sql_calc_found_rows",
+    "sql_no_cache",
+}
 _NOT_BLOCK_ENDS = {"if", "loop", "while", "repeat"}
 _BEGIN = re.compile(r"(begin|start)( deferred| immediate| exclusive)?( transaction| tran| work)?")
 _BEGIN_WITH_MODE = re.compile(rf"{_BEGIN.pattern} (isolation|read) .*")
@@ -127,6 +134,14 @@ def parse_one(sql: str, dialect: str) -> SqlStatement:
 def tokens(script: str, dialect: str) -> list[Token]:
     """Raises ValueError for a quote or a comment that is never closed."""
     return list(_tokens(script, _SPELLED_LIKE.get(dialect, dialect)))
+
+
+def without_outermost_hints(sql: str, dialect: str) -> str:
+    """MariaDB refuses these hints in a subquery. They do not change a query's rows."""
+    if _SPELLED_LIKE.get(dialect, dialect) != "mysql":
+        return sql
+    kept = (one.text for one in tokens(sql, dialect) if one.text.lower() not in _OUTERMOST_HINTS)
+    return "".join(kept)
 
 
 def selects_all(sql: str, dialect: str) -> bool:

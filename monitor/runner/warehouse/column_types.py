@@ -170,7 +170,7 @@ def of_postgresql(connection: sa.Connection, name: str) -> ColumnType:
         return ColumnType("postgresql", name, Kind.ARRAY, element=element)
     if name in _POSTGRESQL_FIXED:
         return _POSTGRESQL_FIXED[name]
-    base = re.sub(r"\(.*\)", "", name)
+    base = "interval" if name.startswith("interval ") else re.sub(r"\(.*\)", "", name)
     found = _sized("postgresql", name, _POSTGRESQL_KINDS.get(base, Kind.OTHER), _MICROSECONDS)
     if found.kind is Kind.INSTANT:
         zone = tables.driver_of(connection).info.parameter_status("TimeZone")

@@ -64,11 +64,12 @@ class SourceQuery(Model):
             yield from (Use("bind", name, (*place, "query")) for name in statement.binds)
 
     def bound(self, dialect: str, value_of: Callable[[str], object]) -> Query:
-        statement = sqltext.parse_one(self.query, dialect)
+        query = sqltext.without_outermost_hints(self.query, dialect)
+        statement = sqltext.parse_one(query, dialect)
         return Query(
             statement.clause(lambda name: bindable(value_of(name), dialect)),
             is_select=statement.verb == "select",
-            selects_all=sqltext.selects_all(self.query, dialect),
+            selects_all=sqltext.selects_all(query, dialect),
         )
 
 

@@ -43,7 +43,7 @@ def quick_conversion(
             return None
         if is_sqlite and source.kind is Kind.DECIMAL:
             is_short = max(map(len, present)) <= DOUBLE_DIGITS and "NaN" not in present
-            if is_short and target.kind in NUMBER_KINDS:
+            if is_short and target.kind in NUMBER_KINDS and source.name != "money":
                 return [None if value is None else float(value) for value in values]
             return None
         fit = (

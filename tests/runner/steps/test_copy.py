@@ -130,3 +130,43 @@ def test_postgresqls_own_copy_counts_the_rows_that_it_reads_in(cli, postgres):
     sql = f"copy (select id from t) to '{file}'; copy t (id) from '{file}'"
     site.define({"scenarios": [{"name": "S", "steps": [{"connection": "dw", "sql": sql}]}]})
     assert site.counts("S") == (2, 0, 0)
+
+
+def test_a_mariadb_query_may_have_hints_that_a_subquery_may_not(request, cli):
+    site = site_for(request, cli, "mariadb", "sqlite")
+    site.sql("src", "create table s (id integer, v float)", "insert into s values (1, 12345.67)")
+    site.sql("dw", "create table t (id integer, v real)")
+    define(site, "-- All rows\nSELECT DISTINCT SQL_NO_CACHE SQL_BUFFER_RESULT * from s")
+    site.counts("COPY")
+    assert site.sql("dw", "select * from t") == [(1, 12345.67)]
+
+
+@pytest.mark.parametrize(
+    ("fields", "kept", "cut"),
+    [
+        ("year", "2 years", "2 years 1 mon"),
+        ("year to month", "2 years 1 mon", "1 mon 3 days"),
+        ("day", "1 mon -2 days", "1 day 03:00:00"),
+        ("day to hour", "1 day 03:00:00", "03:20:00"),
+        ("hour to minute", "-03:20:00", "03:20:05"),
+    ],
+)
+@pytest.mark.parametrize("target", [None, "postgres"])
+def test_an_interval_is_not_cut_to_its_columns_fields(request, cli, target, fields, kept, cut):
+    site = site_for(request, cli, "postgres", target)
+    site.sql("dw", f"create table t (v interval {fields})")
+    define(site, f"select interval '{kept}' as v")
+    site.counts("COPY")
+    define(site, f"select interval '{cut}' as v")
+    assert "column v of t" in site.failure("COPY")
+    assert site.sql("dw", "select v::text from t") == [(kept,)]
+
+
+def test_money_keeps_its_text_in_sqlite_or_fails_by_its_column(request, cli):
+    site = site_for(request, cli, "postgres", "sqlite")
+    site.sql("dw", "create table t (v text, n numeric)")
+    define(site, "select 1200::money as n")
+    assert "column n of t" in site.failure("COPY")
+    define(site, "select 1200::money as v")
+    site.counts("COPY")
+    assert site.sql("dw", "select v from t") == [("$1,200.00",)]

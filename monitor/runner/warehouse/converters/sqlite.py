@@ -24,8 +24,9 @@ def for_sqlite(value: Any, pair: ColumnPair) -> object:
         value = value.replace(tzinfo=None)  # To SQLite, a time without a zone is in UTC.
     if kind is Kind.TEXT or (kind is Kind.ANY and not isinstance(value, int | float)):
         text = as_text(value)
-        # One spelling for 1.0 and 1.00.
-        return text.rstrip("0").removesuffix(".") if is_decimal and "." in text else text
+        # One spelling for 1.0 and 1.00. In money, a point may stand between thousands.
+        has_decimals = is_decimal and "." in text and source.name != "money"
+        return text.rstrip("0").removesuffix(".") if has_decimals else text
     if is_decimal or isinstance(value, int | float) or source.kind is Kind.BITS:
         return _sqlite_number(value, pair)
     text = as_text(value)

@@ -14,6 +14,15 @@ _TIMESTAMP = re.compile(
     (?:[ T]{_CLOCK}\ ?(?P<offset>Z|UTC|[+-]\d\d(?::?\d\d){{0,2}})?)?(?P<era>\ BC)?""",
     re.VERBOSE | re.ASCII,
 )
+_ZERO_CLOCK = r"(?:[+-]?00:00:00)?"
+_INTERVALS_DOWN_TO = {
+    "year": rf"(?:[+-]?\d+ years? ?)?{_ZERO_CLOCK}",
+    "month": rf"(?:[+-]?\d+ (?:year|mon|month)s? ?)*{_ZERO_CLOCK}",
+    "day": rf"(?:[+-]?\d+ (?:year|mon|month|day)s? ?)*{_ZERO_CLOCK}",
+    "hour": r"(?:[+-]?\d+ (?:year|mon|month|day|hour)s? ?)*(?:[+-]?\d+:00(?::00)?)?",
+    "minute": r"(?:[+-]?\d+ (?:year|mon|month|day|hour|minute)s? ?)*(?:[+-]?\d+:\d\d(?::00)?)?",
+}
+"""What a column such as `interval day to hour` holds, by its last field. It drops the rest."""
 
 
 def timestamp_parts(value: Any, pair: ColumnPair) -> re.Match[str]:
@@ -109,6 +118,9 @@ def to_time(value: Any, pair: ColumnPair) -> str:
 
 def to_interval(value: Any, pair: ColumnPair) -> str:
     text = as_text(value)
+    field = pair.target.name.rpartition(" ")[2]
+    if (held := _INTERVALS_DOWN_TO.get(field)) and not re.fullmatch(held, text.strip()):
+        raise Unfit(f"The column keeps only whole {field}s. {CAST_IT}")
     if parts := _TIME.search(text):
         _refuse_lost_fraction(parts["fraction"], pair.target)
     return text
