@@ -64,6 +64,8 @@ class DueContext:
     quiet_until: float = 0
     has_backlog: bool = False
     """The receiver has accepted none of its last few messages."""
+    is_near_backlog: bool = False
+    """It has one, or would with one more stuck message."""
     hurry: bool = False
     """For `watch --once`, which does not wait for a digest's turn."""
     held_of: Callable[[Collection[int]], Iterable[PendingNotification]] = lambda _alert_ids: ()
@@ -166,8 +168,13 @@ def _alert_hold(alert: Pending, status: AlertStatus, context: DueContext) -> Hol
 
 
 def _earlier_message(alert: Pending, status: AlertStatus, context: DueContext) -> Hold | None:
-    """A recovery does not overtake its failure. The hold is lifted when that is accepted."""
-    if status.is_undelivered and _roles(alert) == {Role.RECOVERY}:
+    """A recovery does not overtake its failure. The hold is lifted when that is accepted.
+
+    More of a stuck alert would stick too, and take along the alerts that share its digest.
+    """
+    roles = _roles(alert)
+    would_stick = context.is_near_backlog and not roles & {Role.NEWS, Role.ESCALATION}
+    if status.is_undelivered and (roles == {Role.RECOVERY} or would_stick):
         return Hold(context.now + HOUR, EARLIER_MESSAGE)
     return None
 

@@ -14,9 +14,18 @@ def pass_on_stuck(notifications: Notifications, fallback: str, now: float, is_do
     return _copy(notifications, fallback, stuck, is_stuck=True)
 
 
-def follow_up(notifications: Notifications, fallback: str, due: Sequence[Notification]) -> bool:
-    """Copy the end of what the fallback was told, although the receiver can be reached."""
-    return _copy(notifications, fallback, due, is_stuck=False)
+def follow_up(
+    notifications: Notifications,
+    fallback: str,
+    due: Sequence[Notification],
+    stuck: Sequence[Notification],
+) -> bool:
+    """Copy the end of what the fallback was told, although the receiver can be reached.
+
+    Of what is due, `stuck` waits behind an undelivered message, so the fallback gets all of it.
+    """
+    has_stuck = _copy(notifications, fallback, stuck, is_stuck=True)
+    return _copy(notifications, fallback, due, is_stuck=False) or has_stuck
 
 
 def copies(

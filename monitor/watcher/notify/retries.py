@@ -124,6 +124,11 @@ def failure_after(
     return failure
 
 
+def is_near_backlog(failure: DeliveryFailure | None) -> bool:
+    """One more stuck message would make new alerts wait."""
+    return failure is not None and failure.messages >= _STUCK_MESSAGES_IGNORED
+
+
 def has_backlog(failure: DeliveryFailure | None) -> bool:
     return failure is not None and failure.messages > _STUCK_MESSAGES_IGNORED
 

@@ -6,9 +6,17 @@ from dataclasses import dataclass
 from monitor.watcher.alerts.records import PendingNotification, Role, Thread
 from monitor.watcher.alerts.silences import Silences
 from monitor.watcher.notify import fallback
-from monitor.watcher.notify.due import DueContext, Hold, Pending, Schedule, Suppression, decide
+from monitor.watcher.notify.due import (
+    EARLIER_MESSAGE,
+    DueContext,
+    Hold,
+    Pending,
+    Schedule,
+    Suppression,
+    decide,
+)
 from monitor.watcher.notify.pacing import RateLimit
-from monitor.watcher.notify.retries import has_backlog
+from monitor.watcher.notify.retries import has_backlog, is_near_backlog
 from monitor.watcher.notify.services import DeliveryServices
 from monitor.watcher.state.notifications import Notifications, times_reconsidered
 from monitor.watcher.state.outbox import failure_of
@@ -39,6 +47,7 @@ def review(services: DeliveryServices, name: str, hurry: bool) -> Review | None:
         def held_of(alert_ids: Collection[int]) -> list[PendingNotification]:
             return list(filter(is_released, notifications.held(alert_ids, now)))
 
+        failure = failure_of(connection, name)
         context = DueContext(
             now=now,
             statuses=notifications.statuses(due, with_severity=quiet_until > now),
@@ -46,7 +55,8 @@ def review(services: DeliveryServices, name: str, hurry: bool) -> Review | None:
             remind_after=config.alerts.remind_after,
             rate_limit=RateLimit.from_stored(notifications.rate_limit()).as_of(now),
             quiet_until=quiet_until,
-            has_backlog=has_backlog(failure_of(connection, name)),
+            has_backlog=has_backlog(failure),
+            is_near_backlog=is_near_backlog(failure),
             hurry=hurry,
             held_of=held_of,
         )
@@ -56,6 +66,12 @@ def review(services: DeliveryServices, name: str, hurry: bool) -> Review | None:
         )
     threads = {id_: its.thread for id_, its in context.statuses.items() if its.thread}
     follow_ups = [p.notification for p in due if p.notification.alert_id in threads]
+    stuck = [
+        pending.notification
+        for verdict, held in schedule.verdicts.items()
+        if verdict.reason == EARLIER_MESSAGE
+        for pending in held
+    ]
     backup = receiver.fallback if follow_ups else None
     if schedule.verdicts or backup:
         with services.store.writing() as connection:
@@ -65,7 +81,7 @@ def review(services: DeliveryServices, name: str, hurry: bool) -> Review | None:
                 return None
             notifications = Notifications(connection, name)
             _store(notifications, schedule.verdicts)
-            has_copies = backup and fallback.follow_up(notifications, backup, follow_ups)
+            has_copies = backup and fallback.follow_up(notifications, backup, follow_ups, stuck)
         if has_copies:
             services.wake()
     return Review(schedule, joined | threads) if schedule.messages else None

@@ -129,6 +129,30 @@ def test_later_alerts_pass_a_mail_that_is_deferred_in_both_forms(site, smtp):
         assert [named_numbers(mail) for mail in site.run()] == [{later}]
 
 
+@pytest.mark.parametrize("fails_again", [False, True])
+def test_the_reminders_and_repeats_of_a_stuck_alert_hold_up_no_other(site, smtp, fails_again):
+    teams = {"admins": {"to": ANN, "fallback": "others"}, "others": {"to": BOB}}
+    site.configure(receivers=teams, alerts={"trouble": "others"})
+    site.rules({"kind": "error", "remind_every": "1h"})
+    smtp.body_filter = lambda m: LATER if "LOAD_SALES" in m.text and ANN in m.recipients else None
+    numbers = {started(site)}
+    for _ in range(7):
+        site.run(HOUR)
+        numbers.update(site.odi.sessions(["LOAD_SALES"], "E") if fails_again else ())
+    site.run(HOUR)
+    later = site.odi.session("LOAD_STOCK", "E")
+    assert [(mail.recipients, named_numbers(mail)) for mail in site.run()] == [([ANN], {later})]
+
+    def told(address):
+        return {n for m in smtp.mails if address in m.recipients for n in named_numbers(m)}
+
+    site.run(HOUR)
+    assert told(BOB) >= numbers
+    smtp.body_filter = lambda mail: None
+    site.run(2 * HOUR, step=HOUR)
+    assert told(ANN) >= numbers
+
+
 def test_a_limit_of_mails_on_one_connection_delays_none(site, smtp):
     smtp.mails_per_connection = 4
     teams = {f"team{n}": {"to": f"team{n}@example.com"} for n in range(18)}
