@@ -40,6 +40,7 @@ from monitor.runner.engine.resuming import corrected, resumed
 from monitor.runner.engine.runtime import Runtime, Values
 from monitor.runner.engine.worker import Worker
 from monitor.runner.journal import runs, stops
+from monitor.runner.journal.later_runs import restart_guard
 from monitor.runner.journal.records import (
     DEFAULT_AGENT,
     RunFacts,
@@ -145,6 +146,7 @@ class Runner:
         runtime = self.runtime
         status, _, is_plan = self._state(number)
         require_failed(f"{'Instance' if is_plan else 'Session'} {number}", status)
+        guard = restart_guard(self.journal, number, is_plan)
         if instance := runs.read_instance(self.journal, number):
             if not _wait_until(lambda: not unfinished_sessions(self.journal, number)):
                 raise UsageError(
@@ -161,7 +163,7 @@ class Runner:
                 )
             restart = plan_session_restart(runtime, row, options)
         self._check(runtime, restart.scenarios)
-        return restart
+        return replace(restart, guard=guard)
 
     def restart(self, restart: Restart, on_start: OnStart | None = None) -> RunResult:
         if restart.refusal:
@@ -176,12 +178,15 @@ class Runner:
                 replace(handle, request=request),
                 restart.given,
                 on_open=on_start,
+                guard=restart.guard,
             )
             return self._run_session(runtime, job)
         executor = self._executor(runtime, restart.instance.plan)
         log = RunLog(self.journal, restart.instance, restart.run_number)
         with self.journal.writing() as connection:
             log.open(connection, self.worker.id, restart.complete)
+            if restart.guard:
+                restart.guard(connection)
         return self._run_plan(runtime, log, history, restart.given, executor, on_start)
 
     def stop(self, number: int, immediate: bool) -> str:

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
 
+from sqlalchemy import Connection
+
 from monitor.runner.cancellation import CancelScope
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.engine.runtime import Runtime
@@ -29,12 +31,16 @@ class SessionJob:
     secrets: Mapping[str, Value]
     link: PlanStepLink | None = None
     on_open: Callable[[int], object] | None = None
+    guard: Callable[[Connection], None] | None = None
+    """Raises if a failed session must no longer be taken up."""
 
     def open(self, runtime: Runtime, worker: str | None) -> SessionHandle:
         if isinstance(self.work, SessionRequest):
             handle = open_session(runtime.journal, self.work, self.scenario, worker, self.link)
         else:
-            handle = reopen_session(runtime.journal, self.work, self.scenario, worker, self.link)
+            handle = reopen_session(
+                runtime.journal, self.work, self.scenario, worker, self.link, self.guard
+            )
         if self.on_open:
             self.on_open(handle.number)
         return handle

@@ -1,8 +1,10 @@
 """Works out what a restart will do, and refuses an unsafe one before anything is written."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+from sqlalchemy import Connection
 
 from monitor.common.codes import Status, status_word
 from monitor.common.errors import UsageError, suggest
@@ -82,6 +84,8 @@ class Restart:
     run_number: int = 0
     history: InstanceHistory = field(default_factory=InstanceHistory)
     complete: list[int] = field(default_factory=list)
+    guard: Callable[[Connection], None] | None = None
+    """Raises if another restart of the same work has begun since this one was worked out."""
 
     @property
     def refusal(self) -> str | None:

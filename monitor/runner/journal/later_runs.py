@@ -1,11 +1,12 @@
 """Finds work that has run since a failure, which a restart would collide with."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from sqlalchemy import Connection, FromClause, Select, exists, func, select, update
 
 from monitor.common.codes import Status
+from monitor.common.errors import UsageError
 from monitor.runner.journal import tables
 from monitor.runner.journal.records import RunResult
 from monitor.runner.journal.store import Journal
@@ -87,6 +88,26 @@ def replacing_session(journal: Journal, number: int) -> int | None:
     with journal.reading() as connection:
         found: int | None = connection.scalar(query)
     return found
+
+
+def restart_guard(journal: Journal, number: int, is_plan: bool) -> Callable[[Connection], None]:
+    """What refuses a restart, in the transaction that begins it, if from now on a session of
+    this instance is restarted, or the instance of this session."""
+    if is_plan:
+        query = select(func.max(_session.c.lw_ticket)).where(_session.c.lw_root == number)
+        other = f"A session of instance {number}"
+    else:
+        root = select(_session.c.lw_root).where(_session.c.sess_no == number).scalar_subquery()
+        query = select(func.max(_run.c.lw_ticket)).where(_run.c.i_lp_inst == root)
+        other = f"The plan of session {number}"
+    with journal.reading() as connection:
+        seen = connection.scalar(query) or 0
+
+    def guard(connection: Connection) -> None:
+        if (connection.scalar(query) or 0) > seen:
+            raise UsageError(f"{other} has just been restarted by somebody else.")
+
+    return guard
 
 
 def run_since(

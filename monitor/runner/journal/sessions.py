@@ -1,7 +1,7 @@
 """A session's own row: opening it, ending it, and keeping its plan step's row in step with it."""
 
 import getpass
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -117,10 +117,13 @@ def reopen_session(
     scenario: Scenario,
     worker: str | None,
     link: PlanStepLink | None,
+    guard: Callable[[Connection], None] | None = None,
 ) -> SessionHandle:
     """Takes a failed session up again under its number, at `opened.progress`."""
     with journal.writing() as connection:
         ticket = draw_number(connection)
+        if guard:
+            guard(connection)
         row = _starting(journal, handle.request, scenario, worker, ticket)
         row |= dict.fromkeys(("sess_end", "sess_dur", "sess_rc", "error_message", "lw_in_doubt"))
         row |= {"nb_run": _session.c.nb_run + 1, "lw_progress": dump(handle.progress)}

@@ -5,6 +5,8 @@ import shlex
 import pytest
 import sqlalchemy as sa
 
+from monitor.common.errors import UsageError
+from monitor.runner.runner import RestartOptions, Runner
 from tests.support.servers import wait_for
 
 INSERT = "connection: dw, sql: \"insert into trace values ('{}', null)\""
@@ -177,3 +179,19 @@ def test_a_killed_runners_statement_has_ended_before_anybody_looks(project, requ
         doomed.wait()
         assert "In doubt" in project.cli("restart", 1).err
         assert (dw.scalar(sa.text(running)), dw.scalar(sa.text("select count(*) from t"))) == (0, 0)
+
+
+@pytest.mark.parametrize(("slower", "faster"), [(1, 2), (2, 1)])
+def test_a_plan_and_its_session_that_are_restarted_at_once_run_the_step_once(
+    anywhere, slower, faster
+):
+    anywhere.scenario("connection: dw, sql: \"insert into trace select 'S', count(*) from mended\"")
+    anywhere.plan("{run: S}")
+    anywhere.run()
+    anywhere.mend()
+    with Runner(anywhere.config) as runner:
+        planned = runner.plan_restart(slower, RestartOptions())
+        assert anywhere.cli("restart", faster).status == 0
+        with pytest.raises(UsageError, match="somebody else"):
+            runner.restart(planned)
+    assert anywhere.trace == ["S=0"]
