@@ -85,8 +85,12 @@ def deadlines_of_attempt(
     return DeadlineList(entries, Counter(entry.standing for entry in entries))
 
 
+def is_blind(backend: Backend, repository: str) -> bool:
+    """Whether the watcher cannot follow this repository just now."""
+    health = backend.health.repositories.get(repository)
+    return bool(backend.health.fault or (health and health.error))
+
+
 def _entry(backend: Backend, job: JobKey, outlook: DeadlineOutlook) -> DeadlineEntry:
-    repository = backend.health.repositories.get(job.repository)
-    is_blind = bool(backend.health.fault or (repository and repository.error))
-    is_stale = is_blind or outlook.due_at < backend.clock()
+    is_stale = is_blind(backend, job.repository) or outlook.due_at < backend.clock()
     return DeadlineEntry(job, outlook, is_stale and outlook.standing is Standing.ON_COURSE)

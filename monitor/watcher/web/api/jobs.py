@@ -6,6 +6,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from sqlalchemy import Connection
 
 from monitor.common.codes import Status
+from monitor.watcher.forecast.outlook import Standing
 from monitor.watcher.records import Job
 from monitor.watcher.state.lookups.attempts import Selection, count_attempts, newest_attempts
 from monitor.watcher.state.lookups.jobs import find_jobs, jobs_by_id
@@ -13,6 +14,7 @@ from monitor.watcher.views.forecast import ForecastDocument, current_forecasts
 from monitor.watcher.views.jobs import AttemptDocument, JobDocument, attempt_document, job_document
 from monitor.watcher.web.api.common import PAGED, Daemon, Id, Limit, Offset, answer, part_of_list
 from monitor.watcher.web.callers import one_line
+from monitor.watcher.web.deadlines import is_blind
 
 router = APIRouter()
 
@@ -21,7 +23,12 @@ router = APIRouter()
 def list_forecasts(backend: Daemon) -> Response:
     """When each running plan, and each job with a deadline ahead, will end."""
     with backend.store.reading() as connection:
-        return answer(current_forecasts(connection, backend.config, backend.clock()))
+        documents = current_forecasts(connection, backend.config, backend.clock())
+    for its in documents:
+        if its["standing"] == Standing.ON_COURSE and is_blind(backend, its["repository"]):
+            its["standing"] = Standing.UNKNOWN.value
+            its["reason"] = "The repository cannot be checked just now."
+    return answer(documents)
 
 
 @router.get("/jobs", response_model=list[JobDocument], responses=PAGED, tags=["jobs"])
