@@ -44,7 +44,8 @@ class PageRenderer:
         self._environment.filters |= {
             "time": lambda at, repository="": local_time(at, backend.config.zone_of(repository)),
             "when": self._when,
-            "clock": lambda at, repository="": self._local(at, repository).strftime("%H:%M %Z"),
+            "clock": self._clock,
+            "beside": self._beside,
             "ago": lambda at: format_duration(backend.clock() - at),
             "is_past": lambda at: at < backend.clock(),
             "day": _day,
@@ -65,6 +66,14 @@ class PageRenderer:
 
     def _local(self, at: float, repository: str) -> datetime:
         return datetime.fromtimestamp(max(at, 0), self._backend.config.zone_of(repository))
+
+    def _clock(self, at: float, repository: str = "") -> str:
+        return self._local(at, repository).strftime("%H:%M %Z")
+
+    def _beside(self, at: float, other: float, repository: str) -> str:
+        """For a time that is shown beside another. It names its day if that is not the other's."""
+        is_same_day = self._local(at, repository).date() == self._local(other, repository).date()
+        return (self._clock if is_same_day else self._when)(at, repository)
 
     def _when(self, at: float, repository: str = "") -> str:
         """Short, for lists."""

@@ -106,3 +106,14 @@ def test_a_blind_watcher_calls_nothing_on_course(site, night):
         assert "may be out of date" in page
         assert "on course" not in page
     assert "SNP_SESSION" not in status(client)
+    forecasts = client.get("/api/v1/forecasts", headers={"Authorization": "Bearer token"}).json()
+    assert [its["standing"] for its in forecasts] == ["unknown"] * 2
+
+
+def test_an_end_on_another_day_than_its_deadline_names_that_day(site, night):
+    client, sales = night
+    site.run(22 * HOUR, step=2 * HOUR)
+    site.odi.change(sales, "D")
+    site.run(120, step=60)
+    page = words(client.get("/nights/2027-01-11"))
+    assert "Ready at Wed 13 Jan 00:02 CET due Tue 12 Jan 06:00 CET" in page
