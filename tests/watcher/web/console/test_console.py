@@ -450,6 +450,8 @@ def test_a_plan_shows_its_rows_its_ignored_failure_and_what_a_restart_passed_ove
     assert re.search(r"B \d+ error, ignored by the plan .*C \d+ marked complete", page)
     assert "1,200 inserted, 0 updated, 30 deleted" in page
     assert "earlier attempt, since restarted" in page
+    first_run = link(page_of(console, plan.instance), "earlier attempt")
+    assert "1,200 inserted, 0 updated, 30 deleted" in words(console.get(first_run))
     assert "1,200 rows, 30 deleted" in words(console.get("/jobs?q=nightly"))
     assert "This failure was ignored" in words(page_of(console, sessions["B"]))
     assert "This failure was ignored" not in words(page_of(console, sessions["C"]))
