@@ -108,6 +108,7 @@ def test_a_test_message_reaches_each_receiver_and_a_refusal_is_named(site, cli):
     assert (first.recipients, second.recipients) == (["a@x.org"], ["b@x.org"])
     assert first.subject == "[loadwatch] Test message: Loadwatch can reach admins"
     assert "Nothing is wrong" in first.html
+    assert "Alert 0" not in first.text + first.html
 
     assert cli("check", "--send-test", "--receiver", "shop").status == 0
     assert [mail.recipients for mail in site.new_mails()] == [["b@x.org"]]
