@@ -116,6 +116,8 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
         rf"""(?<![\w/\\.@$#%{{}}-])(?:-\w(?=\w))?{_USER}/(\\?"[^"\n]{{1,200}}"|'[^'\n]{{1,200}}'"""
         r"""|[^\s/"]{1,200})@(?!sha256:)(?=[a-z$%#("'\\/]|\d{1,3}\.\d{1,3}\.\d{1,3}\.)""",
     ),
+    # The user is a mail address. A place with a dot could be a second one.
+    (("@",), r"""\w@[\w.-]{1,99}+/([^\s/"]{1,200})@(?=[/(]|[a-z]\w{0,99}+(?![.-]\w))"""),
     ((" as sys",), rf"(?<![\w/]){_USER}/({_QUOTED}|[^\s/@]{{1,200}}+)(?=[ ]as[ ]sys)"),
     (("://",), r"://[^\s/:]{0,200}+:(?!\d{1,5}/)([^\s/]{1,500}|[^\s@]{1,500}+)(?=@)"),
     (("://",), rf"://({_RANDOM})(?=@)"),
@@ -140,6 +142,9 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     (("logon",), rf"\blogon[ \t]{{1,9}}[^\s,]{{1,200}}+[ ]?,[ ]?({_QUOTED}|(?:[^\s;]|;\S)++)"),
     (("log[io]n ",), rf"\blog[io]n[ ](?!-|for[ ])\S{{1,99}}+"
         rf"[ ]{_NO_WORD}(?!\S{{1,99}}@\w+\.)({_BARE})"),
+    (("log[io]n ",), rf"\blog[io]n[ ]{_QUOTED}[ ]({_QUOTED})"),
+    (("log[io]n ",), r"\blog[io]n[ ](?!(?:as|for|failed|to)[ ])\S{1,99}+[ ](?!failed)(\S{1,99}+)"
+        r"[ ]on[ ][^\s;]{1,99}+;"),
     (("/r?p ",), rf"[ ]/r?u[ ]\S{{1,99}}+[^\n]{{0,200}}?[ ]/r?p[ ]({_VALUE})"),
     (("login ",), rf"\blogin[ ](?!\S{{1,99}}@)(?:\w{{1,9}}\.)?({_RANDOM})"),
     (("decrypt ",), rf"[ ](?:/decrypt[ ]|--?decrypt[ ]{_NO_WORD}(?!\S{{1,200}}\.))({_VALUE})"),
@@ -230,7 +235,12 @@ _LOGIN_CALL = (
 _ADDRESS = r"""["'](?:jdbc:|\w{2,12}://|/|[a-z]{2,9}(?:\.\w{1,40}){2,9}["'])"""
 
 _SHORT_FLAG_TRIGGERS = (r"-(?<![\w.-]-)[pwak]",)
-_SHORT_FLAG = rf"""(?<![^\s"'])-(?-i:([pPwWak]))(?:(["'],[ ]?|[ \t]++)|=?)(?![-\s])({_VALUE})"""
+_SHORT_FLAG = (
+    rf"""(?<![^\s"'])-(?-i:([pPwWak]))(?:(["'],[ ]?|[ \t]++)|=?)(?![-\s]|,[ ])({_VALUE})"""
+)
+# How Java and Groovy print a command: [curl, -u, etl:secret].
+_LIST_TRIGGERS = (", -",)
+_LISTED_COMMAND = r"\[([^\n\[\]]{1,1000}+)"
 _NAMES_A_USER = r"""(?<![^\s"'])(?:-(?-i:[uUDn])|--?user|--?login)|\w@\w"""
 _PASSWORD_TOOL = r"pass|mysql|maria|sqlcmd|bcp|isql|zip|7z|rar|redis|openssl"
 _NO_PASSWORD = (
@@ -257,6 +267,11 @@ def password_spans(text: str) -> Iterator[Span]:
     for flag in search.hits(_SHORT_FLAG_TRIGGERS, _SHORT_FLAG):
         if _gives_a_password(flag):
             yield flag.span(3)
+    for listed in search.hits(_LIST_TRIGGERS, _LISTED_COMMAND):
+        kept = [at for at in range(*listed.span(1)) if not text.startswith(", ", at)]
+        for start, end in password_spans("".join(text[at] for at in kept)):
+            if start < end:
+                yield kept[start], kept[end - 1] + 1
 
 
 class _Search:
@@ -302,7 +317,7 @@ def _compiled(pattern: str, flags: re.RegexFlag = re.IGNORECASE) -> re.Pattern[s
 @cache
 def _every_trigger() -> list[tuple[tuple[str, ...], str, re.Pattern[str]]]:
     """Each with the triggers that it is one of, and the letters that it must begin with."""
-    groups = {_LOGIN_WORDS, _SHORT_FLAG_TRIGGERS, *(triggers for triggers, _ in _SHAPES)}
+    groups = {_LOGIN_WORDS, _SHORT_FLAG_TRIGGERS, _LIST_TRIGGERS, *(its for its, _ in _SHAPES)}
     return [
         (group, re.findall(r"^[a-z]*(?![?*{])", trigger)[0], _compiled(trigger, re.NOFLAG))
         for group in groups

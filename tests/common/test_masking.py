@@ -65,6 +65,10 @@ SHAPES = [
     "java -Djavax.net.ssl.trustStorePassword=§ -jar a.jar",
     "net use Z: x /user:CORP\\etl § /persistent:no",
     "curl -H 'X: Bearer §' https://example.com",
+    "[curl, -u, etl:§, https://example.com]",
+    "Command [sshpass, -p, §, scp, a, b] failed",
+    "[/bin/tool, --password, §]",
+    "load.sh etl@example.com/§@ODI",
 ]
 
 
@@ -113,6 +117,8 @@ def test_a_password_is_hidden_and_the_rest_kept(shape, secret):
         ('props.put("password", "p")', 'props.put("password", ***)'),
         ('<property name="db.pwd" value="p"/>', '<property name="db.pwd" value=***/>'),
         ('run(["mysql", "-p", "p q"])', 'run(["mysql", "-p", ***])'),
+        ("login 'admin' 'a b' on 'cubes';", "login 'admin' *** on 'cubes';"),
+        ("login admin falcon on cubes;", "login admin *** on cubes;"),
         ('password="never closed', "password=*** closed"),
     ],
 )
@@ -143,6 +149,7 @@ def test_quoted_and_awkward_passwords_are_hidden_whole(text, masked):
         "Invalid token: it has expired. PASSWORD_FILE=/etc/pw CUSTOMER_KEY=5 passed=3",
         "T4CConnection@1b6d3586 on C$_0Sales1, Sales2@Link.World, Ann2@example.com and a*2",
         "Login failed for user etl. Reason: user ETL_1 lacks Create2; login as admin on db1",
+        "[psql, -U, etl, -p, 5432] and [mkdir, -p, out]; ask ann@example.com/bob@example.com",
         "Bearer token is missing. Authorization: failed for this user",
     ],
 )
@@ -193,6 +200,7 @@ def test_a_known_secret_is_hidden_wherever_it_stands(secret, shapes):
     [
         *(" ", ";", "'", "password", "password ", 'pwd="', "pwd={", "password '", "password>"),
         *("identified by ", "://a:", "jdbc:oracle:thin:a/", "sqlplus -a ", "mysql ", "curl -u "),
+        *("[a, -p, ", ", -", "a@b/c", "login a "),
         *("a/b", "a/b@", "a:", "login(", "login('a',", " -p", " -p a", "key=a1", "echo a ", "@"),
     ],
 )
