@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -59,7 +60,7 @@ class CopyStep(ScenarioStep):
 
     def perform(self, run: StepRun) -> None:
         source, target = connect(run, self.source, self.into)
-        query = self.source.bound(source.dialect.name, run.bind)
+        query = self.source.bound(source.dialect.name, partial(self._bind, run))
         query = remembering_columns(run, query, self.source, self.into)
         replacement = None
         if self.replace:
@@ -72,6 +73,27 @@ class CopyStep(ScenarioStep):
             run.check_stop()
 
         run.count(deletes=transfer.copy(source, query, target, self.into.table, replacement, count))
+
+    def _bind(self, run: StepRun, name: str) -> object:
+        """A copy has no key, so it may start from the default only if its own table gave null."""
+        if "." not in name and watermarks.reads_table(run.declaration(name), self.into.table):
+            return bind_watermark(run, self.source, name)
+        return run.bind(name)
+
+
+def bind_watermark(run: StepRun, source: SourceQuery, name: str) -> object:
+    """The watermark of an empty table is null, with which no load would ever fill it."""
+    value = run.bind(name)
+    if value is not None or "." in name or not (variable := run.declaration(name)).refresh:
+        return value
+    if not watermarks.is_only_compared(name, source.query):
+        return None
+    if (first := variable.initial()) is None:
+        raise LoadwatchError(
+            f"The watermark {name} is null, so the query would give no rows. Give the variable "
+            "a `default` for the first load, such as 0 or 1900-01-01."
+        )
+    return first
 
 
 def connect(run: StepRun, source: SourceQuery, target: Table) -> tuple[Connection, Connection]:

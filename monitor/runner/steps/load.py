@@ -8,7 +8,13 @@ from sqlalchemy import Connection, text
 
 from monitor.common.errors import LoadwatchError, suggest
 from monitor.runner.steps.base import ScenarioStep, StepRun, Task, TaskStatement
-from monitor.runner.steps.copy import connect, refuse_unscoped, remembering_columns, replacement_of
+from monitor.runner.steps.copy import (
+    bind_watermark,
+    connect,
+    refuse_unscoped,
+    remembering_columns,
+    replacement_of,
+)
 from monitor.runner.values import COUNTERS, DialectOf, Use
 from monitor.runner.warehouse import loading, tables, watermarks
 from monitor.runner.warehouse.definitions import (
@@ -86,7 +92,9 @@ class LoadStep(ScenarioStep):
             )
             for one in self.lookups
         ]
-        query = self.load.source.bound(source.dialect.name, partial(self._bind, run))
+        query = self.load.source.bound(
+            source.dialect.name, partial(bind_watermark, run, self.load.source)
+        )
         changes = loading.load(
             source,
             remembering_columns(run, query, self.load.source, self.load.target),
@@ -100,21 +108,6 @@ class LoadStep(ScenarioStep):
             into = ", ".join(lookup.into for lookup in self.lookups)
             run.note(f"{changes.errors} rows found no dimension row for a lookup into {into}.")
         run.count(changes.inserts, changes.updates, changes.deletes, changes.errors)
-
-    def _bind(self, run: StepRun, name: str) -> object:
-        """The watermark of an empty table is null, with which no load would ever fill it."""
-        assert self.load.source
-        value = run.bind(name)
-        if value is not None or "." in name or not (variable := run.declaration(name)).refresh:
-            return value
-        if not watermarks.is_only_compared(name, self.load.source.query):
-            return None
-        if (first := variable.initial()) is None:
-            raise LoadwatchError(
-                f"The watermark {name} is null, so the query would give no rows. Give the variable "
-                "a `default` for the first load, such as 0 or 1900-01-01."
-            )
-        return first
 
     def _process_type(self, run: StepRun) -> str:
         given = run.variables.get(RUN_PROCESS_TYPE) or run.variables.get(JOB_PROCESS_TYPE)

@@ -170,3 +170,23 @@ def test_money_keeps_its_text_in_sqlite_or_fails_by_its_column(request, cli):
     define(site, "select 1200::money as v")
     site.counts("COPY")
     assert site.sql("dw", "select v from t") == [("$1,200.00",)]
+
+
+def test_a_copy_into_an_empty_table_starts_at_its_watermarks_default(request, cli):
+    site = site_for(request, cli, "sqlite", "sqlite")
+    site.sql("src", "create table s (id integer)", "insert into s values (1), (2)")
+    site.sql("dw", "create table t (id integer)", "create table pending (id integer)")
+
+    def since(table, **keys):
+        query = {"connection": "src", "query": "select id from s where id > :SINCE"}
+        steps = [{"refresh": "SINCE"}, {"copy": query, "into": {"connection": "dw", "table": "t"}}]
+        keys |= {"type": "number", "connection": "dw", "refresh": f"select max(id) from {table}"}
+        variables = [{"name": "SINCE", **keys}]
+        site.define({"variables": variables, "scenarios": [{"name": "COPY", "steps": steps}]})
+
+    since("t")
+    assert "The watermark SINCE is null" in site.failure("COPY")
+    since("t", default=0)
+    assert [site.counts("COPY"), site.counts("COPY")] == [(2, 0, 0), (0, 0, 0)]
+    since("pending", default=0)  # Its null does not say that t is empty.
+    assert site.counts("COPY") == (0, 0, 0)
