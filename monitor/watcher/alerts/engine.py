@@ -41,6 +41,7 @@ class Report:
     execution: Execution | None = None
     """None if it is about the job as a whole."""
     evidence: str = ""
+    earliest_starts: Sequence[float] = ()
     plan_run: PlanRun | None = None
     """For a plan run that has failed."""
     alert_id: int | None = None
@@ -220,6 +221,7 @@ class Engine:
         """Add the finding to the streak of its piece of work."""
         finding, execution = report.finding, report.execution
         failure = Failure(finding.id, finding.at, execution, evidence=report.evidence)
+        failure.earliest_starts = report.earliest_starts
         failure.is_consequence = finding.cause_key is not None or finding.facts.stopped
         place = execution.place if execution else Place()
         if execution and execution.is_by_hand:

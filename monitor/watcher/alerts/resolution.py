@@ -44,6 +44,8 @@ class Success:
     """The ids of the attempts that are still running."""
     run_began_at: Callable[[], float] = lambda: inf
     """When the plan run began that it is a session of, if that is still running."""
+    began_since: Callable[[float, float], bool] = lambda _run, _instance: True
+    """Whether it ends a whole run of the job that began no earlier, nor did its plan instance."""
 
 
 @dataclass
@@ -178,7 +180,9 @@ def _is_resolved(failure: Failure, success: Success, places: int) -> bool:
     if failure.evidence and failure.evidence not in success.evidence:
         return False
     if failed is None:
-        return done.dating != Dating.IMPOSSIBLE and done.at >= failure.at
+        if done.dating == Dating.IMPOSSIBLE or done.at < failure.at:
+            return False
+        return not failure.earliest_starts or success.began_since(*failure.earliest_starts)
     if failed.attempt_id in success.unfinished:
         return False
     # It may be a sibling, which was read before the plan had noted its number.

@@ -1,7 +1,7 @@
 """What is broken: for each job, rule and place, the failures that nothing has resolved."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from monitor.watcher.alerts.work import Execution, Place
@@ -39,6 +39,8 @@ class Failure:
     """A rerun by hand has found the job broken at other places too."""
     failed_steps: list[str] = field(default_factory=list)
     """For a plan run, the places of the steps that made it fail."""
+    earliest_starts: Sequence[float] = ()
+    """For a missed deadline: of a run that makes up for it, and of that run's plan instance."""
 
     @property
     def outermost(self) -> Execution | None:

@@ -1,6 +1,6 @@
 """A repository as the rules about time see it. They look every second, so it remembers much."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from math import inf
@@ -133,6 +133,11 @@ class RuleContext:
 
     def successes(self, job: Job | JobKey, start: float, end: float) -> Sequence[float]:
         return sorted(attempt.at for attempt in self.attempts(job, start, end) if attempt.succeeded)
+
+    def instance_starts(self, instances: Collection[int]) -> Mapping[int, float]:
+        history = self.cache.history
+        with history.reading() as connection:
+            return history.ledger.instance_starts(connection, instances)
 
     def is_expected_here(self, name: str) -> bool:
         # A job runs in one repository or another, and if in none the first is the one to say so.

@@ -7,6 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from monitor.common.clock import DAY, HOUR
+from monitor.common.codes import Status
 from monitor.watcher.forecast.due_run import DueWindow, Run
 from monitor.watcher.forecast.forecaster import Forecaster
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, Standing
@@ -87,12 +88,14 @@ class DeadlineTracker:
     def __getitem__(self, key: DeadlineKey) -> TrackedDeadline | None:
         return self._tracked.get(key)
 
-    def note_jobs(self, job_ids: Collection[int]) -> None:
-        """An attempt of each has begun or ended."""
+    def note_jobs(self, job_ids: Collection[int], failed: Collection[int]) -> None:
+        """An attempt of each has begun or ended, of some in error."""
         self.next_at = -inf
         self._has_new_jobs |= any((job_id, self._ahead) not in self._tracked for job_id in job_ids)
-        for tracked in self._tracked.values():
-            if tracked.job.id in job_ids and not tracked.is_done:
+        for (job_id, due_at), tracked in self._tracked.items():
+            # A job that is done at one step of a plan can still fail at another.
+            may_be_undone = due_at == self._ahead and job_id in failed
+            if job_id in job_ids and (may_be_undone or not tracked.is_done):
                 tracked.assess_again()
 
     def note_plan(self, instance: int | None, scenarios: Collection[str] = ()) -> None:
@@ -161,10 +164,11 @@ class DeadlineTracker:
                 tracked = known.get(key) or TrackedDeadline(job, self._stored.get(key))
                 if tracked.outlook or due_at == ahead or due_at in passed:
                     self._tracked[key] = tracked
-                if tracked.is_done:
-                    tracked.next_at = inf
-                elif due_at in passed:
+                is_new = due_at == ahead and key not in known
+                if due_at in passed or (is_new and job.last_status == Status.ERROR):
                     tracked.assess_again()
+                elif tracked.is_done and key not in known:
+                    tracked.next_at = inf
         self._ahead, self._has_new_jobs, self._stored = ahead, False, {}
 
     def _assess(

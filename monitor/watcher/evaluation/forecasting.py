@@ -98,15 +98,17 @@ class Forecasting:
         """Take note of what is being committed."""
         if self._first_look_at is None:
             return
-        jobs = defaultdict(set)
+        jobs, failed = defaultdict(set), set()
         for attempt in (*changes.new, *changes.advanced, *changes.amended, *changes.retired):
             if attempt.kind == RUN:
                 self._moved.add(attempt.number)
             if self.trackers and attempt.job_id in self._jobs.awaited_ids:
                 for rule in self._rule_set.rules_for(Labels.of(self._repository, attempt)):
                     jobs[rule.name].add(attempt.job_id)
+                if attempt.finished and not attempt.succeeded:
+                    failed.add(attempt.job_id)
         for name in jobs.keys() & self.trackers.keys():
-            self.trackers[name].note_jobs(jobs[name])
+            self.trackers[name].note_jobs(jobs[name], failed)
         if plan_runs:
             self._follow_plans(plan_runs, now)
 

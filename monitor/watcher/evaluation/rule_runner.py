@@ -23,6 +23,7 @@ from monitor.watcher.alerts.resolution import Success
 from monitor.watcher.alerts.rule_states import RuleState, RuleStates
 from monitor.watcher.alerts.work import LONGEST_VARIABLES, Dating, Execution, Place, execution_of
 from monitor.watcher.evaluation.history import JobHistory
+from monitor.watcher.forecast.due_run import Run, runs_of, without_partial
 from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, Attempt, Job
 from monitor.watcher.rules.base import PASSED, SETTLED, Overdue, Rule, Verdict, Violation
@@ -147,7 +148,8 @@ class RuleRunner:
             self._engine.announce(report.finding, rule.notify)
         else:
             routed = replace(report, receivers=(*rule.notify, *report.receivers), after=rule.after)
-            self._engine.violated(replace(routed, evidence=violation.evidence))
+            evidence, earliest = violation.evidence, violation.earliest_starts
+            self._engine.violated(replace(routed, evidence=evidence, earliest_starts=earliest))
 
     def _succeeded(
         self,
@@ -169,6 +171,13 @@ class RuleRunner:
             # A rerun by hand is outside the plan that the rule may be limited to.
             return state.failures[0].execution is not None and verdict_of(state.rule) is PASSED
 
+        whole_run = cache(partial(self._whole_run, attempt))
+
+        def began_since(earliest: float, earliest_instance: float) -> bool:
+            if (run := whole_run()) is None:
+                return False
+            return run.began_at >= earliest and run.instance_began_at >= earliest_instance
+
         success = Success(
             execution,
             passes,
@@ -177,10 +186,18 @@ class RuleRunner:
             stands_for=[placeholder.id for placeholder in inputs.placeholders_for(attempt)],
             unfinished=inputs.unfinished,
             run_began_at=partial(self._run_began_at, attempt),
+            began_since=began_since,
         )
         self._engine.succeeded(
             success, partial(recovery_of, job=job, attempt=attempt, now=self._now)
         )
+
+    def _whole_run(self, success: Attempt) -> Run | None:
+        """As a deadline sees it. None while another step of its plan instance needs the job."""
+        stored = self._ledger.of_job(self._connection, success.job_id, -inf, inf)
+        attempts = [success, *(attempt for attempt in stored if attempt.id != success.id)]
+        runs = runs_of(attempts, partial(self._ledger.instance_starts, self._connection))
+        return next((run for run in without_partial(runs) if run.attempt is success), None)
 
     def _run_began_at(self, session: Attempt) -> float:
         if session.instance is None:

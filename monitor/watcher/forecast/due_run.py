@@ -1,6 +1,7 @@
 """Which run is the one that a deadline waits for. A rerun of yesterday's load is not."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from monitor.common.clock import DAY, HOUR
 from monitor.common.cron import Cron
-from monitor.watcher.records import Attempt
+from monitor.watcher.records import SESSION, UNKNOWN, Attempt
 
 # A run may begin this much before its usual time.
 _EARLY = 4 * HOUR
@@ -28,6 +29,8 @@ class Run(NamedTuple):
 
     began_at: float
     attempt: Attempt
+    instance_began_at: float = inf
+    """For a session in the restart of a plan: when that instance first began."""
 
 
 class DueWindow(NamedTuple):
@@ -43,12 +46,17 @@ class DueWindow(NamedTuple):
     rerun_ends: float = -inf
     runs_often: bool = False
     """The job runs many times between two deadlines, so one that fails is soon made up for."""
+    earliest_instance: float = -inf
+    """The restart of a plan instance that began before this is work for an earlier deadline."""
 
     def admits(self, run: Run) -> bool:
         """Whether it is the run that is due, however and whenever it ends."""
         ends = run.attempt.at if run.attempt.finished else inf
         is_rerun = run.began_at < self.grace_ends and ends < self.rerun_ends
-        return run.began_at >= self.earliest_start and ends >= self.opens and not is_rerun
+        is_early = (
+            run.began_at < self.earliest_start or run.instance_began_at < self.earliest_instance
+        )
+        return ends >= self.opens and not (is_early or is_rerun)
 
     def concerns(self, run: Run, now: float) -> bool:
         """Whether it is due, or is an attempt at the run that is."""
@@ -83,17 +91,49 @@ class _Start(NamedTuple):
     """No other run began between it and the deadline."""
 
 
-def runs_of(attempts: Iterable[Attempt]) -> list[Run]:
+def runs_of(
+    attempts: Collection[Attempt], instance_starts: Callable[[Collection[int]], Mapping[int, float]]
+) -> list[Run]:
     """In the order of their ends. A restart keeps the start of the attempt that it continues."""
     runs, unresolved = [], dict[int, float]()
+    restarted = {instance for attempt in attempts if (instance := _restarted_instance(attempt))}
+    starts = instance_starts(restarted) if restarted else {}
     for attempt in sorted(attempts, key=lambda attempt: (attempt.order, attempt.run)):
         own = min(attempt.began_at or attempt.at, attempt.at)
         began_at = min(own, unresolved.pop(attempt.number, own))
         if not attempt.succeeded:
             unresolved[attempt.number] = began_at
         if attempt.finished or attempt.current:
-            runs.append(Run(began_at, attempt))
+            runs.append(Run(began_at, attempt, starts.get(_restarted_instance(attempt), inf)))
     return runs
+
+
+def without_partial(runs: Sequence[Run]) -> list[Run]:
+    """Leave out a success while the job is broken or running at another step of its instance."""
+    by_instance = defaultdict(list)
+    for run in runs:
+        if run.attempt.instance and run.attempt.place not in (None, UNKNOWN):
+            by_instance[run.attempt.instance].append(run)
+    partial = {id(run) for its in by_instance.values() if its[1:] for run in _partial(its)}
+    return [run for run in runs if id(run) not in partial]
+
+
+def _partial(runs: Sequence[Run]) -> list[Run]:
+    """Of one instance's runs, which are in the order of their ends."""
+    successes = [run for run in runs if run.attempt.succeeded]
+    done_at = {run.attempt.place: run.attempt.at for run in reversed(successes)}
+    # A step that fails takes back even the successes that came before it.
+    waits = [
+        (-inf if a.finished and not a.succeeded else began_at, done_at.get(a.place, inf))
+        for began_at, a, _ in runs
+    ]
+    return [run for run in successes if any(start < run.attempt.at < end for start, end in waits)]
+
+
+def _restarted_instance(attempt: Attempt) -> int:
+    """0 unless it is a session in the restart of a plan."""
+    is_in_restart = attempt.kind == SESSION and (attempt.plan_run or 0) > 1
+    return (attempt.instance or 0) if is_in_restart else 0
 
 
 @dataclass(frozen=True)
@@ -118,7 +158,10 @@ class Deadlines:
         opens = due_at - DAY if is_after_weekend else _after_grace(previous, due_at, 1 / 4)
         if period < _DAILY:
             return DueWindow(due_at, opens)
-        return DueWindow(due_at, opens, previous, None, previous + DAY / 4, previous + DAY / 2)
+        grace_ends, rerun_ends = previous + DAY / 4, previous + DAY / 2
+        return DueWindow(
+            due_at, opens, previous, None, grace_ends, rerun_ends, earliest_instance=previous
+        )
 
     def earlier_windows(self, due_at: float) -> list[DueWindow]:
         """Those that show when a job usually starts, the latest first."""
@@ -137,7 +180,7 @@ class Deadlines:
         """The window of one job. With `counts_miss`, the last deadline was one that it had."""
         window, previous = plain, earlier[0]
         # A job that only ever runs in the morning, for the next day, is not being rerun.
-        lenient = [DueWindow(w.due_at, w.opens, w.earliest_start) for w in earlier]
+        lenient = [w._replace(grace_ends=-inf) for w in earlier]
         starts = self._starts(earlier, runs)
         if len(known := [s for s in starts if s]) < 2:
             starts = self._starts(lenient, runs)

@@ -53,7 +53,8 @@ class Wording:
         why = self._missed(run, window, runs)
         if (too_early := window.too_early(runs)) is None:
             return why
-        began = f"{datetime.fromtimestamp(too_early.began_at, self._zone):%a %H:%M}"
+        began_at = min(too_early.began_at, too_early.instance_began_at)
+        began = f"{datetime.fromtimestamp(began_at, self._zone):%a %H:%M}"
         return f"{why} The run that began on {began} was too early to count for this deadline."
 
     def _missed(self, run: RunOutlook, window: DueWindow, runs: Sequence[Run]) -> str:

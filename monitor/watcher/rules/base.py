@@ -1,6 +1,6 @@
 """What every kind of rule has in common."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from enum import Enum
@@ -44,6 +44,8 @@ class Violation:
     """What a later success must have on record to resolve it."""
     share: float | None = None
     """For a drop: how much of the usual was loaded. The drops of one night are one alert."""
+    earliest_starts: Sequence[float] = ()
+    """For a missed deadline: of a run that makes up for it, and of that run's plan instance."""
 
 
 class Passed(Enum):
@@ -112,6 +114,9 @@ class EvaluationContext(History, Protocol):
 
     def successes(self, job: Job | JobKey, start: float, end: float) -> Sequence[float]:
         """Their times, in order. A name that no job has may still be that of some sessions."""
+
+    def instance_starts(self, instances: Collection[int]) -> Mapping[int, float]:
+        """When each of these plan instances first began, if that is known."""
 
     def is_expected_here(self, name: str) -> bool:
         """Whether a job by this glob, which this repository has never run, is this one's to run."""

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from monitor.common.clock import DAY, MINUTE, format_duration
 from monitor.common.settings.values import CronTime, Duration
-from monitor.watcher.forecast.due_run import Deadlines, DueWindow, Run, runs_of
+from monitor.watcher.forecast.due_run import Deadlines, DueWindow, Run, runs_of, without_partial
 from monitor.watcher.records import Attempt, Job, JobKey
 from monitor.watcher.rules.base import (
     PASSED,
@@ -139,7 +139,8 @@ class DeadlineRule(ForecastRule):
         attempts = [*context.attempts(job, earlier[-1].opens - DAY, due_at)]
         if context.until > due_at:
             attempts += (a for a in context.attempts(job, due_at, inf) if a.at > due_at)
-        runs, previous = runs_of(attempts), earlier[0].due_at
+        runs, previous = runs_of(attempts, context.instance_starts), earlier[0].due_at
+        runs = runs if self.window else without_partial(runs)
         counts_miss = previous >= context.started and not self._is_holiday(previous, context)
         return schedule.window_for(plain, earlier, runs, counts_miss), runs
 
@@ -154,7 +155,8 @@ class DeadlineRule(ForecastRule):
                 opens = max(window.opens, window.earliest_start)
                 start, end = (f"{_local(t, context):%a %Y-%m-%d %H:%M %Z}" for t in (opens, due_at))
                 reason = f"It was due by {end}, and had no success in its window, from {start}."
-                yield _overdue(job, due_at, reason)
+                earliest = max(window.earliest_start, 0), max(window.earliest_instance, 0)
+                yield _overdue(job, due_at, reason, () if self.window else earliest)
 
     def _lapsed(self, period: float, context: EvaluationContext) -> Iterator[Overdue]:
         since, until = context.since, context.until
@@ -211,8 +213,10 @@ def _local(at: float, context: EvaluationContext) -> datetime:
     return datetime.fromtimestamp(at, context.zone)
 
 
-def _overdue(job: Job | JobKey, at: float, reason: str) -> Overdue:
+def _overdue(job: Job | JobKey, at: float, reason: str, earliest: Sequence[float] = ()) -> Overdue:
     if isinstance(job, JobKey):
         reason += " No scenario or plan of that name has ever run; check the name."
-    violation = Violation("Deadline missed by", "missed its deadline", reason)
+    violation = Violation(
+        "Deadline missed by", "missed its deadline", reason, earliest_starts=earliest
+    )
     return Overdue(job.key if isinstance(job, Job) else job, at, violation)

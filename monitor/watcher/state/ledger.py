@@ -135,6 +135,18 @@ class Ledger:
         found = self._read(connection, _OF_JOB, job_id=job_id, start=start, end=end)
         return sorted(found, key=attrgetter("order"), reverse=True)
 
+    def instance_starts(
+        self, connection: Connection, instances: Collection[int]
+    ) -> dict[int, float]:
+        """When the first run of each began. A number that was used again means its latest use."""
+        runs = (
+            run
+            for chunk in chunks(instances)
+            for run in self._read(connection, _BY_NUMBER, kind=RUN, numbers=chunk)
+        )
+        first = sorted((run for run in runs if run.run == 1), key=attrgetter("order"))
+        return {run.number: run.began_at or run.at for run in first}
+
     def last_end_on(self, connection: Connection, agent: str, since: float) -> float | None:
         """When this agent last finished a session."""
         ours = _a.repository + "" == self.repository, _a.kind == SESSION, _a.agent == agent
