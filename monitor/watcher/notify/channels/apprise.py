@@ -121,6 +121,10 @@ def _lines(report: TemplateData) -> Iterator[str]:
             yield f"Runbook: {lead.runbook}"
     if report.recoveries and report.template != "recovery":
         yield f"Recovered: {_titles(report.recovered_jobs)}"
+    # What was skipped or never loaded must not be lost because a recovery shares its message.
+    for item in report.recovered_jobs[:_MOST_LISTED]:
+        if item.reason and (item is not lead or report.template == "digest"):
+            yield f"{item.title}: {item.reason}"
     if report.link:
         yield report.link
 
