@@ -6,7 +6,7 @@ from datetime import tzinfo
 from monitor.common.clock import local_time
 from monitor.watcher.alerts.records import Facts
 from monitor.watcher.alerts.resolution import Resolution, Success, is_gone
-from monitor.watcher.alerts.rule_states import RuleState
+from monitor.watcher.alerts.rule_states import Failure, RuleState
 from monitor.watcher.alerts.work import Execution, has_variables_of
 from monitor.watcher.plan_runs import PlanRun, StepState
 from monitor.watcher.records import RUN, UNKNOWN
@@ -98,8 +98,8 @@ def _instances_left(resolutions: Sequence[Resolution], done: Execution) -> list[
 def _given_other_variables(
     resolutions: Sequence[Resolution], done: Execution, left: Sequence[Execution]
 ) -> list[Execution]:
-    """The job's own failures that were for another day, say, and lie in no instance of `left`."""
-    if done.kind == RUN or done.variables_key is None:
+    """The failures that were for another day, say, and lie in no instance of `left`."""
+    if done.kind == RUN:
         return []
     named = {execution.instance for execution in left}
     return [
@@ -107,10 +107,15 @@ def _given_other_variables(
         for resolution in resolutions
         if resolution.state.is_about_errors
         for failure in resolution.recovered
-        if (failed := failure.execution) and failed.job_id == done.job_id
-        if failed.instance not in named
-        if not (has_variables_of(done, failed) or has_variables_of(failed, done))
+        if (failed := failure.execution) and failed.instance not in named
+        if _was_other_work(failure, failed, done)
     ]
+
+
+def _was_other_work(failure: Failure, failed: Execution, done: Execution) -> bool:
+    if failed.job_id != done.job_id:
+        return failure.was_retried_otherwise  # `done` is the parent of the child's success.
+    return not (has_variables_of(done, failed) or has_variables_of(failed, done))
 
 
 def _never_loaded(failed: Execution, done: Execution, zone: tzinfo) -> str:

@@ -205,6 +205,7 @@ def _note_near_miss(failure: Failure, done: Execution, places: int) -> bool:
     if done.variables_shape != failed.variables_shape:
         return False
     failure.retried_under = done.parent
+    failure.was_retried_otherwise = bool(failed.variables) and _have_other_variables(done, failed)
     failure.awaits_parent = done.root != failed.root and is_same_work(
         replace(done, variables_key=failed.variables_key), failed, is_only_place=False
     )

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from monitor.watcher.alerts.work import Execution, Place
+from monitor.watcher.alerts.work import Execution, Place, has_variables_of
 from monitor.watcher.records import RUN, Attempt
 
 # Enough to name the nights that were never loaded. A later success resolves the rest with them.
 _FAILURES_REMEMBERED = 20
+# Beyond this, a job's variables hold something that never recurs.
+_MOST_KINDS_OF_WORK = 200
 # A job with ever new causes has something in its message that varies, and must not flood.
 _MOST_TIMERS = 10
 
@@ -32,7 +34,9 @@ class Failure:
     containers: list[Execution] = field(default_factory=list)
     """The parents and the plan run that failed with it, the outermost last."""
     retried_under: int | None = None
-    """A later parent, under which the job has succeeded with other variables."""
+    """A later parent, under which the job has succeeded, but not as the same work."""
+    was_retried_otherwise: bool = False
+    """Both are known to have had variables, and they differed."""
     awaits_parent: bool = False
     """Those differ only in digits, so it counts as the same work once that parent ends well."""
     has_had_siblings: bool = False
@@ -132,10 +136,23 @@ class RuleState:
 
     def add(self, failure: Failure) -> None:
         self.failures.append(failure)
-        # The oldest is the headline. Children of one root may each be work of its own.
-        is_full = len(self.failures) > _FAILURES_REMEMBERED
-        if is_full and not _are_siblings(self.failures[1].execution, failure.execution):
+        if len(self.failures) <= _FAILURES_REMEMBERED:
+            return
+        # The oldest is the headline. Work that has not failed again must not be forgotten.
+        between, latest = self.failures[1:-1], failure.execution
+        if repeated := next((f for f in between if _repeats(latest, f.execution)), None):
+            self.failures.remove(repeated)
+        elif len(between) > _MOST_KINDS_OF_WORK and not _are_siblings(between[0].execution, latest):
             del self.failures[1]
+
+
+def _repeats(latest: Execution | None, earlier: Execution | None) -> bool:
+    """Whether what resolves the latest failure at a place would resolve the earlier one too."""
+    if not (latest and earlier and (earlier.parent or earlier.is_by_hand)):
+        return True
+    if _are_siblings(earlier, latest) or (earlier.variables_key is None and latest.variables_key):
+        return False
+    return has_variables_of(latest, earlier, but_for_dates=True)
 
 
 def _are_siblings(one: Execution | None, other: Execution | None) -> bool:

@@ -50,6 +50,8 @@ class Failures:
             if attempt.kind == RUN:
                 key = attempt.number, attempt.run
                 causes = [d for step, d in failed.items() if step not in ignored.get(key, ())]
+                if "SNP_LPI_STEP" not in self._reader.layout:
+                    causes = _undisputed(causes, own.get(key))
                 attempt.error = _deepest([*causes, own.get(key)])
             else:
                 attempt.error = _deepest(
@@ -194,6 +196,12 @@ def _with_cause_of(origin: ErrorDetail, own: ErrorDetail) -> ErrorDetail:
     return ErrorDetail(
         origin.cause, zlib.compress(both, 1), own.step, own.task, origin.session, origin.target
     )
+
+
+def _undisputed(details: list[ErrorDetail], own: ErrorDetail | None) -> list[ErrorDetail]:
+    """Without the tree, any failed step may have been ignored. Only the run's own text can tell."""
+    keys = {d.cause.key for d in details if not (d.cause.vague or d.cause.stopped)}
+    return [d for d in details if len(keys) < 2 or (own and d.cause.key == own.cause.key)]
 
 
 def _deepest(details: Sequence[ErrorDetail | None]) -> ErrorDetail | None:

@@ -9,7 +9,9 @@ from monitor.watcher.sources.odi.rows import text
 
 
 def add_variables(reader: Reader, attempts: Collection[Attempt]) -> None:
-    """Fill in `variables` and `variables_key`."""
+    """Fill in `variables` and `variables_key`. Where they cannot be read, both are left alone."""
+    if "STARTUP_VARIABLES" not in reader.layout.get("SNP_SESSION", ()):
+        attempts = [attempt for attempt in attempts if attempt.kind == RUN]
     found = {
         SESSION: _of_sessions(reader, {a.number for a in attempts if a.kind == SESSION}),
         RUN: _of_instances(reader, {a.number for a in attempts if a.kind == RUN}),
@@ -20,8 +22,6 @@ def add_variables(reader: Reader, attempts: Collection[Attempt]) -> None:
 
 
 def _of_sessions(reader: Reader, numbers: Collection[int]) -> dict[int, str | None]:
-    if "STARTUP_VARIABLES" not in reader.layout.get("SNP_SESSION", ()):
-        return {}
     rows = reader.rows_for("session_variables", numbers)
     return {int(row.row_no): text(row.startup_text) for row in rows}
 
