@@ -32,6 +32,9 @@ def load_silences(connection: Connection, ending_after: float) -> list[Silence]:
 
 
 def add_silence(store: Store, silence: Silence) -> Silence:
+    if not silence.description:
+        # An empty entity, as from an unset shell variable, would fit almost every job.
+        raise UsageError("Say what to mute. The name or glob that you gave is empty.")
     with store.editing() as connection:
         if silence.alert_id is not None:
             require_alert(connection, silence.alert_id, silence.starts_at)

@@ -145,6 +145,7 @@ def test_bad_requests_get_a_plain_error_and_change_nothing(site, api):
         ("/alerts/1/ack", ["Ann"], 400, "body"),
         ("/alerts/1/close", {"by": "Ann"}, 400, "body.reason"),
         ("/silences", mute, 400, "Say what to mute"),
+        ("/silences", mute | {"match": {"entity": ""}}, 400, "is empty"),
         ("/silences", mute | {"match": {"nmae": "X"}}, 400, "nmae"),
         ("/silences", mute | {"rule": "failure"}, 400, "Did you mean 'failures'"),
         ("/silences", mute | {"alert": 9}, 400, "no alert 9"),
