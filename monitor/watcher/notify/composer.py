@@ -22,6 +22,7 @@ from monitor.watcher.state.alerts import bring_up_to_date
 from monitor.watcher.state.hints import hints_for
 from monitor.watcher.state.notifications import Notifications
 from monitor.watcher.state.outbox import OutboxMessage
+from monitor.watcher.state.repositories import former_names
 from monitor.watcher.views.finding import FindingView
 
 
@@ -132,16 +133,19 @@ class Composer:
         with self._services.store.reading() as connection:
             bring_up_to_date(connection, [p.finding for p in pending], self._services.clock())
             notifications = Notifications(connection, self._name)
+            repositories = {p.finding.facts.repository for p in pending}
+            former = {name: former_names(connection, name) for name in repositories}
             if due.is_digest:
                 ended = [a[0].notification.alert_id for a in due.alerts if says_recovered(a)]
                 told_alone = notifications.told_alone(ended)
-                return replace(digest_report(due.alerts, self._view, url), told_alone=told_alone)
+                report = digest_report(due.alerts, self._view, url)
+                return replace(report, told_alone=told_alone, former_names=former)
             wanted = {finding.id: finding for finding in with_messages(pending)}
             for finding_id, message in notifications.error_messages(wanted).items():
                 wanted[finding_id].message = message
             for finding in wanted.values():
                 finding.hints = hints_for(connection, finding)
-        return alert_report(pending, thread, self._view, url)
+        return replace(alert_report(pending, thread, self._view, url), former_names=former)
 
     def _view(self, finding: Finding) -> FindingView:
         zone = self._services.config.zone_of(finding.facts.repository)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import Any
@@ -64,6 +64,8 @@ class TemplateData:
     """The alerts that are over. A plan can recover while a failure that it ignored stays open."""
     told_alone: Collection[int] = ()
     """Of a digest's recovered alerts, those that have had a message to themselves."""
+    former_names: Mapping[str, Sequence[tuple[str, int]]] = field(default_factory=dict)
+    """By repository, each earlier name and the last alert that was opened under it."""
 
     @property
     def others(self) -> list[FindingView]:

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _ADDRESS = "address"
 _RENAMED_FROM = "renamed from"
+_FORMER_NAMES = "former names"
 _BATCH = 20_000
 # The options of a URL that say where the database is. The others may change, or hold a secret.
 _PLACE_OPTIONS = ("host", "hostaddr", "dsn", "service", "service_name", "dbname", "unix_socket")
@@ -57,6 +58,11 @@ def follow_repositories(
         _move_attempts(store, name)
     for name in repositories:
         Ledger(store, name).start(now, since)
+
+
+def former_names(connection: Connection, name: str) -> list[tuple[str, int]]:
+    """The oldest first, each with the highest id that an alert had when the name was given up."""
+    return [(old, last) for old, last in read_mark(connection, name, _FORMER_NAMES) or ()]
 
 
 def address_of(repository: Repository) -> dict[str, Any]:
@@ -117,6 +123,8 @@ def _rename(connection: Connection, old: str, new: str) -> None:
             connection.execute(ours.values(repository=new))
     earlier = read_mark(connection, new, _RENAMED_FROM) or []
     write_mark(connection, new, _RENAMED_FROM, [*earlier, old])
+    last_alert = connection.scalar(select(func.max(alerts.c.id))) or 0
+    write_mark(connection, new, _FORMER_NAMES, [*former_names(connection, new), (old, last_alert)])
 
 
 def _move_attempts(store: Store, name: str) -> None:

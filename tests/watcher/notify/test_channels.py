@@ -258,6 +258,20 @@ def test_a_recovery_resolves_the_incident_at_pagerduty(site, pagerduty):
     assert pagerduty == [("trigger", "loadwatch-prod-1"), ("resolve", "loadwatch-prod-1")]
 
 
+def test_an_incident_is_resolved_after_its_repository_was_renamed(site, pagerduty):
+    failing(site, {"apprise": "pagerduty://integration@apikey"})
+    settings = site.settings["repositories"]["prod"]
+    for name in ("dwh", "live"):
+        site.configure(repositories={name: settings})
+        site.start()
+        site.odi.session(name, "E")
+        site.run(5 * MINUTE)
+    site.odi.sessions(["LOAD_SALES", "dwh", "live"], "D")
+    site.run(5 * MINUTE)
+    keys = ["loadwatch-prod-1", "loadwatch-dwh-2", "loadwatch-live-3"]
+    assert pagerduty == [(action, key) for action in ("trigger", "resolve") for key in keys]
+
+
 def test_a_plans_recovery_leaves_the_incident_open_for_a_failure_that_it_ignored(
     site, smtp, pagerduty
 ):

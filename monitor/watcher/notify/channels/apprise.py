@@ -38,8 +38,8 @@ class AppriseChannel(DirectChannel[SecretStr]):
             "title": _LIVE.sub(_BREAK, rendered.subject),
             "body": _LIVE.sub(_BREAK, body),
             "type": _type_of(report),
-            "incident": _incident(report.lead) if is_one_alert else message_id,
-            "resolves": list(map(_incident, resolved)),
+            "incident": _incident(report.lead, report) if is_one_alert else message_id,
+            "resolves": [_incident(item, report) for item in resolved],
         }
 
     def post(self, payload: Payload) -> Refusal | None:
@@ -86,8 +86,11 @@ class AppriseChannel(DirectChannel[SecretStr]):
 CHANNEL = AppriseChannel
 
 
-def _incident(item: FindingView) -> str:
-    return f"loadwatch-{item.repository or 'loadwatch'}-{item.alert}"
+def _incident(item: FindingView, report: TemplateData) -> str:
+    """It keeps the name that the repository had when the alert was opened."""
+    former = report.former_names.get(item.repository, ())
+    name = next((old for old, last in former if (item.alert or 0) <= last), item.repository)
+    return f"loadwatch-{name or 'loadwatch'}-{item.alert}"
 
 
 def _type_of(report: TemplateData) -> str:
