@@ -225,6 +225,7 @@ class RuleRunner:
         for later in reversed(self._ledger.of_job(self._connection, job.id, since, last_at)):
             is_judged = inputs.history.is_judged(later)
             if later.succeeded and is_judged and inputs.bears_on_failures(later):
+                later.ancestors = self._ledger.ancestors(self._connection, later)
                 verdicts = {r.name: inputs.verdict(r, later) for r in inputs.rules_for(later)}
                 execution = replace(self._execution(later, later.at), seen_at=0)
                 self._succeeded(later, job, execution, self._plan_run(later), verdicts)

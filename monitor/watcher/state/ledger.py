@@ -147,6 +147,16 @@ class Ledger:
         first = sorted((run for run in runs if run.run == 1), key=attrgetter("order"))
         return {run.number: run.began_at or run.at for run in first}
 
+    def ancestors(self, connection: Connection, session: Attempt) -> list[int]:
+        """The numbers of its parent and those above, as far as the ledger has them."""
+        found: list[int] = []
+        number = session.parent
+        while number and number not in found:
+            found.append(number)
+            entries = self._read(connection, _BY_NUMBER, kind=SESSION, numbers=[number])
+            number = max(entries, key=attrgetter("id")).parent if entries else None
+        return found
+
     def last_end_on(self, connection: Connection, agent: str, since: float) -> float | None:
         """When this agent last finished a session."""
         ours = _a.repository + "" == self.repository, _a.kind == SESSION, _a.agent == agent

@@ -78,3 +78,19 @@ def test_without_the_tree_a_failure_that_may_have_been_ignored_is_not_the_plans_
     plan.finish("E")
     [mail] = site.run(MINUTE)
     assert "ORA-01555" not in mail.text
+
+
+def test_a_cousin_that_was_read_first_recovers_nothing(site):
+    site.start()
+    root = site.odi.session("ROOT", "R")
+    de, fr = (
+        site.odi.session("COUNTRY", "R", parent_sess_no=root, startup_variables=f"C={country}")
+        for country in ("DE", "FR")
+    )
+    failing = site.odi.session("LOAD", "R", parent_sess_no=de)
+    site.run(10 * MINUTE)
+    site.odi.session("LOAD", "D", parent_sess_no=fr)
+    site.run(MINUTE)
+    site.odi.change(failing, "E", sess_end=site.odi.date(5 * MINUTE))
+    [mail] = site.run(MINUTE)
+    assert not has_recovered([mail])
