@@ -32,8 +32,8 @@ def main() -> None:
         chunk_size=100_000,
         reflection_level="full_with_precision",
     )
-    source = dlt.source(job["dataset"], destination=destination, dataset_name=job["dataset"])
-    source.run(
+    pipeline = dlt.pipeline(job["dataset"], destination=destination, dataset_name=job["dataset"])
+    pipeline.run(
         table,
         write_disposition=job["disposition"],
         primary_key="id",
