@@ -18,7 +18,7 @@ from monitor.watcher.notify.due import (
 from monitor.watcher.notify.pacing import RateLimit
 from monitor.watcher.notify.retries import has_backlog, is_near_backlog
 from monitor.watcher.notify.services import DeliveryServices
-from monitor.watcher.state.notifications import Notifications, times_reconsidered
+from monitor.watcher.state.notifications import MOST_IN_ONE_MAIL, Notifications, times_reconsidered
 from monitor.watcher.state.outbox import failure_of
 from monitor.watcher.state.silences import load_silences
 
@@ -43,6 +43,8 @@ def review(services: DeliveryServices, name: str, hurry: bool) -> Review | None:
         reconsidered = times_reconsidered(connection)
         if not (due := list(filter(is_released, notifications.due(now)))):
             return None
+        if len(due) >= MOST_IN_ONE_MAIL:
+            services.wake()  # The rest is for the next review.
 
         def held_of(alert_ids: Collection[int]) -> list[PendingNotification]:
             return list(filter(is_released, notifications.held(alert_ids, now)))

@@ -10,6 +10,7 @@ from monitor.watcher.notify.dispatcher import Dispatcher
 from monitor.watcher.notify.due import decide
 from monitor.watcher.settings.receivers import QuietHours
 from monitor.watcher.state import outbox
+from monitor.watcher.state.notifications import MOST_IN_ONE_MAIL
 from tests.support.plans import OdiPlan, tree_of
 from tests.support.site import named_numbers
 
@@ -174,6 +175,14 @@ def test_120_empty_loads_of_one_run_are_three_mails_in_one_thread(site):
     assert named_numbers(first) == {numbers[0]}
     assert [mail.message["In-Reply-To"] for mail in later] == [first.message["Message-ID"]] * 2
     assert sorted(n for mail in later for n in named_numbers(mail)) == numbers[1:]
+
+
+def test_one_pass_delivers_more_failures_than_fit_in_a_mail(site):
+    site.once()
+    numbers = site.odi.sessions([f"LOAD_{n}" for n in range(MOST_IN_ONE_MAIL + 100)], "E")
+    first, second = site.once()
+    assert named_numbers(first) | named_numbers(second) == set(numbers)
+    assert site.outcome.problems == []
 
 
 def test_a_repeat_that_falls_due_while_once_is_sending_is_not_undelivered(site, monkeypatch):
