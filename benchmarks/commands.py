@@ -6,9 +6,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
+
+from benchmarks.contenders import resident_megabytes
 
 OURS = (sys.executable, "-m", "monitor")
 
@@ -39,13 +42,19 @@ def run(config: Path, *arguments: str, program: Sequence[str] = OURS) -> Cost:
         process = subprocess.Popen(
             [*program, *arguments], cwd=config.parent, stdout=output, stderr=errors
         )
-        _, status, usage = os.wait4(process.pid, 0)
+        # The peak that wait4 gives is at least the size of this process, which may be larger.
+        megabytes = 0.0
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            with suppress(IndexError):  # It has just ended.
+                megabytes = resident_megabytes(process.pid, "VmHWM")
+            time.sleep(0.005)
+        _, status, usage = ended
         seconds = time.perf_counter() - started
         output.seek(0)
         errors.seek(0)
         if status:
             raise RuntimeError(f"{' '.join(arguments)} failed: {errors.read().decode()[-2000:]}")
-        return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read())
+        return Cost(seconds, usage.ru_utime + usage.ru_stime, megabytes, output.read())
 
 
 def add_against(parser: argparse.ArgumentParser) -> None:

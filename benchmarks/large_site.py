@@ -8,8 +8,6 @@ alerts. A smaller site has fewer and smaller plans.
 import argparse
 import json
 import time
-from concurrent.futures import ProcessPoolExecutor
-from datetime import UTC, datetime, timedelta
 from math import sqrt
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -71,8 +69,8 @@ def write_run(odi, name, tree, began_ago):
         odi.update("SNP_LPI_RUN", {"i_lp_inst": instance}, status="D", end_date=ended)
 
 
-def write_site(folder, sessions):
-    """Gives the repository's address, and the number of a failed session."""
+def write_site(folder, smtp, sessions):
+    """Gives the configuration's file, and the number of a failed session."""
     now = time.time()
     odi = Odi(f"sqlite:///{folder}/odi.db", lambda: now, zone="UTC")
     plans = plans_of(sessions)
@@ -85,26 +83,20 @@ def write_site(folder, sessions):
     ]
     odi.insert("SNP_SESSION", *failures)
     odi.engine.dispose()
-    return odi.url, failures[-1]["sess_no"]
-
-
-def site_rules():
-    due = datetime.now(UTC) + timedelta(seconds=RUN_TAKES)
+    due = odi.date(-RUN_TAKES)
     rules = [
         {"kind": "error"},
         {"kind": "no_rows"},
         {"kind": "duration", "times_usual": 3},
         {"kind": "deadline", "match": {"plan": "*"}, "by": f"{due.minute} {due.hour} * * *"},
     ]
-    return [rule | {"name": rule["kind"], "notify": "all"} for rule in rules]
+    named = [rule | {"name": rule["kind"], "notify": "all"} for rule in rules]
+    return configure(folder, [odi.url], smtp, rules=named), failures[-1]["sess_no"]
 
 
 def measure(sessions):
     with TemporaryDirectory() as folder, SmtpServer() as smtp:
-        # Apart, as Linux counts this process's memory in the peak of each command that it starts.
-        with ProcessPoolExecutor(1) as pool:
-            url, failed = pool.submit(write_site, folder, sessions).result()
-        config = configure(Path(folder), [url], smtp, rules=site_rules())
+        config, failed = write_site(Path(folder), smtp, sessions)
         lines = {
             "first `watch --once`": "watch --once --since 1d",
             "quiet `watch --once`": "watch --once",
