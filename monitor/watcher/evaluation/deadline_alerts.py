@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from monitor.common.clock import DAY
 from monitor.watcher.alerts.engine import Engine
 from monitor.watcher.alerts.findings import READY, finding_of, recovery_of
 from monitor.watcher.alerts.records import Finding, Role
 from monitor.watcher.evaluation.deadline_tracker import DeadlineNotice, DeadlineTracker, NoticeKind
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, RunOutlook, Standing
 from monitor.watcher.forecast.wording import Wording, name_run
+from monitor.watcher.notify.due import repeat_wait
 from monitor.watcher.records import Job
 from monitor.watcher.rules.base import Overdue, Violation
 from monitor.watcher.rules.forecast_rule import ForecastRule
@@ -167,8 +167,7 @@ class DeadlineAlerts:
             return False
         cover = load_covers(self._connection, [failure.alert_id]).get(failure.alert_id, ())
         is_acknowledged = (failure.finding.fault, failure.receiver) in cover
-        is_restart = (failure.finding.facts.plan_run or 0) > 1
-        wait = DAY if is_acknowledged and not is_restart else self._settings.alerts.remind_after
+        wait = repeat_wait([failure.finding], self._settings.alerts.remind_after, is_acknowledged)
         return failure.last_mailed_at + wait <= self._now
 
     def _wording(self, job: Job) -> Wording:

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from monitor.common.clock import DAY, HOUR, MINUTE
-from monitor.watcher.alerts.records import PendingNotification, Role, says_recovered
+from monitor.watcher.alerts.records import Finding, PendingNotification, Role, says_recovered
 from monitor.watcher.alerts.silences import Silences
 from monitor.watcher.notify.pacing import RateLimit
 from monitor.watcher.notify.template_data import is_early_warning
@@ -192,11 +192,17 @@ def _repeat(alert: Pending, status: AlertStatus, context: DueContext) -> Hold | 
         return None
     if Role.ADDITION in roles:
         return _rest_of_run(thread.mailed_at, status, context.now)
-    is_acknowledged = all(p.finding.fault in status.acknowledged for p in alert)
-    # Whoever has acknowledged a plan and restarted it believes that it is running.
-    is_failed_restart = any((p.finding.facts.plan_run or 0) > 1 for p in alert)
-    wait = DAY if is_acknowledged and not (is_over or is_failed_restart) else context.remind_after
+    findings = [p.finding for p in alert]
+    is_acknowledged = all(finding.fault in status.acknowledged for finding in findings)
+    wait = repeat_wait(findings, context.remind_after, is_acknowledged and not is_over)
     return Hold(thread.mailed_at + wait, NEXT_REMINDER)
+
+
+def repeat_wait(findings: Iterable[Finding], remind_after: float, is_acknowledged: bool) -> float:
+    """How long after the last message about their alert these repeats are held."""
+    # Whoever has acknowledged a plan and restarted it believes that it is running.
+    is_failed_restart = any((finding.facts.plan_run or 0) > 1 for finding in findings)
+    return DAY if is_acknowledged and not is_failed_restart else remind_after
 
 
 def _has_held_repeat(alert: Pending, context: DueContext) -> bool:
