@@ -4,6 +4,7 @@ import gc
 import os
 import random
 import sys
+from functools import lru_cache
 
 import pytest
 import sqlalchemy as sa
@@ -16,10 +17,18 @@ IS_LONG = os.environ.get("LOADWATCH_FAULTS") == "long"
 KEEP, STEP, SESSIONS = (90, 0.25, 100) if IS_LONG else (14, 3, 16)
 
 
+def empty_bounded_caches():
+    """The short form never fills them, so their growth would look like a leak."""
+    cached = type(lru_cache(int))
+    for function in gc.get_objects():
+        if type(function) is cached and function.cache_info().maxsize is not None:
+            function.cache_clear()
+
+
 def measure(site):
     site.smtp.mails.clear()
     site.smtp.offered.clear()
-    # A cache of bounded size, which the short form would never fill.
+    empty_bounded_caches()
     gc.collect()
     with site.watcher.store.reading() as connection:
         counts = (sa.select(sa.func.count()).select_from(t) for t in metadata.tables.values())
