@@ -97,6 +97,7 @@ def after_failure(states: RuleStates, failed: Execution, plan_run: PlanRun | Non
     # A plan may note a session's number only after that session was read.
     causing = _causing_sessions(plan_run)
     unplaced = [state for number in causing for state in states.of_session(number)]
+    is_cause_unknown = plan_run is not None and sum(not s.type for s in plan_run.causes()) > 1
     for state in (*states.under(failed), *unplaced):
         for failure in state.failures:
             outermost = failure.outermost
@@ -112,6 +113,7 @@ def after_failure(states: RuleStates, failed: Execution, plan_run: PlanRun | Non
             ):
                 kept = failure.containers[:1] + failure.containers[1:][2 - _CONTAINERS_REMEMBERED :]
                 failure.containers = [*kept, replace(failed, variables="")]
+                failure.may_be_ignored = is_cause_unknown
                 effects.changed.append(state)
     return effects
 
@@ -226,7 +228,7 @@ def _resolve_contained(states: RuleStates, done: Execution, effects: Effects) ->
             continue
         if not resolves(done, container, is_only_place=is_only_place):
             continue
-        if _has_failed_again(state, failure, done):
+        if _has_failed_again(state, failure, done) or (failure.may_be_ignored and done.kind == RUN):
             effects.ignore(state, failure)
         else:
             effects.end(state, failure, recovered=_was_retried_in(failure, done))

@@ -31,6 +31,8 @@ class Failure:
     """What a success must have on record to resolve it: "counts" or "steps"."""
     is_consequence: bool = False
     ignored: bool = False
+    may_be_ignored: bool = False
+    """Its plan run failed at several steps, and no tree says which of them it ignored."""
     containers: list[Execution] = field(default_factory=list)
     """The parents and the plan run that failed with it, the outermost last."""
     retried_under: int | None = None

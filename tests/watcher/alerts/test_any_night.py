@@ -8,6 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -28,7 +29,7 @@ class Model:
 
     def __init__(self):
         self.broken = {}  # By work, the numbers of its failures.
-        self.fatal = set()  # The failed sessions that have brought their plan down.
+        self.fatal = set()  # The failed sessions that are known to have brought their plan down.
         self.passed_over = {}  # As `broken`, for what a plan has ended well without.
         self.recovered = set()
         self.remedies = set()  # The successes that have put something right.
@@ -46,8 +47,11 @@ class Model:
     def plan_ends_well(self, plan, instance):
         self.succeed(plan, instance)
         for work, numbers in list(self.broken.items()):
-            if work in plan.steps and numbers <= self.fatal:
-                self.passed_over.setdefault(work, set()).update(self.broken.pop(work))
+            if work in plan.steps and (fatal := numbers & self.fatal):
+                self.passed_over.setdefault(work, set()).update(fatal)
+                numbers -= fatal
+                if not numbers:
+                    del self.broken[work]
 
     @property
     def broken_numbers(self):
@@ -75,8 +79,10 @@ class Plan:
 
 
 class Nights:
-    def __init__(self, site, rng):
-        self.site, self.rng, self.model = site, rng, Model()
+    def __init__(self, site, rng, has_tree=True):
+        self.site, self.rng, self.model, self.has_tree = site, rng, Model(), has_tree
+        if not has_tree:
+            site.odi.tables.pop("SNP_LPI_STEP").drop(site.odi.engine)
         self.plans = [Plan(name, rng) for name in ("SALES", "STAFF")]
         # A watcher that was stopped reads all sessions before their runs, and may then say less.
         self.is_live = rng.random() < 0.6
@@ -109,7 +115,7 @@ class Nights:
         self.run(plan, OdiPlan(self.site.odi, plan.name, plan.tree), risk)
 
     def run(self, plan, instance, risk):
-        model, fatal = self.model, set()
+        model, fatal, before = self.model, set(), len(self.model.failed_sessions)
         for stage in plan.stages:
             for its in stage:
                 is_marked = instance.run > 1 and its in model.broken and self.rng.random() < 0.3
@@ -131,7 +137,8 @@ class Nights:
             instance.end(stage[0].place.partition(" / ")[0])
         instance.finish("E" if fatal else "D")
         plan.failed_instance = instance if fatal else None
-        model.fatal |= fatal
+        if self.has_tree or len(model.failed_sessions) == before + 1:
+            model.fatal |= fatal
         if fatal:
             model.fail(plan, instance.instance)
         else:
@@ -184,15 +191,16 @@ class Nights:
         assert self.model.failed_sessions <= self.named
 
 
-@settings(max_examples=12)
+@pytest.mark.parametrize("has_tree", [True, False])
+@settings(max_examples=8)
 @given(rng=st.randoms(use_true_random=True))
-def test_nothing_broken_is_called_recovered_and_every_alert_closes_in_the_end(rng):
+def test_nothing_broken_is_called_recovered_and_every_alert_closes_in_the_end(has_tree, rng):
     with (
         tempfile.TemporaryDirectory() as folder,
         SmtpServer() as smtp,
         closing(Site(Path(folder), smtp)) as site,
     ):
-        nights = Nights(site, rng)
+        nights = Nights(site, rng, has_tree)
         for _ in range(10):
             nights.happen()
         nights.make_whole()
