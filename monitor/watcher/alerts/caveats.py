@@ -28,6 +28,9 @@ def add_caveats(
     others = _given_other_variables(resolutions, done, left)
     if others:
         sentences.append("What failed had other start-up variables, so it was never loaded.")
+    if lost := sum(resolution.lost_track_of for resolution in resolutions):
+        some = "One earlier failure" if lost == 1 else f"{lost:,} earlier failures"
+        sentences.append(f"{some} had other start-up variables, and may never have been loaded.")
     if still_open:
         names = _listed(state.name for state in still_open)
         sentences.append(f"The alert stays open for what failed and was ignored: {names}.")

@@ -29,6 +29,7 @@ _CAUSES_REMEMBERED = 10
 _MOST_CAUSES_LISTED = 20
 _HAS_HAPPENED = "what it warned of has happened"
 _PASSED_OVER = "its plan or parent has ended well without running it again"
+_LOST_TRACK = "its job had too many failures to follow each, and the others have recovered"
 
 
 @dataclass(frozen=True, slots=True)
@@ -386,9 +387,11 @@ class Engine:
         if state.failures or not (ended and state.streak):
             return
         if state.streak > len(ended):
-            last = max(failure.finding_id for failure in ended)
+            last = max(state.last_dropped_id, *(failure.finding_id for failure in ended))
+            if state.lost_track_of and outcome.mended_at:
+                outcome = Outcome(closed_as=_LOST_TRACK)
             self.decisions.ended_streaks.append(EndedStreak(state.job_id, state.id, last, outcome))
-        state.streak = 0
+        state.streak = state.lost_track_of = state.last_dropped_id = 0
         if state.is_open:
             self._states.release(state)
             state.resolved_at = self._now

@@ -56,6 +56,8 @@ class Resolution:
     recovered: list[Failure] = field(default_factory=list)
     passed_over: list[Failure] = field(default_factory=list)
     """Their plan or parent has ended well without running them again."""
+    lost_track_of: int = 0
+    """As the state had it before this success."""
 
 
 @dataclass
@@ -67,7 +69,8 @@ class Effects:
     ignored: list[Failure] = field(default_factory=list)
 
     def end(self, state: RuleState, failure: Failure, *, recovered: bool) -> None:
-        resolution = self.resolutions.setdefault(state.id, Resolution(state))
+        new = Resolution(state, lost_track_of=state.lost_track_of)
+        resolution = self.resolutions.setdefault(state.id, new)
         (resolution.recovered if recovered else resolution.passed_over).append(failure)
         state.failures.remove(failure)
         self.changed.append(state)

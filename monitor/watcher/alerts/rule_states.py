@@ -95,6 +95,10 @@ class RuleState:
     timers: list[EscalationTimer] = field(default_factory=list)
     escalated_to: list[str] = field(default_factory=list)
     """Those of `receivers` that only an escalation has brought in."""
+    last_dropped_id: int = 0
+    """The latest finding of its streak that `failures` no longer lists."""
+    lost_track_of: int = 0
+    """How many of those were work of their own, which no success can now be matched with."""
 
     @property
     def key(self) -> "RuleStateKey":
@@ -143,9 +147,14 @@ class RuleState:
         # The oldest is the headline. Work that has not failed again must not be forgotten.
         between, latest = self.failures[1:-1], failure.execution
         if repeated := next((f for f in between if _repeats(latest, f.execution)), None):
-            self.failures.remove(repeated)
+            self._drop(repeated)
         elif len(between) > _MOST_KINDS_OF_WORK and not _are_siblings(between[0].execution, latest):
-            del self.failures[1]
+            self._drop(between[0])
+            self.lost_track_of += 1
+
+    def _drop(self, failure: Failure) -> None:
+        self.failures.remove(failure)
+        self.last_dropped_id = max(self.last_dropped_id, failure.finding_id)
 
 
 def _repeats(latest: Execution | None, earlier: Execution | None) -> bool:

@@ -6,6 +6,8 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.common.clock import HOUR, MINUTE
+from monitor.watcher.alerts import rule_states
+from monitor.watcher.state.lookups.alerts import findings_of_alert
 from tests.support.plans import OdiPlan, parallel, step, tree_of
 
 
@@ -94,3 +96,39 @@ def test_a_cousin_that_was_read_first_recovers_nothing(site):
     site.odi.change(failing, "E", sess_end=site.odi.date(5 * MINUTE))
     [mail] = site.run(MINUTE)
     assert not has_recovered([mail])
+
+
+def test_without_the_tree_a_failure_that_may_have_been_ignored_stays_open(site, cli):
+    site.odi.tables.pop("SNP_LPI_STEP").drop(site.odi.engine)
+    site.start()
+    tree = tree_of(step("OPTIONAL", ignores_failure=True), "REAL")
+    plan = OdiPlan(site.odi, "NIGHTLY", tree)
+    optional = plan.end("OPTIONAL", "E")
+    plan.end("REAL", "E")
+    plan.finish("E")
+    site.run(HOUR)
+    site.start()
+    plan.restart()
+    plan.pass_over("OPTIONAL")
+    plan.end("REAL")
+    plan.finish()
+    [mail] = site.run(MINUTE)
+    assert "stays open for what failed and was ignored: OPTIONAL" in mail.text
+    assert [alert["number"] for alert in cli("alerts", "--json").json] == [optional]
+    OdiPlan(site.odi, "NIGHTLY", tree).end("OPTIONAL")
+    assert has_recovered(site.run(2 * HOUR)) and cli("alerts", "--json").json == []
+
+
+def test_failures_beyond_those_that_are_followed_are_not_called_recovered(site, cli, monkeypatch):
+    monkeypatch.setattr(rule_states, "_MOST_KINDS_OF_WORK", 20)
+    site.start()
+    files = [f"FILE={letter}" for letter in ascii_lowercase[:24]]
+    for file in files:
+        package(site, (file, "E"))
+    site.start()
+    [mail] = package(site, *((file, "D") for file in (*files[3:], files[0])))
+    assert "2 earlier failures had other start-up variables, and may never" in mail.text
+    with site.watcher.store.reading() as connection:
+        failures = [f for f in findings_of_alert(connection, 1, 99) if f.rule_kind == "error"]
+    assert {f.facts.variables for f in failures if not f.mended_at} == set(files[1:3])
+    assert all(f.is_resolved for f in failures)
