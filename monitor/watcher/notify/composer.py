@@ -40,7 +40,7 @@ class Composer:
 
     def __init__(self, name: str, channel: Channel, services: DeliveryServices) -> None:
         self._name = name
-        self._channel = channel
+        self.channel = channel
         self._services = services
         self._receiver = receiver = services.config.receivers[name]
         self.recipients = channel.recipients(receiver)
@@ -54,7 +54,7 @@ class Composer:
         """Put the messages into the outbox, and give their ids."""
         schedule, threads, now = review.schedule, review.threads, self._services.clock()
         drafts = [
-            self._draft(due, threads, self._channel.new_message_id(), now)
+            self._draft(due, threads, self.channel.new_message_id(), now)
             for due in schedule.messages
         ]
         with self._services.store.writing() as connection:
@@ -112,7 +112,7 @@ class Composer:
         is_one_thread = len(known) == len(alert_ids) and len({t.message_id for t in known}) == 1
         reply_to = known[0].message_id if known and (is_one_thread or not due.is_digest) else None
         content, minimal = (
-            self._channel.encode(form, self._receiver, message_id, reply_to, made_at)
+            self.channel.encode(form, self._receiver, message_id, reply_to, made_at)
             for form in (rendered, minimal_message(report))
         )
         message = OutboxMessage(

@@ -12,7 +12,8 @@ from sqlalchemy import Connection
 
 from monitor.common.clock import MINUTE
 from monitor.common.mail.refusals import ServerUnavailable
-from monitor.watcher.notify import fallback
+from monitor.watcher.notify import fallback, incidents
+from monitor.watcher.notify.channels.base import IncidentChannel
 from monitor.watcher.notify.channels.registry import Outlet
 from monitor.watcher.notify.composer import Composer
 from monitor.watcher.notify.retries import Outage, next_message_at
@@ -25,6 +26,7 @@ from monitor.watcher.state.notifications import Notifications, next_due
 log = logging.getLogger(__name__)
 
 _OUTAGE_IS_TROUBLE_AFTER = 10 * MINUTE
+_RESOLVE_AGAIN_AFTER = MINUTE
 
 
 class Dispatcher:
@@ -38,6 +40,7 @@ class Dispatcher:
         self._services = services
         self._sender = Sender(self.composers, services)
         self._outage = Outage()
+        self._resolving = Outage()
 
     def deliver(self, *, hurry: bool = False) -> float:
         """Send all that is due, and say when more will be. `hurry` skips the digest's turn."""
@@ -57,6 +60,7 @@ class Dispatcher:
             self._outage = Outage()
             services.health.outlet_errors.pop(self.outlet.name, None)
         self._fall_back(results)
+        self._resolve_incidents()
         return self._outage.ends_at if self._outage.pauses(services.clock()) else self._next_due()
 
     def _review(self, hurry: bool) -> dict[str, Review]:
@@ -136,6 +140,13 @@ class Dispatcher:
         if now - oldest >= _OUTAGE_IS_TROUBLE_AFTER:
             text = f"{error} Its alerts stay queued."
             services.self_alerts.report(f"outlet:{name}", f"Cannot deliver by {name}", text)
+
+    def _resolve_incidents(self) -> None:
+        services, channel = self._services, self.outlet.channel
+        if not isinstance(channel, IncidentChannel) or self._resolving.pauses(services.clock()):
+            return
+        if not all(incidents.resolve_ended(services, name, channel) for name in self.composers):
+            self._resolving = Outage(failed_at=services.clock(), pause=_RESOLVE_AGAIN_AFTER)
 
     def _fall_back(self, results: Sequence[SendResult]) -> None:
         services = self._services

@@ -15,6 +15,10 @@ _MINIMAL_AFTER = 15 * MINUTE
 _MINIMAL_AFTER_HANG_UPS = 3
 _SECOND_COPY_EXPIRES_AFTER = 3 * DAY
 _STUCK_MESSAGES_IGNORED = 2
+_BETWEEN_TURNS = MINUTE
+_SPLIT_AFTER = MINUTE
+# If this many in a row are refused, smaller pieces will hardly do better.
+_MOST_STUCK_TO_SPLIT = 16
 _REFUSAL_IS_TROUBLE_AFTER = MINUTE
 _DELAY_IS_TROUBLE_AFTER = HOUR
 
@@ -32,6 +36,8 @@ class RetryContext:
     """Another of its recipients has it."""
     others_pass: bool = False
     """The receiver has accepted another message since this one failed."""
+    is_of_body: bool = False
+    """The server read it before it said no, so a message with other content might pass."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +101,20 @@ def wants_minimal(delivery: Delivery, answer: Answer, context: RetryContext) -> 
     return answer is not None and answer.of == "body" and (is_old or not answer.temporary)
 
 
+def is_of_body(answer: Answer) -> bool:
+    if isinstance(answer, ServerUnavailable):
+        return answer.in_body
+    return answer is not None and answer.of == "body"
+
+
+def wants_split(failure: DeliveryFailure | None, context: RetryContext) -> bool:
+    """Whether to halve a digest that failed in both forms, as one alert in it may be the reason."""
+    if context.is_received or not context.is_of_body:
+        return False
+    is_hopeless = failure is not None and failure.messages >= _MOST_STUCK_TO_SPLIT
+    return context.now - context.made_at >= _SPLIT_AFTER and not is_hopeless
+
+
 def is_trouble(delivery: Delivery, context: RetryContext) -> bool:
     """Whether somebody has to look into a delivery that the server has turned down."""
     if delivery.state != "pending":
@@ -113,7 +133,7 @@ def failure_after(
         return None
     if context.is_received or context.others_pass:
         return failure
-    failure = failure or DeliveryFailure(context.now)
+    failure = replace(failure or DeliveryFailure(context.now), is_of_body=context.is_of_body)
     if any(delivery.refused_since for delivery in tried):
         failure = replace(failure, is_refused=True)
     if "pending" not in states:
@@ -124,13 +144,33 @@ def failure_after(
     return failure
 
 
+def in_turn(
+    failure: DeliveryFailure | None, tried: list[Delivery], context: RetryContext
+) -> tuple[DeliveryFailure | None, list[Delivery]]:
+    """Puts a stuck message behind the others, so that their number does not multiply the tries."""
+    if failure is None or not takes_turns(failure) or context.is_received:
+        return failure, tried
+    # The bound keeps a clock that was ahead from delaying every later turn.
+    turn = min(failure.last_turn_at, context.now + failure.messages * _BETWEEN_TURNS)
+    tried = [replace(d, next_at=max(d.next_at, turn + _BETWEEN_TURNS)) for d in tried]
+    return replace(failure, last_turn_at=max(d.next_at for d in tried)), tried
+
+
+def takes_turns(failure: DeliveryFailure | None) -> bool:
+    """Several bodies are stuck. The next may pass, so it is their retries that wait."""
+    return failure is not None and failure.messages > _STUCK_MESSAGES_IGNORED and failure.is_of_body
+
+
 def is_near_backlog(failure: DeliveryFailure | None) -> bool:
-    """One more stuck message would make new alerts wait."""
+    """One more stuck message would make new alerts or retries wait."""
     return failure is not None and failure.messages >= _STUCK_MESSAGES_IGNORED
 
 
 def has_backlog(failure: DeliveryFailure | None) -> bool:
-    return failure is not None and failure.messages > _STUCK_MESSAGES_IGNORED
+    """Several messages are stuck whatever they say, so a new one would be too."""
+    if failure is None or failure.is_of_body:
+        return False
+    return failure.messages > _STUCK_MESSAGES_IGNORED
 
 
 def next_message_at(failure: DeliveryFailure | None, now: float) -> float:

@@ -4,8 +4,10 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from sqlalchemy import Connection
+
 from monitor.common.mail.refusals import ServerUnavailable
-from monitor.watcher.notify import retries
+from monitor.watcher.notify import incidents, retries
 from monitor.watcher.notify.channels.base import Send
 from monitor.watcher.notify.composer import Composer
 from monitor.watcher.notify.due import EARLIER_MESSAGE
@@ -16,6 +18,8 @@ from monitor.watcher.state.notifications import Notifications
 from monitor.watcher.state.outbox import Delivery, DeliveryFailure, OutboxMessage
 
 log = logging.getLogger(__name__)
+
+_MOST_RETRIED_SINGLY = 5
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class SendResult:
     failure: DeliveryFailure | None
     """The receiver's run of failures before this try."""
     error: ServerUnavailable | None = None
+    has_tried_minimal: bool = False
 
     @property
     def is_accepted(self) -> bool:
@@ -56,14 +61,20 @@ class Sender:
             return
         message = result.message
         failure = retries.failure_after(result.failure, result.deliveries, result.context)
+        failure, deliveries = retries.in_turn(failure, result.deliveries, result.context)
+        channel = self._composers[message.receiver].channel
         was_stuck = result.failure or any(delivery.tries > 1 for delivery in result.deliveries)
         with self._services.store.writing() as connection:
-            outbox.save_deliveries(connection, result.deliveries)
+            outbox.save_deliveries(connection, deliveries)
             outbox.drop_content_if_done(connection, message.id)
             if failure != result.failure:
                 outbox.save_failure(connection, message.receiver, failure)
+            if result.is_accepted:
+                incidents.note_accepted(connection, channel, message)
             if result.is_accepted and was_stuck:
-                Notifications(connection, message.receiver).release(EARLIER_MESSAGE)
+                _catch_up(connection, result)
+            elif result.has_tried_minimal and retries.wants_split(failure, result.context):
+                outbox.split(connection, message.id, channel.new_message_id())
         self._unrecorded = None
         if result.is_accepted and was_stuck:
             self._services.wake()
@@ -101,6 +112,7 @@ class Sender:
         message, offered = claim.message, claim.deliveries
         answers: dict[str, Answer] = {}
         for content in (message.content, message.minimal):
+            has_tried_minimal = bool(answers)
             recipients = [delivery.recipient for delivery in offered]
             try:
                 refusals = send(content, recipients)
@@ -113,10 +125,21 @@ class Sender:
             if not offered:
                 break
         is_received = claim.context.is_received or None in answers.values()
-        context = replace(claim.context, now=self._services.clock(), is_received=is_received)
+        context = replace(
+            claim.context,
+            now=self._services.clock(),
+            is_received=is_received,
+            is_of_body=any(map(retries.is_of_body, answers.values())),
+        )
         deliveries = [retries.answered(d, answers[d.recipient], context) for d in claim.deliveries]
         errors = (answer for answer in answers.values() if isinstance(answer, ServerUnavailable))
-        return replace(claim, deliveries=deliveries, context=context, error=next(errors, None))
+        return replace(
+            claim,
+            deliveries=deliveries,
+            context=context,
+            error=next(errors, None),
+            has_tried_minimal=has_tried_minimal,
+        )
 
     def _report(self, result: SendResult, delivery: Delivery) -> None:
         services, message, recipient = self._services, result.message, delivery.recipient
@@ -135,3 +158,14 @@ class Sender:
                 f"Cannot deliver to {recipient}",
                 f"Receiver {message.receiver} is missing alerts. The answer was: {delivery.error}",
             )
+
+
+def _catch_up(connection: Connection, accepted: SendResult) -> None:
+    """The receiver takes messages again, so what has waited for that goes now."""
+    receiver = accepted.message.receiver
+    Notifications(connection, receiver).release(EARLIER_MESSAGE)
+    if retries.takes_turns(accepted.failure):
+        outbox.retry_now(connection, receiver)
+    # Only a retry that passes shows that the others were not stuck for what they say.
+    if any(delivery.tries > 1 for delivery in accepted.deliveries):
+        outbox.gather_stuck(connection, receiver, accepted.context.now, _MOST_RETRIED_SINGLY)

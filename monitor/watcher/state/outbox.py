@@ -68,6 +68,10 @@ class DeliveryFailure:
     last_message_at: float = 0
     is_refused: bool = False
     """The server has said no, and not only "later"."""
+    is_of_body: bool = False
+    """The last try failed at the message's body."""
+    last_turn_at: float = 0
+    """When the last in the line of stuck messages is tried again."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +157,39 @@ def retry_everything(connection: Connection, now: float) -> None:
     """Forget every wait, and any time that lies ahead because the clock has gone back."""
     connection.execute(update(deliveries).where(PENDING).values(next_at=0))
     connection.execute(update(threads).where(threads.c.mailed_at > now).values(mailed_at=now))
+
+
+def retry_now(connection: Connection, receiver: str) -> None:
+    theirs = _d.mail_id.in_(select(_m.id).where(_m.receiver == receiver))
+    connection.execute(update(deliveries).where(PENDING, theirs).values(next_at=0))
+
+
+def gather_stuck(connection: Connection, receiver: str, now: float, more_than: int) -> None:
+    """If many failed messages are due that nobody has, undo them, so that a digest is made."""
+    stuck = PENDING_MESSAGES.distinct().where(
+        _m.receiver == receiver, IS_UNRECEIVED, _d.next_at <= now, _d.error.is_not(None)
+    )
+    if len(ids := connection.scalars(stuck).all()) > more_than:
+        for message_id in ids:
+            _requeue(connection, message_id, "it was gathered into a digest")
+
+
+def split(connection: Connection, message_id: int, new_message_id: str) -> None:
+    """Move half of a message's alerts, if it has several, to a new one. Both are rendered again."""
+    its = select(_n.alert_id).distinct().where(_n.mail_id == message_id).order_by(_n.alert_id)
+    if len(alert_ids := connection.scalars(its).all()) < 2:
+        return
+    middle = alert_ids[len(alert_ids) // 2]
+    first, tried = load(connection, message_id)
+    first = replace(first, destination="")
+    recipients = [delivery.recipient for delivery in tried if delivery.state == "pending"]
+    rewrite(connection, first, recipients)
+    second_id = add(connection, replace(first, message_id=new_message_id), recipients)
+    moved = update(notices).where(_n.mail_id == message_id, _n.alert_id >= middle)
+    connection.execute(moved.values(mail_id=second_id))
+    begun = update(threads).filter_by(receiver=first.receiver, message_id=first.message_id)
+    is_moved = threads.c.alert_id.in_(select(_n.alert_id).where(_n.mail_id == second_id))
+    connection.execute(begun.where(is_moved).values(message_id=new_message_id))
 
 
 def withdraw_recoveries(connection: Connection, receiver: str, alert_ids: Collection[int]) -> None:

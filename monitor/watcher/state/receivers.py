@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, exists, func, select, update
 
 from monitor.common.rows import upsert
 from monitor.watcher.state import outbox
+from monitor.watcher.state.incidents import INCIDENTS_MARK
 from monitor.watcher.state.notifications import RATE_LIMIT_MARK
 from monitor.watcher.state.store import read_mark, write_mark
 from monitor.watcher.state.tables import (
@@ -25,7 +26,7 @@ from monitor.watcher.state.tables import (
 )
 
 _MARK = "receivers"
-_OWN_MARKS = (RATE_LIMIT_MARK, outbox.FAILURE_MARK)
+_OWN_MARKS = (RATE_LIMIT_MARK, outbox.FAILURE_MARK, INCIDENTS_MARK)
 
 _m, _n = mails.c, notices.c
 

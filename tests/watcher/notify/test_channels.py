@@ -4,6 +4,7 @@ import json
 import socket
 import sys
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -12,7 +13,7 @@ from monitor.watcher.daemon.heartbeat import beat
 from tests.support.hook import DRIP, Hook
 from tests.support.plans import OdiPlan, step, tree_of
 from tests.support.servers import free_port
-from tests.support.site import named_numbers
+from tests.support.site import FAILURES, named_numbers
 from tests.support.tls import private_tls
 
 KEY = "T0KEN-abcdefghijklmnop"
@@ -305,12 +306,48 @@ def test_a_recovery_inside_a_digest_resolves_its_incident(site, pagerduty, statu
     storm = [f"L{n}" for n in range(9)]
     site.odi.sessions(storm, "E")
     site.run(5 * MINUTE)
+    _, digest = pagerduty[-1]
     del pagerduty[:]
     site.odi.session("LOAD_SALES", "D")
     site.odi.sessions(storm, status, cause="ORA-01555: snapshot too old")
     site.run(5 * MINUTE)
-    assert [key for action, key in pagerduty if action == "resolve"] == ["loadwatch-prod-1"]
-    assert len(pagerduty) == 1 + (status == "E")
+    resolved = [key for action, key in pagerduty if action == "resolve"]
+    assert resolved == ["loadwatch-prod-1"] + [digest] * (status == "D")
+    assert len(pagerduty) == 2
+
+
+def test_a_digests_incident_is_resolved_when_the_last_of_its_alerts_is_over(site, cli, pagerduty):
+    pager = {"apprise": "pagerduty://integration@apikey"}
+    site.configure(receivers={"admins": pager})
+    site.start()
+    storm = [f"L{n}" for n in range(9)]
+    site.odi.sessions(storm, "E")
+    site.run(5 * MINUTE)
+    [(_, digest)] = pagerduty
+    site.odi.sessions(storm[2:], "D")
+    assert cli("close", 1, "--reason", "Not needed").status == 0
+    site.run(20 * MINUTE)
+    assert ("resolve", digest) not in pagerduty
+    site.configure(receivers={"pager": pager}, rules=[FAILURES | {"notify": "pager"}])
+    site.start()
+    site.odi.session("L1", "D")
+    site.run(40 * MINUTE, step=20 * MINUTE)
+    assert pagerduty.count(("resolve", digest)) == 1
+
+
+def test_closing_an_alert_by_hand_resolves_its_incident(site, cli, pagerduty, monkeypatch):
+    failing(site, {"apprise": "pagerduty://integration@apikey"})
+    site.odi.session("LOAD_STOCK", "E")
+    site.run()
+    del pagerduty[:]
+    assert cli("close", 1, "--reason", "Not needed").status == 0
+    with monkeypatch.context() as outage:
+        busy = Mock(return_value=SimpleNamespace(status_code=503, content=b"{}"))
+        outage.setattr("requests.Session.request", busy)
+        site.run(30, step=10)
+    assert busy.call_count == 1
+    site.run(3 * MINUTE, step=MINUTE)
+    assert pagerduty == [("resolve", "loadwatch-prod-1")]
 
 
 @pytest.mark.parametrize(

@@ -153,6 +153,62 @@ def test_the_reminders_and_repeats_of_a_stuck_alert_hold_up_no_other(site, smtp,
     assert told(ANN) >= numbers
 
 
+@pytest.mark.parametrize("answer", [LATER, SPAM])
+@pytest.mark.parametrize("stuck", [3, 8])
+def test_a_good_alert_passes_any_number_of_stuck_ones_at_once(site, smtp, answer, stuck):
+    teams = {"admins": {"to": ANN}, "others": {"to": BOB}}
+    site.configure(receivers=teams, alerts={"trouble": "others"})
+    smtp.body_filter = lambda mail: answer if "BAD_" in mail.text else None
+    site.start()
+    numbers = []
+    for n in range(stuck):
+        site.run(20 * MINUTE)
+        numbers.append(site.odi.session(f"BAD_{n}", "E"))
+        site.run()
+    numbers.append(site.odi.session("BAD_TOO", "E"))
+    good = site.odi.session("LOAD_STOCK", "E")
+    assert [named_numbers(m) for m in site.run() if ANN in m.recipients] == [{good}]
+    smtp.body_filter = lambda mail: None
+    mails = [m for m in site.run(2 * HOUR, step=20 * MINUTE) if ANN in m.recipients]
+    assert sorted(n for mail in mails for n in named_numbers(mail)) == numbers
+
+
+@pytest.mark.parametrize(("answer", "minutes"), [(SPAM, 3), (LATER, 25)])
+def test_a_digest_is_split_until_only_the_refused_alert_is_stuck(site, smtp, answer, minutes):
+    smtp.body_filter = lambda mail: answer if "BAD" in mail.everything else None
+    site.start()
+    good = site.odi.sessions([f"LOAD_{n}" for n in range(5)], "E")
+    bad = site.odi.session("BAD", "E")
+    good += site.odi.sessions([f"LOAD_{n}" for n in range(5, 20)], "E")
+    mails = site.run() + site.run(minutes * MINUTE, step=minutes * 10)
+    assert sorted(n for mail in mails for n in named_numbers(mail)) == good
+    assert len(mails) <= 6
+    smtp.body_filter = lambda mail: None
+    site.odi.session("LOAD_0", "D")
+    later = site.run() + site.run(HOUR)
+    [recovery] = [mail for mail in later if "Recovered: LOAD_0" in mail.subject]
+    assert recovery.message["In-Reply-To"] == about(mails, good[0])[0].message["Message-ID"]
+    assert len(about(later, bad)) == 1
+
+
+@pytest.mark.parametrize("answer", [LATER, SPAM])
+def test_a_server_that_refuses_every_body_is_not_hammered_and_then_not_flooded(site, smtp, answer):
+    smtp.body_filter = lambda mail: answer
+    site.start()
+    numbers = site.odi.sessions([f"STORM_{n}" for n in range(60)], "E")
+    for n in range(20):
+        site.run(5 * MINUTE)
+        numbers.append(site.odi.session(f"LOAD_{n}", "E"))
+    site.run(HOUR, step=5 * MINUTE)
+    smtp.offered.clear()
+    site.run(30 * MINUTE, step=MINUTE)
+    assert 0 < len(smtp.offered) <= 2 * 31
+    smtp.body_filter = lambda mail: None
+    mails = site.run(5 * MINUTE, step=MINUTE)
+    assert sorted(n for mail in mails for n in named_numbers(mail)) == numbers
+    assert len(mails) <= 3
+
+
 def test_a_limit_of_mails_on_one_connection_delays_none(site, smtp):
     smtp.mails_per_connection = 4
     teams = {f"team{n}": {"to": f"team{n}@example.com"} for n in range(18)}

@@ -1,7 +1,8 @@
 """Teams, Slack, PagerDuty and the rest, through Apprise."""
 
+import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 from apprise import Apprise, NotifyFormat, OverflowMode
@@ -43,14 +44,29 @@ class AppriseChannel(DirectChannel[SecretStr]):
         }
 
     def post(self, payload: Payload) -> Refusal | None:
+        calls = self._calls(payload)
+        refusals = (self._notify(payload, incident, type_) for incident, type_ in calls)
+        return next(filter(None, refusals), None)
+
+    def incidents(self, content: bytes) -> Mapping[str, bool]:
+        calls = self._calls(json.loads(content)) if self._pairs_incidents else []
+        return {incident: type_ != "success" for incident, type_ in calls}
+
+    def resolve(self, incident: str) -> Refusal | None:
+        if not self._pairs_incidents:
+            return None  # The receiver has another address by now.
+        words = {"title": "Closed", "body": "No alert of this incident is open."}
+        return self._notify(words, incident, "success")
+
+    def _calls(self, payload: Payload) -> list[tuple[str, str]]:
+        """The incident and the type of each."""
         calls = [(payload["incident"], payload["type"])]
         # Messages that were stored in format 0001 have no `resolves`.
         if self._pairs_incidents and (resolved := payload.get("resolves")):
             own = [] if payload["type"] == "success" else calls
             # PagerDuty ignores a repeated event, so a retry may start from the beginning.
             calls = [*own, *((incident, "success") for incident in resolved)]
-        refusals = (self._notify(payload, incident, type_) for incident, type_ in calls)
-        return next(filter(None, refusals), None)
+        return calls
 
     def _notify(self, payload: Payload, incident: str, type_: str) -> Refusal | None:
         service = Apprise.instantiate(self._address(incident))

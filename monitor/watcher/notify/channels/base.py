@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from monitor.common.mail.refusals import Refusal
 from monitor.watcher.notify.rendering import RenderedMessage
@@ -32,3 +32,13 @@ class Channel(Protocol):
 
     def connect(self) -> AbstractContextManager[Send]:
         """Raises ServerUnavailable."""
+
+
+@runtime_checkable
+class IncidentChannel(Protocol):
+    """A channel whose messages may open incidents, which stay open until they are resolved."""
+
+    def incidents(self, content: bytes) -> Mapping[str, bool]:
+        """Those that this stored content concerns, and whether it leaves each open."""
+
+    def resolve(self, incident: str) -> Refusal | None: ...
