@@ -17,7 +17,11 @@ _QUOTED = (
 # A bare value runs to the next space, or to the next `;name=` or `&name=`.
 _BARE = r"(?:\\ |[^\s;&]|[;&](?![\w .]{1,40}=|\s|$))++"
 _VALUE = rf"(?:{_QUOTED}(?![^\s\W])|\{{[^}}\n]{{0,500}}\}}(?![^\s\W])|{_BARE})"
-_USER = r"""(?:[a-z_$%#][\w$#%{}.-]{0,99}+|"\w{1,99}")(?:\[[\w$#]{1,99}\])?"""
+# A plain number is a user only before /secret@, and not if it is a port or part of a date.
+_USER = (
+    r"(?!(?<=\w:)(?<!thin:)(?<!oci:)\d{1,5}/|\d[\d.-]{0,99}+/(?:[\d.-]{1,99}+@|(?![^\s/]{1,200}@)))"
+    r"""(?:[\w$%#][\w$#%{}.-]{0,99}+|"\w{1,99}")(?:\[[\w$#]{1,99}\])?"""
+)
 
 # The name of a flag, variable, property or method that holds a secret.
 _KEY_KINDS = (
@@ -114,7 +118,8 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     (
         ("@",),
         rf"""(?<![\w/\\.@$#%{{}}-])(?:-\w(?=\w))?{_USER}/(\\?"[^"\n]{{1,200}}"|'[^'\n]{{1,200}}'"""
-        r"""|[^\s/"]{1,200})@(?!sha256:)(?=[a-z$%#("'\\/]|\d{1,3}\.\d{1,3}\.\d{1,3}\.)""",
+        r"""|[^\s/"]{1,200})@(?!sha256:)"""
+        r"""(?=[a-z_$%#(\["'\\/]|\d{1,3}\.\d{1,3}\.\d{1,3}\.|\d{1,9}[a-z_]{2})""",
     ),
     # The user is a mail address. A place with a dot could be a second one.
     (("@",), r"""\w@[\w.-]{1,99}+/([^\s/"]{1,200})@(?=[/(]|[a-z]\w{0,99}+(?![.-]\w))"""),
@@ -123,7 +128,7 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     (("://",), rf"://({_RANDOM})(?=@)"),
     (
         ("@",),
-        r"(?<![\w:/.-])(?!mailto:|to:|from:|b?cc:)[a-z_][\w.-]{0,99}+:([^\s/:]{1,200})"
+        r"(?<![\w:/.-])(?!mailto:|to:|from:|b?cc:|\d{1,2}:\d\d@)\w[\w.-]{0,99}+:([^\s/:]{1,200})"
         r"@(?=tcp\(|[\w.-]{1,200}+(?::[\d/]|/))",
     ),
     # user/secret without a place looks like a path, so it needs a word that says it logs in.
@@ -148,6 +153,12 @@ _SHAPES: list[tuple[tuple[str, ...], str]] = [
     (("/r?p ",), rf"[ ]/r?u[ ]\S{{1,99}}+[^\n]{{0,200}}?[ ]/r?p[ ]({_VALUE})"),
     (("login ",), rf"\blogin[ ](?!\S{{1,99}}@)(?:\w{{1,9}}\.)?({_RANDOM})"),
     (("decrypt ",), rf"[ ](?:/decrypt[ ]|--?decrypt[ ]{_NO_WORD}(?!\S{{1,200}}\.))({_VALUE})"),
+    # /Decrypt may be cut down to /De, which only an SSIS command tells from a path.
+    ((r"dtexec", "dtutil", r"\.dtsx"), r"(?:dtexec|dtutil|\.dtsx)[^\n]{0,900}?"
+        rf"[ ][/-]de(?:c|cr|cry|cryp|crypt)?[ \t]++(?!/)({_VALUE})"),
+    # One flag for both user and password. To most commands, -l means something else.
+    (("essmsh", "maxl"), r"(?:essmsh|maxl)[^\n]{0,400}?"
+        rf"[ ]-l[ \t]++(?:{_QUOTED}|\S{{1,99}}+)[ \t]++(?!-)({_VALUE})"),
     ((r"\.tochararray",), rf"({_QUOTED})\.tochararray\("),
     # ODI's own tool for encoding a password.
     ((r"encode\.",), rf"\bencode\.(?:sh|cmd|bat)(?:[ ]-\S{{1,99}}+){{0,3}}+[ ]({_VALUE})"),

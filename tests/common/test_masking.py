@@ -42,6 +42,15 @@ SHAPES = [
     "https://example.com/a.csv?sv=2024&sig=§&sp=r",
     "<db:password>§</db:password>",
     "imp etl/§@TNS full=y",
+    "load.sh 1etl/§@TNS",
+    "load.sh 00123/§@1DW",
+    "load.sh édith/§@[::1]:1521/ODI",
+    "sqlplus 4711_etl/§",
+    "open 1etl:§@tcp(db:3306)/dw",
+    "dtexec /De § /F a.dtsx",
+    "run.bat -f a.dtsx -decr § ",
+    "essmsh -l admin § load.mxl",
+    "startMaxl.sh -s cubes -l 'ad min' § ",
     "/opt/load.sh etl/§@TNS 20270101",
     "sqlplus odi[dwh]/§@TNS",
     "anything --db=etl/§@//db:1521/ODI",
@@ -150,6 +159,8 @@ def test_quoted_and_awkward_passwords_are_hidden_whole(text, masked):
         "T4CConnection@1b6d3586 on C$_0Sales1, Sales2@Link.World, Ann2@example.com and a*2",
         "Login failed for user etl. Reason: user ETL_1 lacks Create2; login as admin on db1",
         "[psql, -U, etl, -p, 5432] and [mkdir, -p, out]; ask ann@example.com/bob@example.com",
+        "ls -l a b; wc -l in1 out2; ssh -l etl host01; cd /de now; dtexec /F a.dtsx /Dump 5",
+        "10/20@noon 2027/01/04@host 12:30@site:1/a 5/box@2.50; target 5/day, connect 3/5 failed",
         "Bearer token is missing. Authorization: failed for this user",
     ],
 )
@@ -200,7 +211,7 @@ def test_a_known_secret_is_hidden_wherever_it_stands(secret, shapes):
     [
         *(" ", ";", "'", "password", "password ", 'pwd="', "pwd={", "password '", "password>"),
         *("identified by ", "://a:", "jdbc:oracle:thin:a/", "sqlplus -a ", "mysql ", "curl -u "),
-        *("[a, -p, ", ", -", "a@b/c", "login a "),
+        *("[a, -p, ", ", -", "a@b/c", "login a ", "dtexec ", "maxl -l ", "1/", "1/1@"),
         *("a/b", "a/b@", "a:", "login(", "login('a',", " -p", " -p a", "key=a1", "echo a ", "@"),
     ],
 )
