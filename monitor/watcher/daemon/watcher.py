@@ -15,6 +15,7 @@ from monitor.common.interval import Interval
 from monitor.watcher.config import WatcherConfig
 from monitor.watcher.daemon.chores import chores_of
 from monitor.watcher.daemon.poller import Poller, rule_key
+from monitor.watcher.daemon.renames import follow_renames
 from monitor.watcher.daemon.services import Services
 from monitor.watcher.evaluation.self_alerts import SelfAlerts
 from monitor.watcher.notify.batch_hold import BatchHold
@@ -27,7 +28,6 @@ from monitor.watcher.state import outbox
 from monitor.watcher.state.health import Health, RepositoryHealth
 from monitor.watcher.state.lease import LEASE_SECONDS, LeaseLost
 from monitor.watcher.state.notifications import reconsider
-from monitor.watcher.state.repositories import follow_repositories
 from monitor.watcher.state.store import Store
 
 
@@ -88,7 +88,7 @@ class Watcher:
         }
         self.pollers = [Poller(name, self.services) for name in config.repositories]
         self.chores = chores_of(self.services)
-        follow_repositories(store, config.repositories, began_at or clock(), since)
+        follow_renames(self.services, began_at or clock(), since)
         self._follow_configuration()
 
     def wake(self) -> None:

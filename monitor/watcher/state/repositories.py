@@ -2,16 +2,16 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from sqlalchemy import Connection, func, select, update
 
 from monitor.common.clock import HOUR
 from monitor.common.settings.databases import Repository
-from monitor.watcher.records import SESSION
+from monitor.watcher.records import SESSION, Attempt
 from monitor.watcher.state.decisions import close_by_hand
-from monitor.watcher.state.ledger import STARTED, Ledger
+from monitor.watcher.state.ledger import ATTEMPT, ATTEMPTS, STARTED, Ledger
 from monitor.watcher.state.store import Store, read_mark, write_mark
 from monitor.watcher.state.tables import alerts, attempts, findings, marks, metadata, silences
 
@@ -21,29 +21,38 @@ _ADDRESS = "address"
 _RENAMED_FROM = "renamed from"
 _FORMER_NAMES = "former names"
 _BATCH = 20_000
+_SESSIONS_COMPARED = 10
 # The options of a URL that say where the database is. The others may change, or hold a secret.
 _PLACE_OPTIONS = ("host", "hostaddr", "dsn", "service", "service_name", "dbname", "unix_socket")
 _ODBC_PLACE = re.compile(r"(?:^|;) *((?:server|database|dsn)=[^;]*)", re.IGNORECASE)
 
 
 def follow_repositories(
-    store: Store, repositories: Mapping[str, Repository], now: float, since: float | None
-) -> None:
+    store: Store,
+    repositories: Mapping[str, Repository],
+    now: float,
+    since: float | None,
+    recognised: Mapping[str, Collection[str]],
+) -> list[str]:
     """Bring the state in line with the configured repositories, before any of them is read.
 
     A name that stays is the same repository, whatever its address. A new name takes over the
-    state of one that has vanished if their addresses match.
+    state of one that has vanished if their addresses match, or if it is `recognised` as that one.
+    Gives the vanished names of format 0001 that no new name has taken over.
     """
     with store.writing() as connection:
-        stored = set(connection.scalars(select(marks.c.repository).where(marks.c.name == STARTED)))
+        stored = _stored_names(connection)
         last_read = {name: _last_read(connection, name) for name in stored}
         latest_first = sorted(stored - repositories.keys(), key=lambda name: -last_read[name])
         vanished = {name: read_mark(connection, name, _ADDRESS) for name in latest_first}
         for name, repository in repositories.items():
             address = address_of(repository)
-            old = next(
-                (old for old, its in vanished.items() if is_same_address(its, address)), None
+            same = (
+                old
+                for old, its in vanished.items()
+                if is_same_address(its, address) or old in recognised.get(name, ())
             )
+            old = next(same, None)
             if name not in stored and old:
                 log.info("Repository %s has been renamed to %s", old, name)
                 _rename(connection, old, name)
@@ -58,6 +67,21 @@ def follow_repositories(
         _move_attempts(store, name)
     for name in repositories:
         Ledger(store, name).start(now, since)
+    return [name for name, address in vanished.items() if address is None]
+
+
+def possible_renames(
+    connection: Connection, names: Collection[str]
+) -> tuple[list[str], dict[str, list[Attempt]]]:
+    """The new names, and the last sessions of each vanished one whose address was never stored."""
+    stored, a = _stored_names(connection), attempts.c
+    last = ATTEMPTS.where(a.kind == SESSION, a.is_current).order_by(a.number.desc())
+    last = last.limit(_SESSIONS_COMPARED)
+    return [name for name in names if name not in stored], {
+        old: list(map(ATTEMPT.load, connection.execute(last.where(a.repository == old))))
+        for old in stored.difference(names)
+        if read_mark(connection, old, _ADDRESS) is None
+    }
 
 
 def former_names(connection: Connection, name: str) -> list[tuple[str, int]]:
@@ -89,11 +113,14 @@ def is_same_address(old: Mapping[str, Any] | None, new: Mapping[str, Any]) -> bo
     return is_same_port and {**old, "port": None} == {**new, "port": None}
 
 
+def _stored_names(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(marks.c.repository).where(marks.c.name == STARTED)))
+
+
 def _unwatched_from(vanished: Mapping[str, Any], last_read: Mapping[str, float]) -> float | None:
     """From when a new name reports failures, if it may be one that format 0001 knew by another.
 
-    That format stored no address, so the new name takes over nothing. But it begins where the old
-    one was last read, which loses no failure.
+    It was not recognised, so it takes over nothing. But it begins where the old one was last read.
     """
     stopped_at = max(last_read.values(), default=0)
     times = [last_read[name] for name, address in vanished.items() if address is None]

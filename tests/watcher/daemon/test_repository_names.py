@@ -74,13 +74,15 @@ def test_a_new_name_at_another_address_starts_afresh_and_the_old_alerts_close(si
     assert cli("alerts", "--json").json == []
 
 
-def test_a_rename_together_with_the_upgrade_from_format_0001_loses_no_failure(site, failed):
+def test_an_unrecognised_rename_at_the_upgrade_from_format_0001_loses_no_failure(site, failed):
     with closing(sqlite3.connect(site.folder / "state.db")) as state, state:
         assert state.execute("delete from marks where name = 'address'").rowcount == 1
+        state.execute("update attempts set global_id = 'another'")
     between = site.odi.session("OTHER", "E")
     site.clock.now += HOUR
     call_it(site, "dwh")
-    assert [named_numbers(mail) for mail in site.once()] == [{between}]
+    trouble, alert = site.once()
+    assert ("not recognised" in trouble.subject, named_numbers(alert)) == (True, {between})
 
 
 ORACLE = "oracle+oracledb://odi@db1:1521/?service_name=ODI"

@@ -97,6 +97,37 @@ def test_everything_carries_on(old, cli):
     assert "Since 2026-03-03 07:01" in summary.text
 
 
+def test_a_repository_that_is_renamed_with_the_upgrade_is_known_by_its_sessions(old, cli):
+    between = old.odi.session("BETWEEN", "E")
+    old.clock.now += MINUTE
+    old.configure(repositories={"dwh": old.settings["repositories"]["prod"]})
+    assert [named_numbers(mail) for mail in old.start()] == [{405}, {between}]
+    assert states(cli).keys() >= {OPEN, ACKED, MUTED, FACTS}
+    old.odi.session("OPEN", "D")
+    [recovery] = old.run()
+    assert recovery.subject.startswith("[dwh] Recovered: OPEN")
+    assert recovery.message["In-Reply-To"]
+
+
+@pytest.mark.parametrize(
+    "difference",
+    [
+        "delete from SNP_SESSION where SESS_NO = 405",
+        "update SNP_SESSION set GLOBAL_ID = 'another' where SESS_NO = 404",
+        "drop table SNP_SESSION",
+    ],
+)
+def test_a_new_name_that_is_not_recognised_at_the_upgrade_is_reported(site, cli, difference):
+    restore(site)
+    with closing(sqlite3.connect(site.folder / "odi.db")) as repository:
+        repository.executescript(difference)
+    site.configure(repositories={"dwh": site.settings["repositories"]["prod"]})
+    told = "".join(mail.text for mail in site.start() + site.run(MINUTE))
+    assert "Repository prod is gone, or was not recognised" in told
+    assert OPEN not in states(cli)
+    assert not any("not recognised" in mail.text for mail in site.start())
+
+
 def test_a_failed_step_that_is_marked_complete_ends_its_alert(site, cli):
     restore(site).start()
     site.odi.plan("NIGHTLY", "D", instance=301, run=2)
