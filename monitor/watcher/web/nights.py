@@ -29,7 +29,10 @@ class Night:
         night = cls.of(
             datetime.fromtimestamp(max(moment, 0), settings.zone_of("")).date(), settings
         )
-        return night if moment >= night.period.start else cls.of(night.day_before, settings)
+        # A start that the clocks skip just before midnight falls on the day after its own.
+        while moment < night.period.start:
+            night = cls.of(night.day_before, settings)
+        return night
 
     @property
     def day_before(self) -> date:
