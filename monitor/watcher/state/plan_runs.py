@@ -108,11 +108,12 @@ def _row(repository: str, run: PlanRun) -> dict[str, Any]:
         "tree_digest": _packed_tree(run.tree)[0],
         "runs": _pack([_run_document(each) for each in reversed([*run.runs()])]),
         "times": zlib.compress(struct.pack(f"<{len(values)}f", *values), 1) if times else None,
-        **row_totals(run),
+        **_row_totals(run),
+        "earlier_totals": {str(its.run): _row_totals(its) for its in run.runs() if its is not run},
     }
 
 
-def row_totals(run: PlanRun) -> dict[str, int | None]:
+def _row_totals(run: PlanRun) -> dict[str, int | None]:
     """Over the last execution of each scenario step. None where no step knows its count."""
     steps = filter(run.tree.runs_scenario, run.tree.main) if run.finished else ()
     logs = list(filter(None, map(run.last_log, steps)))

@@ -291,6 +291,8 @@ plan_instances = Table(
     Column("times", LargeBinary),
     *_required(LargeBinary, "runs"),
     *_columns(BigInteger, "inserts updates deletes errors"),
+    # Those four are of the latest run. This has them for each run before it, by its number.
+    *_required(JSON, "earlier_totals"),
     Index("plan_instances_by_plan", "repository", "plan", "context", "entity", "at"),
     Index("plan_instances_by_time", "at"),
     Index("plan_instances_by_tree", "tree_digest"),

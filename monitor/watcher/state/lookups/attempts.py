@@ -27,10 +27,11 @@ _FAILURES_RANKED = 10_000
 
 _a = attempts.c
 _p = plan_instances.c
-_PLAN_ROWS = select(_a.id, _p.inserts, _p.updates, _p.deletes, _p.errors).where(
+_PLAN_ROWS = select(
+    _a.id, _p.run, _p.inserts, _p.updates, _p.deletes, _p.errors, _p.earlier_totals
+).where(
     _p.repository == _a.repository,
     _p.instance == _a.number,
-    _p.run == _a.run,
     _p.plan == _a.job_name,
 )
 # With the plain id, SQLite would prefer the index of all attempts to a partial one.
@@ -163,11 +164,13 @@ def load_attempts(connection: Connection, query: Select[Any]) -> list[Attempt]:
     if runs := {a.id: a for a in found if a.kind == RUN and a.finished}:
         for run in runs.values():
             run.has_counts = any((run.inserts, run.updates, run.deletes, run.errors))
-        for row in connection.execute(_PLAN_ROWS.where(_a.id.in_(runs))):
-            if (row.inserts, row.updates, row.deletes) != (None, None, None):
-                run = runs[row.id]
-                run.inserts, run.updates = row.inserts or 0, row.updates or 0
-                run.deletes, run.errors, run.has_counts = row.deletes or 0, row.errors or 0, True
+        for row in connection.execute(_PLAN_ROWS.where(_a.id.in_(runs))).mappings().all():
+            run = runs[row["id"]]
+            rows = row if row["run"] == run.run else row["earlier_totals"].get(str(run.run), {})
+            if any(rows.get(name) is not None for name in ("inserts", "updates", "deletes")):
+                run.inserts, run.updates = rows["inserts"] or 0, rows["updates"] or 0
+                run.deletes, run.errors = rows["deletes"] or 0, rows["errors"] or 0
+                run.has_counts = True
     return found
 
 

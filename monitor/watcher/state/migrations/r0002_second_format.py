@@ -105,6 +105,7 @@ def _keep_plan_runs() -> None:
         sa.Column("times", sa.LargeBinary()),
         sa.Column("runs", sa.LargeBinary(), nullable=False),
         *(sa.Column(name, sa.BigInteger()) for name in ("inserts", "updates", "deletes", "errors")),
+        sa.Column("earlier_totals", sa.JSON(), nullable=False),
     )
     by_plan = ["repository", "plan", "context", "entity", "at"]
     op.create_index("plan_instances_by_plan", "plan_instances", by_plan)

@@ -537,3 +537,23 @@ def test_every_kind_of_link_leads_to_a_page_with_the_state_on_postgresql(site, s
 def test_an_alert_gives_no_count_that_is_unknown(site, console, count):
     fail(site, nb_ins=count)
     assert " inserted" not in words(console.get("/alerts/1"))
+
+
+def test_each_run_of_a_restarted_plan_has_its_rows_in_lists_and_in_the_api(site, serve):
+    with_console(site, token="a-token-for-programs")
+    client = serve()
+    sign_in(client)
+    plan = plans.OdiPlan(site.odi, "NIGHTLY", plans.tree_of("A", "B", "C"))
+    for done, rows, failed in (("A", 1200, "B"), ("B", 34, "C")):
+        site.odi.update("SNP_LPI_STEP_LOG", {"sess_no": plan.end(done)}, nb_ins=rows)
+        plan.end(failed, "E")
+        plan.finish("E")
+        site.run(10)
+        plan.restart()
+        site.run(10)
+    listed = words(client.get("/attempts?show=plans"))
+    assert re.findall(r"([\d,]+) rows", listed) == ["1,234", "1,200"]
+    client.headers["Authorization"] = "Bearer a-token-for-programs"
+    (job,) = client.get("/api/v1/jobs?q=nightly").json()
+    runs = client.get(f"/api/v1/jobs/{job['id']}/attempts").json()
+    assert [(its["run"], its["inserts"]) for its in runs] == [(3, None), (2, 1234), (1, 1200)]

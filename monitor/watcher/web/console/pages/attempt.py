@@ -17,7 +17,7 @@ from monitor.watcher.state.lookups import attempts
 from monitor.watcher.state.lookups.alerts import findings_of_attempt, packed_message
 from monitor.watcher.state.lookups.attempts import Selection
 from monitor.watcher.state.lookups.deadlines import running_outlook
-from monitor.watcher.state.plan_runs import load_plan_run, row_totals
+from monitor.watcher.state.plan_runs import load_plan_run
 from monitor.watcher.views.hints import hint_lines
 from monitor.watcher.web.console import outline
 from monitor.watcher.web.console.critical_paths import CriticalPaths
@@ -59,7 +59,7 @@ def attempt_page(live: LiveRepositories, paths: CriticalPaths, visit: Visit) -> 
         stored = _stored_run(connection, job.repository, attempt) if attempt.kind == RUN else None
     later = later_attempt(attempt, same_number)
     detail = _detail(live, job.repository, attempt, later, stored)
-    attempt = _with_rows(detail.attempt, stored) if stored and later else detail.attempt
+    attempt = detail.attempt
     with store.reading() as connection:
         run = stored or (detail.plan_run and detail.plan_run.numbered(attempt.run))
         children: list[Attempt] = []
@@ -133,21 +133,6 @@ def _stored_run(connection: Connection, repository: str, attempt: Attempt) -> Pl
     latest = load_plan_run(connection, repository, attempt.number)
     run = latest.numbered(attempt.run) if latest and latest.plan == attempt.job_name else None
     return run if run and run.finished == attempt.finished else None
-
-
-def _with_rows(attempt: Attempt, run: PlanRun) -> Attempt:
-    """The state keeps the totals of an instance's latest run only."""
-    totals = row_totals(run)
-    if all(totals[name] is None for name in ("inserts", "updates", "deletes")):
-        return attempt
-    return replace(
-        attempt,
-        inserts=totals["inserts"] or 0,
-        updates=totals["updates"] or 0,
-        deletes=totals["deletes"] or 0,
-        errors=totals["errors"] or 0,
-        has_counts=True,
-    )
 
 
 def _is_ignored(connection: Connection, repository: str, attempt: Attempt) -> bool:
