@@ -1,6 +1,7 @@
 """What command and Python steps can ask of their session."""
 
 import pytest
+import sqlalchemy as sa
 
 WORK = """
 import os, sys
@@ -80,6 +81,24 @@ def test_a_function_that_dies_as_it_commits_is_in_doubt_and_is_not_retried(proje
         "D",
         ["python"],
     )
+
+
+@pytest.mark.parametrize("server", ["postgres", "mariadb"])
+def test_a_function_commits_rolls_back_and_is_in_doubt_on_a_server_too(project, request, server):
+    url = request.getfixturevalue(server).new_database()
+    project.configure(connections={"dw": url})
+    engine = sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+    with engine.connect() as dw:
+        dw.exec_driver_sql("create table trace (name text, value text)")
+        for step, letter, rows in (
+            (CALL, "D", 1),
+            (f"{CALL}, with: {{fail: 'true'}}", "E", 1),
+            ("python: 'work:die', connections: {db: dw}", "E", 2),
+        ):
+            project.scenario(step)
+            run = project.run("S")
+            assert (run.letter, dw.scalar(sa.text("select count(*) from trace"))) == (letter, rows)
+    assert "In doubt" in project.cli("restart", run.id).err
 
 
 def test_an_unknown_connection_is_found_before_anything_runs(project):
