@@ -80,6 +80,7 @@ class Session:
         is_waiting: bool,
     ) -> None:
         self.runtime, self.handle, self.progress = runtime, handle, handle.progress
+        self.progress.effects = self.progress.known_effects
         self.log = SessionLog(runtime.journal, handle)
         self.connections = SessionConnections(runtime.databases, handle.request.context)
         self._secrets = secrets
@@ -215,7 +216,8 @@ class Session:
         """Whether a restart could repeat committed work if this session's row were deleted."""
         if result.status != Status.ERROR:
             return False
-        return self._is_child_needed or must_resume(self.handle, result.message)
+        has_committed = bool(self.progress.lasting_effects)
+        return has_committed or self._is_child_needed or must_resume(self.handle, result.message)
 
     def call(
         self, name: str, version: str | None, values: Mapping[str, Any], cancel_scope: CancelScope
@@ -251,6 +253,7 @@ class Session:
         child = Session(runtime, handle, {**self._secrets, **given}, bool(scenario.concurrency))
         result = child.run(cancel_scope)
         self.log.cleanup += child.log.cleanup
+        self.progress.effects = self.progress.known_effects | child.progress.lasting_effects
         self._is_child_needed = child._is_needed(result)
         self._is_child_in_doubt = child._is_in_doubt
         if result.status == Status.ERROR:

@@ -21,6 +21,7 @@ class HttpStep(ScenarioStep):
     """Sends one request, and fails unless the answer's status is 2xx."""
 
     KEY = "http"
+    EFFECT = "message"
     STEP_TYPE = "SE"
 
     http: Wording = Field(

@@ -36,6 +36,7 @@ class LoadStep(ScenarioStep):
     KEY = "load"
     STEP_TYPE = "F"
     TASK_TYPE = "J"
+    EFFECT = "counted"
 
     load: Dimension | Fact
     dimensions: dict[str, Dimension]

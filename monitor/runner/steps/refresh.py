@@ -14,6 +14,7 @@ class RefreshStep(ScenarioStep):
     KEY = "refresh"
     STEP_TYPE = "V"
     TASK_TYPE = "V"
+    EFFECT = "none"
 
     refresh: str = Field(description="The variable.")
 
