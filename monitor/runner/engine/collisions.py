@@ -1,8 +1,8 @@
 """Says why a restart could double data or differ from today's plan, and what to run instead."""
 
 import shlex
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from monitor.common.codes import SUCCEEDED
 from monitor.runner.engine.runtime import Runtime
@@ -10,6 +10,8 @@ from monitor.runner.journal.later_runs import (
     overtaking_instance,
     overtaking_session,
     replacing_session,
+    run_alone_since,
+    step_of_session,
 )
 from monitor.runner.journal.records import DEFAULT_AGENT
 from monitor.runner.journal.runs import (
@@ -25,10 +27,34 @@ from monitor.runner.variables import as_text
 _NOT_THE_WORK = {"description", "folder", "schedule", "keep"}
 
 
-def instance_collision(runtime: Runtime, instance: PlanInstance) -> str | None:
+class PendingWork(NamedTuple):
+    """A scenario that a restart would run, and the number after which a run by hand collides."""
+
+    step: int
+    scenario: str
+    context: str
+    since: int
+
+
+def instance_collision(
+    runtime: Runtime, instance: PlanInstance, pending: Iterable[PendingWork]
+) -> str | None:
     if later := overtaking_instance(runtime.journal, instance.id):
         command = run_command(runtime, instance.plan.name, instance.parameters)
         return _overtaken("Instance", instance.id, instance.plan.name, later, command)
+    loaded = {
+        (row.scen_name, row.context_code): row.sess_no
+        for row in run_alone_since(runtime.journal, instance.id)
+        if "data" in handle_from(row).progress.known_effects
+    }
+    for work in pending:
+        if (later := loaded.get((work.scenario, work.context), 0)) > work.since:
+            skipping = f"loadwatch restart {instance.id} --complete {work.step}"
+            return (
+                f"{work.scenario} has been run without its plan since, as session {later}, so a "
+                "restart could load the same rows twice. If that session did this step's work, "
+                f"use `{skipping}`. If it did other work, add --force."
+            )
     return None
 
 
@@ -45,9 +71,11 @@ def session_collision(runtime: Runtime, row: Any) -> str | None:
                 f"{later}, so restarting it could load the same rows twice. "
                 f"{_instead(runtime, root)} To restart it all the same, add --force."
             )
-        caller = caller.parent_sess_no and read_session(journal, caller.parent_sess_no)
+        top, caller = caller, caller.parent_sess_no and read_session(journal, caller.parent_sess_no)
     if instance := read_instance(journal, root):
-        return instance_collision(runtime, instance)
+        step = step_of_session(journal, top.sess_no)
+        work = PendingWork(step or 0, top.scen_name, top.context_code, top.sess_no)
+        return instance_collision(runtime, instance, [work] if step else [])
     if (later := overtaking_session(journal, root)) and (first := read_session(journal, root)):
         command = run_command(runtime, first.scen_name, parameters_of(handle_from(first).request))
         return _overtaken("Session", root, first.scen_name, later, command)

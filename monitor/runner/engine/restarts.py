@@ -1,5 +1,6 @@
 """Works out what a restart will do, and refuses an unsafe one before anything is written."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -11,7 +12,12 @@ from monitor.common.errors import UsageError, suggest
 from monitor.runner.definitions.plans import CaseStep, RunStep
 from monitor.runner.definitions.scenarios import Scenario
 from monitor.runner.definitions.tree import Node
-from monitor.runner.engine.collisions import edit_notes, instance_collision, session_collision
+from monitor.runner.engine.collisions import (
+    PendingWork,
+    edit_notes,
+    instance_collision,
+    session_collision,
+)
 from monitor.runner.engine.history import InstanceHistory, restarts_all
 from monitor.runner.engine.recovery import end_statements
 from monitor.runner.engine.resuming import (
@@ -157,7 +163,7 @@ def plan_instance_restart(
         actions=actions,
         scenarios=planner.scenarios,
         doubtful=planner.doubtful,
-        collision=instance_collision(runtime, instance),
+        collision=instance_collision(runtime, instance, _pending(instance, history, actions)),
         parameters=instance.parameters,
         notes=[*planner.notes, *edit_notes(runtime, instance)],
         instance=instance,
@@ -165,6 +171,21 @@ def plan_instance_restart(
         history=history,
         complete=complete,
     )
+
+
+def _pending(
+    instance: PlanInstance, history: InstanceHistory, actions: Sequence[RestartAction]
+) -> Iterator[PendingWork]:
+    """The steps that a run by hand may have done. Of several with one scenario, the failed ones."""
+    due = {action.step for action in actions if action.action != "skip"}
+    nodes = [(n, n.step) for n in instance.tree.root.walk() if isinstance(n.step, RunStep)]
+    uses = Counter(step.run for _, step in nodes)
+    for node, step in nodes:
+        session = history.of(node).session
+        # A step that is done runs again only under `restart: all`, which asks for that.
+        if node.id in due and not history.skips(node, False) and (session or uses[step.run] == 1):
+            context = step.context or instance.parameters.facts.context
+            yield PendingWork(node.id, step.run, context, session or instance.id)
 
 
 def settle_doubts(restart: Restart) -> InstanceHistory:

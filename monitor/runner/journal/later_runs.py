@@ -68,6 +68,18 @@ def overtaking_session(journal: Journal, number: int) -> int | None:
     return found
 
 
+def run_alone_since(journal: Journal, instance: int) -> list[Any]:
+    """The sessions that were started without a plan, for its entity, since an instance began."""
+    entity = select(_run.c.lw_entity).filter_by(i_lp_inst=instance, nb_run=1).scalar_subquery()
+    query = select(_session).where(
+        _session.c.sess_no > instance,
+        _session.c.sess_no == _session.c.lw_root,
+        _session.c.lw_entity.is_not_distinct_from(entity),
+    )
+    with journal.reading() as connection:
+        return list(connection.execute(query.order_by(_session.c.sess_no)))
+
+
 def _same(own: FromClause, other: FromClause, name: str) -> list[Any]:
     return [
         other.c[name] == own.c[name],
@@ -87,6 +99,13 @@ def replacing_session(journal: Journal, number: int) -> int | None:
     )
     with journal.reading() as connection:
         found: int | None = connection.scalar(query)
+    return found
+
+
+def step_of_session(journal: Journal, number: int) -> int | None:
+    """The number of the plan step that started it. None for an exception step's session."""
+    with journal.reading() as connection:
+        found: int | None = connection.scalar(select(_log.c.i_lp_step).filter_by(sess_no=number))
     return found
 
 

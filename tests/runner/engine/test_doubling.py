@@ -260,3 +260,30 @@ def test_committed_work_that_cannot_be_resumed_is_repeated_only_on_request(proje
     assert reason in refused.err
     project.restart(run, "--new-sessions")
     assert len(project.trace) == 2
+
+
+@pytest.mark.parametrize("number", [1, 3], ids=["instance", "session"])
+def test_a_step_that_was_rerun_by_hand_is_refused_until_it_is_marked_complete(staged, number):
+    assert staged.run("INSERT").letter == "D"
+    refused = staged.cli("restart", number)
+    assert (refused.status, staged.trace) == (2, ["jan 1"])
+    assert staged.cli(*shlex.split(refused.err.split("`")[1])[1:]).status == 0
+    assert staged.trace == ["jan 1"]
+
+
+def test_a_later_step_that_was_run_by_hand_is_refused_too(project):
+    project.plan("{run: FLAKY}, {run: A}")
+    run = project.run()
+    project.mend()
+    project.run("A")
+    assert "--complete 3" in project.cli("restart", run.id).err
+
+
+def test_a_run_by_hand_of_other_work_or_without_a_commit_refuses_nothing(staged):
+    staged.run("INSERT", "--context", "TEST")
+    staged.run("INSERT", "--entity", "IT01")
+    staged.run("STAGE", "--var", "V=corrected")
+    staged.dw("drop table mended")
+    assert staged.run("INSERT").letter == "E"
+    staged.mend()
+    assert staged.cli("restart", 1).status == 0
