@@ -53,6 +53,9 @@ class Meter:
     def per_minute(self) -> float:
         return (self._read()[0] - self._spent) * 60 / (time.monotonic() - self._started)
 
+    def before_the_start(self) -> float:
+        return self._spent
+
     def _read(self) -> tuple[float, int]:
         query = sa.text("""
             select coalesce(sum(total_plan_time + total_exec_time), 0),
@@ -97,7 +100,7 @@ def measuring(server: Postgres, smtp: SmtpServer, sites: Sequence[QuietSite]) ->
             with ExitStack() as starting:
                 starting.enter_context(loadwatch(site.config))
                 meter = Meter(server, f"{site.database}_ours")
-                cycles.append(pool.submit(_one_cycle, meter, starting.pop_all()))
+                cycles.append(pool.submit(_one_cycle, site, meter, starting.pop_all()))
         yield
     for query, role, title in (
         (RECENT_NUMBERS, "recent", "the bounded query"),
@@ -114,7 +117,9 @@ def measuring(server: Postgres, smtp: SmtpServer, sites: Sequence[QuietSite]) ->
                 compare(line, cycle.result(), meter.per_minute(), "ms")
 
 
-def _one_cycle(meter: Meter, daemon: ExitStack) -> float:
+def _one_cycle(site: QuietSite, meter: Meter, daemon: ExitStack) -> float:
     with daemon:
         wait_for(meter.has_swept, LONGEST_CYCLE, 2)
-        return meter.per_minute()
+        # With the indexes, a scan like that of the start still comes once an hour.
+        hourly = meter.before_the_start() if site.database == "indexed" else 0
+        return meter.per_minute() + hourly / 60

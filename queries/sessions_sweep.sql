@@ -1,7 +1,5 @@
 -- Failed, unfinished and recent sessions. It may scan the table.
--- Runs: every sweep
-SELECT s.SESS_NO AS row_no, 0 AS run_no, s.SESS_STATUS AS status, s.GLOBAL_ID AS global_id,
-       s.FIRST_DATE AS created, s.SESS_NAME AS row_name, s.NB_RUN AS restarts, s.SESS_END AS ended
-FROM {schema}SNP_SESSION s
+-- Runs: every sweep; only hourly and in extra sweeps where the indexes of ODI 12c serve the others
+{_swept_sessions}
 WHERE s.SESS_STATUS NOT IN ('D', 'M') OR s.SESS_STATUS IS NULL OR s.SESS_END >= :since
    OR (s.SESS_END IS NULL AND s.SESS_BEG >= :since)

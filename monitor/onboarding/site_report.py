@@ -193,9 +193,10 @@ def _binds(
         "numbers": [attempt.number for attempt in chosen] or [0],
         "lowest": listed[-1].number if listed else 0,
         "since": wall_clock(now - DAY, zone),
+        "touched": wall_clock(now - DAY, zone),
         "until": wall_clock(now, zone),
         "job": name,
-        "name": name,
+        "agent": (sessions[-1].agent if sessions else None) or "none",
     }
     return {bind: values.get(bind, 0) for bind in re.findall(r":(\w+)", statement.source)}
 

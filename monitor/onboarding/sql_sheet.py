@@ -156,7 +156,7 @@ def _sheet(name: str, entry: _Entry) -> Sheet:
     sweep = (
         f"every {entry.sweep}"
         if entry.sweep
-        else "as often as keeps it to 0.1% of the time, between every 15s and every 15m"
+        else "as often as keeps it within 0.1% of the time, between every 15s and every 15m"
     )
     rate_limit = (
         f"A poll runs every {entry.poll}, on one connection. A sweep runs on a second one,\n"
@@ -192,7 +192,7 @@ def _on_connecting(prefix: str, backend: str) -> list[Sent]:
         "Which tables and columns can be read. Sent for each table; where * is refused,\nfor each "
         "column. Those that fail may show in an audit trail."
     )
-    about_indexes = "Whether LAST_DATE is indexed. It needs no grant."
+    about_indexes = "Whether LAST_DATE and AGENT_NAME are indexed. It needs no grant."
     about_login = "What the driver and SQLAlchemy send, and the session's time limits."
     about_schemas = "Which schemas hold an SNP_SESSION."
     login = filter(None, [_AT_LOGIN.get(backend), session_limits(backend, _USUAL_TIMEOUT)])

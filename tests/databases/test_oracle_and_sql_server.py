@@ -24,7 +24,8 @@ from monitor.watcher.sources.odi.statements import (
     statements,
 )
 
-BINDS = {"numbers": [1] * 500, "since": datetime.min, "until": datetime.max, "name": "A"}
+BINDS = {"numbers": [1] * 500, "since": datetime.min, "until": datetime.max, "agent": "A"}
+BINDS["touched"] = datetime.min
 # Oracle reserves these too, which SQLAlchemy's list leaves out.
 ALSO_RESERVED = """access add audit column file immediate increment initial maxextents mlslabel
     modify noaudit offline online privileges row rowid rownum rows session successful sysdate user

@@ -12,12 +12,13 @@ from monitor.watcher.sources.odi.statements import executable
 
 _BIND = re.compile(r":([a-z]+)\b")
 _POSTGRES_TYPES = {
+    "agent": "varchar",
     "job": "varchar",
     "limit": "bigint",
     "lowest": "bigint",
-    "name": "varchar",
     "numbers": "bigint",
     "since": "timestamp",
+    "touched": "timestamp",
     "until": "timestamp",
 }
 # Whatever the values are, the best plan for these is a range of one index.

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from sqlalchemy import Connection, Row
@@ -73,8 +73,8 @@ class LoginGuard(Protocol):
 class Survey:
     """What is asked on a connection of its own, so that a slow catalogue holds up no poll."""
 
-    indexed_tables: Set[str] = frozenset()
-    """Those with an index that begins with LAST_DATE."""
+    indexed: Mapping[str, Set[str]] = field(default_factory=dict)
+    """By table, the columns with which an index begins."""
     password_warning: str | None = None
     catalogue_error: str | None = None
 
@@ -180,7 +180,15 @@ class Reader:
             yield from result.partitions(_ROWS_PER_FETCH)
 
     def has_last_date_index(self, table: str) -> bool:
-        return "LAST_DATE" in self.layout.get(table, ()) and table in self.survey().indexed_tables
+        return self._has_index(table, "LAST_DATE")
+
+    def has_sweep_indexes(self) -> bool:
+        """Whether a sweep can look its sessions up, as in ODI 12c."""
+        return all(self._has_index(SESSION_TABLE, name) for name in ("AGENT_NAME", "LAST_DATE"))
+
+    def _has_index(self, table: str, column: str) -> bool:
+        is_readable = column in self.layout.get(table, ())
+        return is_readable and column in self.survey().indexed.get(table, ())
 
     def survey(self) -> Survey:
         """The latest answers. They are renewed in the background, after a failure as seldom."""
@@ -214,7 +222,7 @@ class Reader:
         except Unreadable as error:
             log.info("The catalogue does not say whether LAST_DATE is indexed: %s", error)
             return Survey(password_warning=warning, catalogue_error=str(error))
-        return Survey({t for t, columns in indexed.items() if "LAST_DATE" in columns}, warning)
+        return Survey(indexed, warning)
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:

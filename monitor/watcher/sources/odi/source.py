@@ -164,7 +164,8 @@ class OdiSource:
                 kind: Scope(min(self._positions[kind].swept_at, polled_at) - OVERLAP, poll.highest)
                 for kind, poll in self._polls.items()
             }
-            sweeper.start(scopes, self._reader.layout)
+            indexed = not wait and self._reader.has_sweep_indexes()
+            sweeper.start(scopes, self._reader.layout, indexed=indexed)
         try:
             swept = sweeper.wait() if wait else sweeper.collect()
         except SweepFailing as error:
@@ -178,7 +179,8 @@ class OdiSource:
         for kind, suspects in swept.suspects.items():
             if poll := self._polls.get(kind):
                 yield from self._batches(poll, poll.reread(suspects))
-                self._positions[kind].swept_at = swept.began_at
+                if swept.has_scanned:  # Otherwise the next scan must reach as far back.
+                    self._positions[kind].swept_at = swept.began_at
         yield from self._read_step_logs(self._clock(), young_for=2 * DAY)
         yield Batch(
             checkpoint={kind: asdict(position) for kind, position in self._positions.items()},

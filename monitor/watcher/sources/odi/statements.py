@@ -57,11 +57,12 @@ _ESSENTIAL = {
 _TABLE = re.compile(r"(LEFT JOIN )?\{schema\}(\w+) (\w)\b")
 _COLUMN = re.compile(r"\b([a-z])\.([A-Z_0-9]+)\b")
 _BINDS: dict[str, BindParameter[Any]] = {
+    "agent": bindparam("agent", type_=String),
     "job": bindparam("job", type_=String),
     "lowest": bindparam("lowest", type_=BigInteger),
-    "name": bindparam("name", type_=String),
     "numbers": bindparam("numbers", type_=BigInteger, expanding=True),
     "since": bindparam("since", type_=DateTime),
+    "touched": bindparam("touched", type_=DateTime),
     "until": bindparam("until", type_=DateTime),
 }
 

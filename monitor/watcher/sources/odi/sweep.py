@@ -7,13 +7,15 @@ sweep can never overwrite newer knowledge with older.
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
-from monitor.common.clock import HOUR, MINUTE, Clock
+from monitor.common.clock import DAY, HOUR, MINUTE, Clock
 from monitor.common.codes import SUCCEEDED
+from monitor.common.interval import Interval
+from monitor.watcher.records import SESSION
 from monitor.watcher.sources.base import Known
 from monitor.watcher.sources.odi.reader import BadValue, Reader
 from monitor.watcher.sources.odi.rows import fingerprint, is_storable, wall_clock
@@ -22,8 +24,11 @@ LONGEST_SWEEP = 15 * MINUTE
 # Covers an hour that comes twice, a slow commit and a clock that is somewhat off.
 OVERLAP = 2 * HOUR
 
-_SHORTEST_PAUSE = 15
-_LONGEST_PAUSE = 15 * MINUTE
+_Pages = Iterable[Sequence[Sequence[Any]]]
+
+
+class _MustScan(Exception):
+    """The indexes are slower than a scan, or cannot be followed."""
 
 
 @dataclass(frozen=True)
@@ -43,24 +48,35 @@ class Swept:
     began_at: float
     seconds: float
     suspects: Mapping[str, Sequence[int]]
-
-    @property
-    def pause(self) -> float:
-        """The wait that keeps sweeps to 0.1% of the time, within limits."""
-        return min(max(self.seconds * 1000, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+    has_scanned: bool
+    """If not, it has passed over a new success whose LAST_DATE is empty or far off."""
 
 
 def sweep(
-    reader: Reader, known: Known, scopes: Mapping[str, Scope], now: float, clock: Clock
+    reader: Reader,
+    known: Known,
+    scopes: Mapping[str, Scope],
+    now: float,
+    clock: Clock,
+    look_up_for: float | None = None,
 ) -> Swept:
+    """`look_up_for` is how long the sessions' indexes may be tried before it scans after all."""
     started = clock()
-    suspects = {kind: _suspects(reader, known, kind, scope) for kind, scope in scopes.items()}
-    return Swept(now, max(0, clock() - started), suspects)
+    suspects: dict[str, Sequence[int]] = {}
+    if look_up_for is not None:
+        with suppress(_MustScan, BadValue):
+            pages = _look_up(reader, scopes[SESSION], Interval.started(look_up_for, clock))
+            suspects[SESSION] = _suspects(pages, known, SESSION, scopes[SESSION])
+    has_scanned = SESSION not in suspects
+    for kind, scope in scopes.items():
+        if kind not in suspects:
+            suspects[kind] = _suspects(_scan(reader, kind, scope), known, kind, scope)
+    return Swept(now, max(0, clock() - started), suspects, has_scanned)
 
 
-def _suspects(reader: Reader, known: Known, kind: str, scope: Scope) -> Sequence[int]:
+def _suspects(pages: _Pages, known: Known, kind: str, scope: Scope) -> Sequence[int]:
     # Hashes keep this small where a repository holds years of failures.
-    unmatched: dict[int, int] = {}
+    unmatched: dict[int, int | None] = {}
     successes = _Digests()
     for stored in known.fingerprints(kind, scope.since - HOUR):
         number, _, status, *_ = stored
@@ -70,15 +86,15 @@ def _suspects(reader: Reader, known: Known, kind: str, scope: Scope) -> Sequence
             unmatched[hash(stored)] = number
     successes.sort()
     suspects = array("q")
-    since = wall_clock(scope.since, reader.settings.timezone)
-    for rows in _scan(reader, f"{kind}s_sweep", since):
+    for rows in pages:
         for row in filter(is_storable, rows):
             found = fingerprint(row)
             digest = hash(found)
-            is_known = digest in successes or unmatched.pop(digest, None) is not None
-            if not is_known and found[0] <= scope.highest:
+            if digest in unmatched:
+                unmatched[digest] = None  # It stays known, as two indexes may lead to one row.
+            elif digest not in successes and found[0] <= scope.highest:
                 suspects.append(found[0])
-    suspects.extend(unmatched.values())
+    suspects.extend(number for number in unmatched.values() if number is not None)
     return array("q", sorted(suspects))
 
 
@@ -103,7 +119,25 @@ class _Digests:
         return index < len(part) and part[index] == digest
 
 
-def _scan(reader: Reader, statement: str, since: datetime) -> Iterator[Sequence[Sequence[Any]]]:
+def _look_up(reader: Reader, scope: Scope, patience: Interval) -> _Pages:
+    """The index on the status begins with the agent, so each agent is asked for in turn."""
+    agent, zone = reader.rows("agents_first")[0].agent, reader.settings.timezone
+    asked = set()
+    while agent is not None:
+        # A name that the driver has altered would find nothing, or itself as the next.
+        if patience.elapsed > patience.seconds or agent in asked or not agent.isascii():
+            raise _MustScan
+        asked.add(agent)
+        yield from reader.stream("sessions_of_agent", agent=agent)
+        agent = reader.rows("agents_next", agent=agent)[0].agent
+    yield from reader.stream("sessions_of_no_agent")
+    # LAST_DATE may date from a session's start, and may be in another zone.
+    since, touched = wall_clock(scope.since, zone), wall_clock(scope.since - DAY, zone)
+    yield from reader.stream("sessions_recent", since=since, touched=touched)
+
+
+def _scan(reader: Reader, kind: str, scope: Scope) -> _Pages:
+    statement, since = f"{kind}s_sweep", wall_clock(scope.since, reader.settings.timezone)
     try:
         yield from reader.stream(statement, since=since)
     except BadValue:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 
-from monitor.common.clock import MINUTE, Clock
+from monitor.common.clock import HOUR, MINUTE, Clock
 from monitor.common.interval import Interval
 from monitor.common.settings.databases import Repository
 from monitor.common.timeouts import in_thread
@@ -12,6 +12,12 @@ from monitor.watcher.sources.odi.reader import LoginGuard, LoginRejected, Reader
 from monitor.watcher.sources.odi.statements import Layout
 from monitor.watcher.sources.odi.sweep import LONGEST_SWEEP, Scope, Swept, sweep
 
+# Scans take 0.1% of the time, and sweeps by index half of that, unless they would come later.
+_SCAN_SHARE = 0.001
+_LOOK_UP_SHARE = _SCAN_SHARE / 2
+_SHORTEST_PAUSE = 15
+_LONGEST_PAUSE = 15 * MINUTE
+_SCAN_EVERY = HOUR
 # A sweep that is asked for comes sooner than its turn, but takes 2% of the time at most.
 _ASKED_SHARE = 0.02
 # They may still be running, and a database that struggles must not collect scans.
@@ -48,7 +54,11 @@ class Sweeper:
         self._abandoned: list[Future[Swept]] = []
         self._pause = Interval(0, ticks)
         self._time_limit = Interval(LONGEST_SWEEP + MINUTE)
-        self._last_seconds = 0.0
+        self._scan_seconds = 0.0
+        self._scan_due = Interval(_SCAN_EVERY, ticks)
+        self._looks_up = False
+        """Whether the latest sweep was told to try the indexes."""
+        self._indexes_rest = Interval(_SCAN_EVERY, ticks)
         self._is_asked = False
         self._failures = 1
 
@@ -56,7 +66,7 @@ class Sweeper:
     def is_due(self) -> bool:
         if self._is_asked and not self._failures:
             return self._pause.elapsed >= min(
-                self._last_seconds / _ASKED_SHARE, self._pause.seconds
+                self._scan_seconds / _ASKED_SHARE, self._pause.seconds
             )
         return self._pause.is_due
 
@@ -70,13 +80,17 @@ class Sweeper:
         if self._failures < _FAILURES_BEFORE_PAUSE:
             self._pause.expire()
 
-    def start(self, scopes: Mapping[str, Scope], layout: Layout) -> None:
+    def start(self, scopes: Mapping[str, Scope], layout: Layout, *, indexed: bool = False) -> None:
+        """With `indexed`, a sweep that merely has its turn looks the sessions up."""
         reader, now = self._reader, self._clock()
+        must_scan = self._is_asked or self._failures or self._scan_due.is_due
+        self._looks_up = indexed and self._indexes_rest.is_due and not must_scan
+        look_up_for = self._scan_seconds if self._looks_up else None
 
         def run() -> Swept:
             try:
                 reader.adopt(layout)
-                return sweep(reader, self._known, scopes, now, self._clock)
+                return sweep(reader, self._known, scopes, now, self._clock, look_up_for)
             except BaseException:
                 reader.close()
                 raise
@@ -137,6 +151,17 @@ class Sweeper:
             raise Unreadable("The sweep has not ended in time")
         running, self.running = self.running, None
         swept = running.result()
-        self._failures, self._last_seconds = 0, swept.seconds
-        self._pause.restart(self._settings.sweep or swept.pause)
+        self._failures = 0
+        self._pace(swept)
         return swept
+
+    def _pace(self, swept: Swept) -> None:
+        if self._looks_up and (swept.has_scanned or swept.seconds > self._scan_seconds):
+            self._indexes_rest.restart()
+        if swept.has_scanned and not self._looks_up:
+            self._scan_seconds = swept.seconds
+            self._scan_due.restart()
+        pause = min(self._scan_seconds / _SCAN_SHARE, swept.seconds / _LOOK_UP_SHARE)
+        self._pause.restart(
+            self._settings.sweep or min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        )
