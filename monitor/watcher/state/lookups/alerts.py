@@ -68,7 +68,9 @@ def open_alert_ids(
     return list(connection.scalars(query.offset(skipped).limit(most)))
 
 
-def open_alert_versions(connection: Connection, now: float) -> dict[int, AlertVersion]:
+def open_alert_versions(
+    connection: Connection, now: float, most: int | None, skipped: int
+) -> dict[int, AlertVersion]:
     """By id, in the order of `open_alert_ids`."""
     k, own = acknowledgements.c, findings.alias()
     # Acknowledgements and findings are only ever added or ended, so counting them is enough.
@@ -83,6 +85,8 @@ def open_alert_versions(connection: Connection, now: float) -> dict[int, AlertVe
         .select_from(_WITH_LEAD)
         .where(_al.closed_at.is_(None))
         .order_by(*_MOST_URGENT_FIRST)
+        .offset(skipped)
+        .limit(most)
     )
     endangered = [found.outlook for found in endangered_deadlines(connection, now)]
     advice = {its.run.attempt_id: its.advice for its in endangered}
@@ -98,6 +102,10 @@ def closed_alert_ids(connection: Connection, most: int, skipped: int = 0) -> lis
     query = select(_al.id).where(_al.closed_at.is_not(None))
     query = query.order_by(_al.closed_at.desc(), _al.id.desc())
     return list(connection.scalars(query.offset(skipped).limit(most)))
+
+
+def count_open_alerts(connection: Connection) -> int:
+    return connection.execute(select(func.count()).where(_al.closed_at.is_(None))).scalar_one()
 
 
 def count_closed_alerts(connection: Connection) -> int:

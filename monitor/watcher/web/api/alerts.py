@@ -74,8 +74,10 @@ def list_alerts(
             found = [alert_document(alert, config) for alert in alerts_by_id(connection, ids, now)]
             return part_of_list(request, found, offset, alerts.count_closed_alerts(connection))
         cache: OpenAlertsCache = request.app.state.open_alerts
-        documents = cache.documents(connection, config, now)
-    return part_of_list(request, documents[offset:][:limit], offset, len(documents))
+        documents = cache.documents(connection, config, now, limit, offset)
+        is_whole = limit is None and not offset
+        total = len(documents) if is_whole else alerts.count_open_alerts(connection)
+    return part_of_list(request, documents, offset, total)
 
 
 @router.get("/{id}", response_model=AlertDocument)
