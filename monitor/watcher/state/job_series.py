@@ -6,11 +6,12 @@ forgotten. So each such move is balanced by a stored correction.
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from operator import add, attrgetter, sub
-from typing import Any
+from operator import attrgetter, sub
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, exists, func, select
+from sqlalchemy import ColumnElement, Connection, and_, delete, exists, func, select
 
+from monitor.common.clock import HOUR
 from monitor.common.rows import insert
 from monitor.watcher.records import RUN, SESSION, Job
 from monitor.watcher.state.ledger import JOB, JOBS
@@ -23,18 +24,23 @@ NO_TOTALS = (0,) * len(TOTALS)
 totals_of = attrgetter(*TOTALS)
 
 _MARK = "other jobs"
+_SUMS_KEPT_FOR = HOUR
 _j, _s = jobs.c, job_series.c
+_ENDS = _j.done + _j.warning + _j.failed
+_RECURS = _ENDS > 1
 _WITH_SERIES = job_series.join(jobs, _j.id == _s.job_id)
 # One of these changes whenever a job's metrics do.
 _VERSIONS = select(
     _j.id,
     _s.id,
     _j.repository,
-    _j.done + _j.warning + _j.failed,
+    _ENDS,
     _j.last_at,
     _j.last_number,
     _j.last_success_at,
 ).select_from(_WITH_SERIES)
+# It changes when a job joins a set or leaves it, or when an end of one of them is counted.
+_CHECKSUM = select(func.count(), func.sum(_j.id * (_ENDS + 1)))
 _WITHOUT_SERIES = ~exists().where(_s.job_id == _j.id), ~_j.placeholder
 
 
@@ -56,6 +62,8 @@ class OtherJobs:
     repository: str
     kind: str
     how_many: int
+    recurred_at: float
+    """The last end of one that has run more than once, or 0."""
     series_id: int | None
     """None until `reassign` has noted all of these jobs as counted."""
     totals: tuple[int, ...]
@@ -80,20 +88,66 @@ class JobsWithSeries:
         return [its for its in self._kept.values() if its.job.repository in repositories]
 
 
-def other_jobs(connection: Connection, repositories: Collection[str]) -> list[OtherJobs]:
-    found = []
-    for repository in repositories:
-        noted = read_mark(connection, repository, _MARK) or {}
-        for kind in (SESSION, RUN):
-            sums = (func.sum(_j[name]) for name in TOTALS)
-            query = select(func.count(), func.max(_j.id), *sums).where(*_others(repository, kind))
-            count, highest, *totals = (int(n or 0) for n in connection.execute(query).one())
-            if (its := noted.get(kind)) and highest <= its["highest"]:
-                totals = list(map(add, totals, its["correction"]))
-                found.append(OtherJobs(repository, kind, count, its["id"], tuple(totals)))
-            elif count:
-                found.append(OtherJobs(repository, kind, count, None, NO_TOTALS))
-    return found
+class _Sums(NamedTuple):
+    """Over some jobs of one kind in one repository."""
+
+    how_many: int = 0
+    highest: int = 0
+    recurred_at: float = 0
+    totals: tuple[int, ...] = NO_TOTALS
+
+
+class JobsWithoutSeries:
+    """Sums up the jobs that have no series.
+
+    Where there are very many, nearly all have ended once and never run again. The sums of those
+    are kept, and each read only checks that they are still the same jobs.
+    """
+
+    def __init__(self) -> None:
+        self._before = 0.0
+        self._version: object = None
+        self._resting: dict[tuple[str, str], _Sums] = {}
+
+    def read(
+        self, connection: Connection, repositories: Collection[str], own: Iterable[Job], now: float
+    ) -> list[OtherJobs]:
+        """`own` are the jobs that have series. The connection must see one state throughout."""
+        if abs(now - self._before) > _SUMS_KEPT_FOR:
+            self._before = now
+        rests = and_(~_RECURS, func.coalesce(_j.last_at, self._before) < self._before)
+        checksum = tuple(connection.execute(_CHECKSUM.where(rests)).one())
+        version = self._before, set(repositories), checksum, {job.id for job in own}
+        if version != self._version:
+            self._resting, self._version = _sums_of(connection, rests), version
+        active, found = _sums_of(connection, ~rests), []
+        for repository in repositories:
+            noted = read_mark(connection, repository, _MARK) or {}
+            for kind in (SESSION, RUN):
+                old, new = (
+                    part.get((repository, kind), _Sums()) for part in (self._resting, active)
+                )
+                count = old.how_many + new.how_many
+                others = OtherJobs(repository, kind, count, new.recurred_at, None, NO_TOTALS)
+                if (its := noted.get(kind)) and max(old.highest, new.highest) <= its["highest"]:
+                    others.series_id = its["id"]
+                    others.totals = tuple(_sum([old.totals, new.totals, its["correction"]]))
+                if count or others.series_id:
+                    found.append(others)
+        return found
+
+
+def _sums_of(connection: Connection, which: ColumnElement[bool]) -> dict[tuple[str, str], _Sums]:
+    # The sum keeps the database from grouping by an index, which is slower than a scan.
+    group = (_j.repository + "").label("its_repository"), _j.kind
+    recurred_at = func.max(_j.last_at).filter(_RECURS)
+    query = select(*group, func.count(), func.max(_j.id), recurred_at)
+    query = query.add_columns(*(func.sum(_j[name]) for name in TOTALS))
+    rows: Iterable[Any] = connection.execute(query.where(which, *_WITHOUT_SERIES).group_by(*group))
+    return {
+        (repository, kind): _Sums(count, highest, recurred or 0, tuple(map(int, totals)))
+        for repository, kind, count, highest, recurred, *totals in rows
+    }
 
 
 def jobs_without_series(
@@ -105,11 +159,10 @@ def jobs_without_series(
     recurring: bool = False,
 ) -> list[Job]:
     """The best claims first: jobs that have run more than once, and then the first discovered."""
-    recurs = _j.done + _j.warning + _j.failed > 1
     query = JOBS.where(*_WITHOUT_SERIES, _j.kind.in_([SESSION, RUN]))
-    query = query.where(_j.repository.in_(repositories), *([recurs] if recurring else []))
+    query = query.where(_j.repository.in_(repositories), *([_RECURS] if recurring else []))
     query = query if active_since is None else query.where(_j.last_at >= active_since)
-    return list(map(JOB.load, connection.execute(query.order_by(~recurs, _j.id).limit(most))))
+    return list(map(JOB.load, connection.execute(query.order_by(~_RECURS, _j.id).limit(most))))
 
 
 def reassign(

@@ -43,13 +43,13 @@ class JobSeries:
         self._series: dict[str, dict[str, Series]] = {SESSION: {}, RUN: {}}
         for own in assignment.own:
             job = own.job
-            key = _labels(job.repository, job.kind, job.name, job.context)
+            key = job_labels(job.repository, job.kind, job.name, job.context)
             series = self._add(job.kind, key, own.series_id, own.totals)
             if job.repository in read:
                 series.note_last_run(job)
         for others in assignment.others:
             if others.series_id:
-                key = _labels(others.repository, others.kind, OTHER, "")
+                key = job_labels(others.repository, others.kind, OTHER, "")
                 self._add(others.kind, key, others.series_id, others.totals)
 
     @property
@@ -67,7 +67,7 @@ class JobSeries:
                 *_counter("sessions", "Sessions that have ended.", sessions, "status", _STATUSES),
                 *_counter("rows", "Rows that they wrote.", sessions, "operation", _OPERATIONS, 3),
                 *_gauges("last", "session", sessions),
-                *_gauge(
+                *gauge(
                     "last_rows",
                     "Inserts plus updates of the last session.",
                     ((labels, _last_rows(s.latest)) for labels, s in sessions.items() if s.latest),
@@ -88,7 +88,7 @@ class JobSeries:
 
 
 @lru_cache(maxsize=10_000)
-def _labels(repository: str, kind: str, name: str, context: str) -> str:
+def job_labels(repository: str, kind: str, name: str, context: str) -> str:
     noun = "scenario" if kind == SESSION else "plan"
     return f"context={_quoted(context)},repository={_quoted(repository)},{noun}={_quoted(name)}"
 
@@ -102,7 +102,7 @@ def _quoted(value: str) -> str:
     return '"' + value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"") + '"'
 
 
-def _heading(name: str, kind: str, meaning: str) -> str:
+def heading(name: str, kind: str, meaning: str) -> str:
     return f"# HELP loadwatch_{name} {meaning}\n# TYPE loadwatch_{name} {kind}\n"
 
 
@@ -114,35 +114,35 @@ def _counter(
     values: tuple[str, ...],
     first_total: int = 0,
 ) -> Iterator[str]:
-    yield _heading(f"{name}_total", "counter", meaning)
+    yield heading(f"{name}_total", "counter", meaning)
     for index, value in enumerate(values, first_total):
         start, end = f"loadwatch_{name}_total{{", f',{label}="{value}"}}'
         yield "".join([f"{start}{labels}{end} {s.totals[index]}\n" for labels, s in series.items()])
 
 
-def _gauge(name: str, meaning: str, samples: Iterable[tuple[str, float | None]]) -> Iterator[str]:
-    yield _heading(name, "gauge", meaning)
+def gauge(name: str, meaning: str, samples: Iterable[tuple[str, float | None]]) -> Iterator[str]:
+    yield heading(name, "gauge", meaning)
     yield "".join([f"loadwatch_{name}{{{key}}} {v}\n" for key, v in samples if v is not None])
 
 
 def _gauges(prefix: str, noun: str, series: dict[str, Series]) -> Iterator[str]:
     latest = [(labels, s.latest) for labels, s in series.items() if s.latest]
-    yield from _gauge(
+    yield from gauge(
         f"{prefix}_success_timestamp_seconds",
         f"When the last successful {noun} ended.",
         ((labels, s.last_success_at) for labels, s in series.items()),
     )
-    yield from _gauge(
+    yield from gauge(
         f"{prefix}_end_timestamp_seconds",
         f"When the last {noun} ended.",
         ((labels, job.last_at) for labels, job in latest),
     )
-    yield from _gauge(
+    yield from gauge(
         f"{prefix}_status",
         f"How the last {noun} ended: 0 done, 1 warning, 2 error.",
         ((labels, _STATUS_VALUES.get(job.last_status or "")) for labels, job in latest),
     )
-    yield from _gauge(
+    yield from gauge(
         f"{prefix}_duration_seconds",
         f"How long the last {noun} took.",
         ((labels, job.last_duration) for labels, job in latest),

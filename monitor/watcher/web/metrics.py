@@ -111,13 +111,13 @@ class Metrics:
                 _family("jobs_over_limit", meaning, "repository", over_limit),
                 *self._of_unfinished(connection),
                 *self._of_alerts(connection),
-                *forecast_metrics(connection, config.repositories, now),
             ]
+            plans = "".join(forecast_metrics(connection, config.repositories, now))
             known = self.scrapers.last_shown(connection, scraper)
         series = JobSeries(assignment, read)
         shown = series.highest_id
         # To a stranger nothing is new: it has no earlier sample to compare with.
-        return families, series.text(shown if known is None else known), shown
+        return families, plans + series.text(shown if known is None else known), shown
 
     def _of_unfinished(self, connection: Connection) -> Iterator[Metric]:
         names, now = self._backend.config.repositories, self._backend.clock()

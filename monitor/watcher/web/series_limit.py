@@ -14,7 +14,12 @@ from sqlalchemy import Connection
 from monitor.common.clock import DAY, HOUR
 from monitor.watcher.records import Job
 from monitor.watcher.state import job_series
-from monitor.watcher.state.job_series import JobsWithSeries, JobWithSeries, OtherJobs
+from monitor.watcher.state.job_series import (
+    JobsWithoutSeries,
+    JobsWithSeries,
+    JobWithSeries,
+    OtherJobs,
+)
 from monitor.watcher.state.store import Store
 
 _ONE_OFF_IS_IDLE_AFTER = DAY + 2 * HOUR
@@ -35,12 +40,13 @@ class SeriesLimit:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._own = JobsWithSeries()
+        self._others = JobsWithoutSeries()
         self._lock = threading.Lock()
 
     def assignment(self, repositories: Collection[str], most: int, now: float) -> Assignment:
         with self._lock:
-            with self._store.reading() as connection:
-                found = self._read(connection, repositories)
+            with self._store.snapshot() as connection:
+                found = self._read(connection, repositories, now)
                 if len(found.own) <= most and not any(its.how_many for its in found.others):
                     return found
                 losing, gaining = _moves(connection, found, repositories, most, now)
@@ -48,11 +54,15 @@ class SeriesLimit:
                 return found
             with self._store.editing() as connection:
                 job_series.reassign(connection, repositories, losing, gaining)
-                return self._read(connection, repositories)
+                return self._read(connection, repositories, now)
 
-    def _read(self, connection: Connection, repositories: Collection[str]) -> Assignment:
+    def _read(
+        self, connection: Connection, repositories: Collection[str], now: float
+    ) -> Assignment:
         own = self._own.read(connection, repositories)
-        return Assignment(own, job_series.other_jobs(connection, repositories))
+        return Assignment(
+            own, self._others.read(connection, repositories, (its.job for its in own), now)
+        )
 
 
 def _moves(
@@ -61,6 +71,8 @@ def _moves(
     """The jobs that lose their series, and those that gain one."""
     holders, room = [its.job for its in found.own], most - len(found.own)
     takes_any = room > 0 or any(_is_idle(job, now) for job in holders)
+    if room == 0 and not takes_any and all(its.recurred_at < now - DAY for its in found.others):
+        return [], []
     claimants = job_series.jobs_without_series(
         connection, repositories, most, active_since=now - DAY, recurring=not takes_any
     )
