@@ -1,6 +1,7 @@
 """One connection to the mail server, with a deadline on everything."""
 
 import asyncio
+import socket
 import ssl
 import time
 from collections.abc import Coroutine, Sequence
@@ -23,7 +24,7 @@ _CLOSING = 421
 _PERMANENT = 500
 _WANTS_LOGIN = 530
 _ANSWERS_PER_CALL = 6
-_AUTHORITIES_KEPT = 600
+_KEPT_FOR = 600
 _ABOUT_US = (
     "sender address rejected",
     "sender verify",
@@ -49,7 +50,6 @@ class MailServer:
             use_tls=settings.tls == "implicit",
             start_tls=settings.tls == "starttls",
             timeout=settings.timeout,
-            local_hostname=settings.ehlo_name,
         )
 
     def __enter__(self) -> Self:
@@ -90,6 +90,7 @@ class MailServer:
             if oauth and self._client.is_connected:
                 forget_token(oauth)
             _load_authorities.cache_clear()
+            _own_name.cache_clear()
             self._client.close()
             raise
 
@@ -97,7 +98,10 @@ class MailServer:
         settings = self._settings
         secured = settings.tls != "none"
         context = _tls_context(settings.ca_file) if secured else None
-        await self._client.connect(tls_context=context, timeout=settings.timeout / 2)
+        name = settings.ehlo_name or _own_name(time.monotonic() // _KEPT_FOR)
+        await self._client.connect(
+            local_hostname=name, tls_context=context, timeout=settings.timeout / 2
+        )
         self._client.timeout = settings.timeout
         if token:
             await self._client.auth_xoauth2(settings.username or settings.sender.addr_spec, token)
@@ -157,9 +161,15 @@ class MailServer:
         self._runner.close()
 
 
+@lru_cache(maxsize=1)
+def _own_name(_version: float) -> str:
+    """The library would start a thread for each connection, to ask the name server again."""
+    return socket.getfqdn()
+
+
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
     """Loading the system's authorities takes longer than a mail, so they are kept for a while."""
-    version = ca_file.stat().st_mtime_ns if ca_file else time.monotonic() // _AUTHORITIES_KEPT
+    version = ca_file.stat().st_mtime_ns if ca_file else time.monotonic() // _KEPT_FOR
     return _load_authorities(ca_file, version)
 
 

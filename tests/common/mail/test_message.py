@@ -39,6 +39,18 @@ def test_any_text_makes_a_mail_that_every_server_takes(text):
     ]
     assert message["Subject"] == header_text(f"[p] {text}")
     assert raw.count(first.encode()) == 2
+    assert raw.count(b"\r") == raw.count(b"\n") == raw.count(b"\r\n")
+    assert [part.defects for part in message.walk()] == [[]] * 5
+    [file] = message.iter_attachments()
+    assert file.get_filename() == header_text(files[0].name)
+    assert file.get_content().encode().splitlines() == (text.encode().splitlines() or [b""])
+
+
+@given(st.lists(st.sampled_from([*" \t.=ü", "\n", "x" * 37, "From "]), max_size=20).map("".join))
+def test_a_text_reads_back_as_written(text):
+    raw = Mail(ME, [ME], "s", f"{text}\n").encode("<1@x>", 0)
+    message = email.message_from_bytes(raw, policy=email.policy.default)
+    assert message.get_content() == f"{text}\n".replace("\n", "\r\n")
 
 
 def test_a_subject_of_any_length_reads_back_as_written():
