@@ -23,6 +23,7 @@ _POSTGRES_TYPES = {
 }
 # Whatever the values are, the best plan for these is a range of one index.
 _PLANNED_ONCE = ("sessions_from", "runs_from", "sessions_touched", "runs_touched")
+_POLLED = (*_PLANNED_ONCE, "sessions_by_number", "runs_by_number")
 
 
 class PreparedStatement:
@@ -55,6 +56,7 @@ class PsycopgStatement(PreparedStatement):
             self.sql = f"SELECT * FROM ({sql}) AS q ORDER BY q.row_no LIMIT :limit"
         self._binds = _BIND.findall(self.sql)
         self._texts: dict[int, str] = {}
+        self._cursor: Any = None
 
     def fetch(self, connection: Connection, binds: Mapping[str, Any]) -> Sequence[Row[Any]]:
         import psycopg
@@ -63,13 +65,17 @@ class PsycopgStatement(PreparedStatement):
         given = {"limit": self.limit, **binds}
         values = [v for n in self._binds for v in (given[n] if n == "numbers" else [given[n]])]
         text = self._text(len(given.get("numbers", ())))
+        cursor = self._cursor
+        if cursor is None or cursor.connection is not driver:
+            cursor = psycopg.RawCursor(driver)
         try:
-            cursor = psycopg.RawCursor(driver).execute(text, values)
-            rows = cursor.fetchall()
+            rows = cursor.execute(text, values).fetchall()
         except psycopg.Error as error:
             if driver.closed:
                 connection.invalidate()
             raise DBAPIError.instance(None, None, error, psycopg.Error) from error
+        # A used cursor converts faster, but holds its last result, so error texts get a new one.
+        self._cursor = cursor if self.name in _POLLED else None
         return self._named(rows, lambda: [column.name for column in cursor.description or ()])
 
     def _text(self, numbers: int) -> str:

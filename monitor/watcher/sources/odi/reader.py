@@ -31,7 +31,7 @@ from monitor.watcher.sources.odi.statements import (
 log = logging.getLogger(__name__)
 
 # Oracle takes 1,000 items in a list, and parses each new length anew, so lists are padded.
-_LIST_LENGTHS = (1, 10, 100, 500)
+_LIST_LENGTHS = (1, 10, 30, 100, 500)
 _ROWS_PER_FETCH = 2000
 _SURVEY_EVERY = HOUR
 # Long enough for a healthy catalogue, so that the first poll already uses the index.
