@@ -18,11 +18,12 @@ _LOOK_SECONDS = 0.05
 
 _TERMINATE_ON_POSTGRESQL = text(
     "select pg_terminate_backend(pid) from pg_stat_activity "
-    "where application_name = :label and pid <> pg_backend_pid()"
+    "where application_name = :label and pid <> pg_backend_pid() and :only in (0, pid)"
 )
 _FIND_ON_MYSQL = text(
     "select id from information_schema.processlist "
-    "where is_used_lock(concat(:label, ' ', id)) = id and id <> connection_id()"
+    "where is_used_lock(concat(:label, ' ', id)) = id and id <> connection_id() "
+    "and :only in (0, id)"
 )
 
 
@@ -47,10 +48,16 @@ def can_end_connections(dialect: str) -> bool:
     return dialect in ("postgresql", *_MYSQL)
 
 
-def end_connections(connection: Connection, worker_id: str) -> bool:
+def connection_number(connection: Connection) -> int:
+    """By which `end_connections` can end this one alone."""
+    function = "connection_id" if connection.dialect.name in _MYSQL else "pg_backend_pid"
+    return int(connection.exec_driver_sql(f"select {function}()").scalar_one())
+
+
+def end_connections(connection: Connection, worker_id: str, only: int = 0) -> bool:
     """Whether all have gone. A large rollback can outlast the wait."""
     patience = Interval.started(_PATIENCE_SECONDS)
-    while _signal(connection, worker_label(worker_id)):
+    while _signal(connection, worker_label(worker_id), only):
         if patience.is_due:
             return False
         connection.rollback()  # PostgreSQL shows the same list until the transaction ends.
@@ -58,11 +65,12 @@ def end_connections(connection: Connection, worker_id: str) -> bool:
     return True
 
 
-def _signal(connection: Connection, label: str) -> bool:
+def _signal(connection: Connection, label: str, only: int) -> bool:
     """Tells the connections to end, and says whether there were any."""
+    which = {"label": label, "only": only}
     if connection.dialect.name not in _MYSQL:
-        return bool(connection.execute(_TERMINATE_ON_POSTGRESQL, {"label": label}).all())
-    found = connection.scalars(_FIND_ON_MYSQL, {"label": label}).all()
+        return bool(connection.execute(_TERMINATE_ON_POSTGRESQL, which).all())
+    found = connection.scalars(_FIND_ON_MYSQL, which).all()
     for number in found:
         with suppress(DBAPIError):  # It has ended by itself, or the next look finds it again.
             connection.exec_driver_sql(f"kill connection {int(number)}")

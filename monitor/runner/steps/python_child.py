@@ -13,6 +13,10 @@ from typing import Any
 ARGUMENTS = "LOADWATCH_ARGUMENTS"
 GO_AHEAD = b"commit\n"
 
+_ABORTED = 3  # libpq's PQTRANS_INERROR.
+_ROLLED_BACK: set[str] = set()
+"""The connections whose last transaction was rolled back."""
+
 
 def main() -> None:
     arguments, logins = pickle.loads(base64.b64decode(os.environ.pop(ARGUMENTS)))
@@ -26,12 +30,15 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         sys.path.insert(0, str(Path.cwd()))
         _report_result(_call(sys.argv[1], arguments))
+        for name, connection in opened.items():
+            _require_its_work(name, connection)
         if opened:
             _report("commit")
             if answers.readline() != GO_AHEAD:
                 sys.exit("The runner did not allow the commit.")
     for connection in opened.values():
-        connection.commit()
+        if not connection.closed:
+            connection.commit()
         connection.close()
 
 
@@ -39,12 +46,31 @@ def _connect(name: str, database: Any, worker_id: str) -> Any:
     from sqlalchemy import event
 
     from monitor.runner.connections import step_engine
+    from monitor.runner.orphans import can_end_connections, connection_number
 
     connection = step_engine(name, database, worker_id).connect()
     if connection.dialect.name == "sqlite":  # There the steps' engine leaves BEGIN to its user.
         event.listen(connection, "begin", lambda _: connection.exec_driver_sql("begin"))
+    if can_end_connections(connection.dialect.name):
+        _report("connected", str(connection_number(connection)), name)
+        connection.rollback()
+    event.listen(connection, "rollback", lambda _: _ROLLED_BACK.add(name))
+    event.listen(connection, "commit", lambda _: _ROLLED_BACK.discard(name))
     connection.begin()  # Otherwise pandas and the like would commit their own writes.
     return connection
+
+
+def _require_its_work(name: str, connection: Any) -> None:
+    """In these cases a commit would succeed, and store nothing."""
+    if connection.closed and name in _ROLLED_BACK:
+        sys.exit(f"It closed the connection {name}, which undid its work. Leave it open.")
+    if connection.closed or connection.dialect.name != "postgresql":
+        return
+    if connection.connection.driver_connection.info.transaction_status == _ABORTED:
+        sys.exit(
+            f"It caught the error of a statement on {name}, and PostgreSQL has undone its work. "
+            "Run such a statement inside `begin_nested()`."
+        )
 
 
 def _call(function: str, arguments: Mapping[str, Any]) -> Any:

@@ -21,7 +21,7 @@ from monitor.runner.values import COUNTERS
 
 _REPORT = b"::loadwatch"
 _COUNT = re.compile(rf"\b({'|'.join(COUNTERS)})=(\d{{1,15}})\b")
-_WORDS = ("set", "variables", "commit")
+_WORDS = ("set", "variables", "connected", "commit")
 """A report that starts with none of these holds counts."""
 _LINES_KEPT = 1000
 _LONGEST_LINE = 2000

@@ -3,6 +3,8 @@
 import pytest
 import sqlalchemy as sa
 
+from tests.support.servers import wait_for
+
 WORK = """
 import os, sys
 from sqlalchemy import text
@@ -17,6 +19,20 @@ def load(db, fail=False, **reported):
 def die(db):
     load(db)
     db.close = lambda: os._exit(9)
+
+def close(db):
+    with db:
+        return load(db)
+
+def catch(db):
+    load(db)
+    try:
+        db.execute(text("select * from missing"))
+    except Exception:
+        pass
+
+def sleep(db):
+    db.execute(text(f"select {'pg_' * (db.dialect.name == 'postgresql')}sleep(597)"))
 """
 CALL = "python: 'work:load', connections: {db: dw}"
 
@@ -99,6 +115,37 @@ def test_a_function_commits_rolls_back_and_is_in_doubt_on_a_server_too(project, 
             run = project.run("S")
             assert (run.letter, dw.scalar(sa.text("select count(*) from trace"))) == (letter, rows)
     assert "In doubt" in project.cli("restart", run.id).err
+
+
+@pytest.mark.parametrize(("function", "cause"), [("close", "It closed"), ("catch", "It caught")])
+def test_a_function_whose_work_was_undone_does_not_succeed(project, postgres, function, cause):
+    project.configure(connections={"dw": postgres.new_database()})
+    create = "connection: dw, sql: 'create table trace (name text, value text)'"
+    project.scenario(create, f"python: 'work:{function}', connections: {{db: dw}}")
+    run = project.run("S")
+    assert (run.letter, cause in run.err, "in doubt" in run.err) == ("E", True, False)
+
+
+@pytest.mark.parametrize(
+    ("server", "statements"),
+    [
+        ("postgres", "select query from pg_stat_activity"),
+        ("mariadb", "select info from information_schema.processlist"),
+    ],
+)
+def test_a_stop_ends_the_statement_of_a_function(project, request, server, statements):
+    url = request.getfixturevalue(server).new_database()
+    project.configure(connections={"dw": url})
+    project.scenario("python: 'work:sleep', connections: {db: dw}")
+    with sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT").connect() as dw:
+
+        def is_sleeping():
+            return any("sleep(597)" in (its or "") for its in dw.scalars(sa.text(statements)))
+
+        run = project.start("S")
+        wait_for(is_sleeping)
+        project.cli("stop", run.id, "--now")
+        assert (run.result().status, is_sleeping()) == ("E", False)
 
 
 def test_an_unknown_connection_is_found_before_anything_runs(project):
