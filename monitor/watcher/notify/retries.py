@@ -107,6 +107,11 @@ def is_of_body(answer: Answer) -> bool:
     return answer is not None and answer.of == "body"
 
 
+def leaves_doubt(answer: Answer) -> bool:
+    """Whether the server may have taken the message without saying so."""
+    return isinstance(answer, ServerUnavailable) and answer.of_this_mail and answer.code is None
+
+
 def wants_split(failure: DeliveryFailure | None, context: RetryContext) -> bool:
     """Whether to halve a digest that failed in both forms, as one alert in it may be the reason."""
     if context.is_received or not context.is_of_body:

@@ -92,7 +92,8 @@ class Sender:
                 return None
             if message.destination == composer.destination:
                 claimed = [retries.claimed(delivery, now) for delivery in due]
-                outbox.save_deliveries(connection, claimed)
+                # It stays in doubt if the answer is never stored.
+                outbox.save_deliveries(connection, [replace(d, is_in_doubt=True) for d in claimed])
                 failure = outbox.failure_of(connection, message.receiver)
                 context = RetryContext(
                     now,
@@ -111,6 +112,7 @@ class Sender:
         """The whole message, and then the minimal form to those who may have refused its body."""
         message, offered = claim.message, claim.deliveries
         answers: dict[str, Answer] = {}
+        in_doubt = {delivery.recipient for delivery in offered if delivery.is_in_doubt}
         for content in (message.content, message.minimal):
             has_tried_minimal = bool(answers)
             recipients = [delivery.recipient for delivery in offered]
@@ -119,6 +121,7 @@ class Sender:
                 answers |= {recipient: refusals.get(recipient) for recipient in recipients}
             except ServerUnavailable as error:
                 answers |= dict.fromkeys(recipients, error)
+            in_doubt.update(name for name in recipients if retries.leaves_doubt(answers[name]))
             offered = [
                 d for d in offered if retries.wants_minimal(d, answers[d.recipient], claim.context)
             ]
@@ -132,6 +135,7 @@ class Sender:
             is_of_body=any(map(retries.is_of_body, answers.values())),
         )
         deliveries = [retries.answered(d, answers[d.recipient], context) for d in claim.deliveries]
+        deliveries = [replace(d, is_in_doubt=d.recipient in in_doubt) for d in deliveries]
         errors = (answer for answer in answers.values() if isinstance(answer, ServerUnavailable))
         return replace(
             claim,

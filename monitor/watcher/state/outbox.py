@@ -41,6 +41,8 @@ class Delivery:
     error: str | None = None
     refused_since: float | None = None
     settled_at: float | None = None
+    is_in_doubt: bool = False
+    """A try got no answer, so it may have arrived. Its alerts must keep this Message-ID."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ _MESSAGE = RowMap(OutboxMessage, mails)
 _DELIVERY = RowMap(Delivery, deliveries)
 _sibling = deliveries.alias()
 _IS_UNSETTLED = exists().where(_sibling.c.mail_id == _m.id, _sibling.c.state == "pending")
+_IS_IN_DOUBT = exists().where(_sibling.c.mail_id == _m.id, _sibling.c.is_in_doubt)
 
 IS_UNRECEIVED = ~exists().where(_sibling.c.mail_id == _m.id, _sibling.c.state == "sent")
 PENDING_MESSAGES = select(_m.id).join_from(deliveries, mails, _m.id == _d.mail_id).where(PENDING)
@@ -118,7 +121,8 @@ def rewrite(connection: Connection, message: OutboxMessage, recipients: Sequence
         if delivery.state == "pending" and delivery.recipient not in recipients
     ]
     if all(delivery.state != "sent" for delivery in earlier):
-        changed += [Delivery(message.id, recipient) for recipient in recipients]
+        is_in_doubt = any(delivery.is_in_doubt for delivery in earlier)
+        changed += [Delivery(message.id, name, is_in_doubt=is_in_doubt) for name in recipients]
     save_deliveries(connection, changed)
 
 
@@ -167,7 +171,7 @@ def retry_now(connection: Connection, receiver: str) -> None:
 def gather_stuck(connection: Connection, receiver: str, now: float, more_than: int) -> None:
     """If many failed messages are due that nobody has, undo them, so that a digest is made."""
     stuck = PENDING_MESSAGES.distinct().where(
-        _m.receiver == receiver, IS_UNRECEIVED, _d.next_at <= now, _d.error.is_not(None)
+        _m.receiver == receiver, IS_UNRECEIVED, ~_IS_IN_DOUBT, _d.next_at <= now, _d.tries > 0
     )
     if len(ids := connection.scalars(stuck).all()) > more_than:
         for message_id in ids:
@@ -181,6 +185,8 @@ def split(connection: Connection, message_id: int, new_message_id: str) -> None:
         return
     middle = alert_ids[len(alert_ids) // 2]
     first, tried = load(connection, message_id)
+    if any(delivery.is_in_doubt for delivery in tried):
+        return
     first = replace(first, destination="")
     recipients = [delivery.recipient for delivery in tried if delivery.state == "pending"]
     rewrite(connection, first, recipients)

@@ -242,6 +242,7 @@ deliveries = Table(
     *_required(Double, "next_at"),
     Column("error", Text),
     *_columns(Double, "refused_since settled_at"),
+    Column("is_in_doubt", Boolean, nullable=False, server_default=true()),
     _partial("deliveries_pending", "next_at", where=PENDING),
 )
 

@@ -22,6 +22,7 @@ def upgrade() -> None:
     _add_finding_outcomes()
     _keep_acknowledgements()
     _narrow_silences()
+    _doubt_deliveries()
     _date_ongoing_findings()
     _place_rule_states()
     _keep_hints()
@@ -196,6 +197,13 @@ def _cover(alert_id: int) -> list[list[str]]:
         "join notices n on n.finding_id = f.id where f.alert_id = :alert"
     )
     return sorted(map(list, op.get_bind().execute(pairs, {"alert": alert_id})))
+
+
+def _doubt_deliveries() -> None:
+    op.add_column(
+        "deliveries",
+        sa.Column("is_in_doubt", sa.Boolean(), nullable=False, server_default=sa.true()),
+    )
 
 
 def _narrow_silences() -> None:
