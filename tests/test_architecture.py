@@ -62,6 +62,7 @@ def gateway():
         server.shutdown()
 
 
+@pytest.mark.real_clock
 def test_the_rules_and_the_channel_work_live_and_in_replay(site, loadwatch, gateway):
     curfew = (time.time() - HOUR) // 60 * 60
     opens = datetime.fromtimestamp(curfew, site.odi.zone)
@@ -89,6 +90,7 @@ def test_the_rules_and_the_channel_work_live_and_in_replay(site, loadwatch, gate
     assert mails[0]["time"].startswith(f"{opens:%Y-%m-%d %H:%M:00}")
 
 
+@pytest.mark.real_clock
 def test_the_rule_about_jobs_works_live_and_in_replay(site, loadwatch):
     due = datetime.fromtimestamp((time.time() - HOUR) // 60 * 60, site.odi.zone)
     site.rules({"kind": "idle", "at": f"{due.minute} {due.hour} * * *"})

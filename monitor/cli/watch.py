@@ -1,6 +1,7 @@
 """`loadwatch watch`."""
 
 import gc
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -59,7 +60,7 @@ def _once(config: Path, since: float | None, as_json: bool) -> None:
     from monitor.watcher.config import load_to_watch
     from monitor.watcher.daemon.watcher import watch_once
 
-    outcome = watch_once(load_to_watch(config), since)
+    outcome = watch_once(load_to_watch(config), since, time.time)
     if as_json:
         say_json(vars(outcome))
     else:

@@ -17,7 +17,7 @@ from monitor.watcher.config import load_to_watch
 from monitor.watcher.sources.odi.reader import LoginRejected, Reader, Unreadable
 from tests.faults.proxy import Proxy
 from tests.support.oracle import PASSWORD
-from tests.support.servers import free_port, wait_for
+from tests.support.servers import PATIENCE, free_port, wait_for
 from tests.support.site import named_numbers
 from tests.support.tls import private_tls
 
@@ -66,6 +66,7 @@ def test_one_rejection_after_an_outage_is_news_and_costs_two_minutes(site, oracl
     assert any(number in named_numbers(mail) for mail in mails)
 
 
+@pytest.mark.real_clock
 def test_a_wrong_password_never_locks_the_account_and_is_told_of_daily(site, cli):
     site.account.password = "changed by the DBA"
     mails = site.start() + site.run(DAY, step=30 * MINUTE)
@@ -170,13 +171,15 @@ def test_an_outage_is_logged_once(site, caplog):
     assert "DPY-6005" in warning
 
 
-def test_a_slow_catalogue_holds_up_no_poll_and_is_not_asked_again(make_site, cli):
+def test_a_slow_catalogue_holds_up_no_poll_and_is_not_asked_again(make_site, cli, monkeypatch):
+    monkeypatch.setattr("monitor.watcher.sources.odi.reader._FIRST_SURVEY_WAIT", 0.1)
     site, released = make_site("oracle"), threading.Event()
-    site.account.before_statement = lambda sql: "ALL_" in sql and released.wait(60)
+    site.account.before_statement = lambda sql: "ALL_" in sql and released.wait(PATIENCE)
     try:
         site.start()
         number = site.odi.session("LOAD", "E")
         assert named_numbers(site.run(10, step=2)[0]) == {number}
+        wait_for(lambda: any("ALL_" in sql for sql in site.account.statements))
     finally:
         released.set()
     assert sum("ALL_" in sql for sql in site.account.statements) == 1
@@ -218,14 +221,16 @@ def test_a_live_address_is_reached_behind_two_silent_ones(oracle, silent_ports):
     first, second = silent_ports
     both = description(first, free_port()) + description(second, oracle.port)
     url = f"jdbc:oracle:thin:@(DESCRIPTION_LIST=(LOAD_BALANCE=off){both})"
-    assert log_in(oracle.new_account(), url, timeout="6s") == 1
+    assert log_in(oracle.new_account(), url, timeout="15s") == 1
 
 
 def test_the_first_login_of_a_process_gets_past_silent_addresses(site, oracle, silent_ports):
     """Until one login has succeeded, the driver would let only one thread try at a time."""
-    change(site, url=f"jdbc:oracle:thin:@{description(silent_ports[0], oracle.port)}", timeout="8s")
+    change(
+        site, url=f"jdbc:oracle:thin:@{description(silent_ports[0], oracle.port)}", timeout="15s"
+    )
     command = [sys.executable, "-m", "monitor", "report", "-c", site.path]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
 
 

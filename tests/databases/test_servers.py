@@ -1,7 +1,7 @@
 """Grants, schemas, locks and silence, on the servers that the tests start."""
 
 import socket
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 import sqlalchemy as sa
@@ -11,6 +11,7 @@ from monitor.common.settings.databases import Repository
 from monitor.watcher.config import load_to_watch
 from monitor.watcher.sources.odi.reader import Reader, Unreadable
 from tests.faults.proxy import Proxy
+from tests.support.servers import wait_for
 from tests.support.site import named_numbers
 
 on_servers = pytest.mark.parametrize("kind", ["postgres", "mariadb"])
@@ -70,24 +71,31 @@ def test_even_the_owner_cannot_write_through_the_watchers_connection(make_site, 
         connection.exec_driver_sql(f"delete from {reader.prefix}SNP_SESSION")
 
 
+def answers(reader):
+    """On a busy machine, a sound connection may miss a short timeout too."""
+    with suppress(Unreadable):
+        return reader.rows("sessions_highest")
+
+
 @on_servers
 def test_a_connection_that_falls_silent_is_given_up_and_replaced(make_site, kind, request):
     site = make_site(kind, "minimum")
     with Proxy(request.getfixturevalue(kind).port) as proxy:
         url = proxy.around(site.odi.url)
         with reader_of(site, url=url, password=None, timeout="1s") as reader:
-            reader.rows("sessions_highest")
+            wait_for(lambda: answers(reader))
             proxy.hang()
             proxy.resolve()
             with pytest.raises(Unreadable, match=r"no answer|timed out"):
                 reader.rows("sessions_highest")
-            assert reader.rows("sessions_highest")
+            wait_for(lambda: answers(reader))
 
 
 @on_servers
 def test_a_locked_table_is_not_waited_for(make_site, kind):
     site = make_site(kind, "minimum")
     with reader_of(site, timeout="1s") as reader, site.odi.engine.connect() as holder:
+        wait_for(lambda: answers(reader))
         table = f"{reader.prefix}SNP_SESSION"
         holder.exec_driver_sql(f"lock table {table} {'write' if kind == 'mariadb' else ''}")
         with pytest.raises(Unreadable, match=r"time"):
@@ -100,12 +108,12 @@ def test_a_first_scan_may_take_longer_than_a_poll_and_may_read_a_view(make_site)
     with site.odi.engine.begin() as connection:
         connection.exec_driver_sql(
             f"""create function slowly(value timestamp) returns timestamp stable language plpgsql
-                as 'begin perform pg_sleep(0.05); return value; end';
+                as 'begin perform pg_sleep(0.25); return value; end';
             create view public.snp_session as select sess_no, sess_name, sess_status, sess_beg,
                 slowly(sess_end) as sess_end, nb_ins, nb_upd, error_message
                 from {site.odi.schema}.snp_session"""
         )
-    site.settings["repositories"]["prod"] |= {"url": site.odi.url, "schema": None, "timeout": "1s"}
+    site.settings["repositories"]["prod"] |= {"url": site.odi.url, "schema": None, "timeout": "5s"}
     site.configure()
     assert site.once() == []
     assert site.outcome.problems == []

@@ -2,7 +2,6 @@
 
 import shutil
 import time
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from monitor.common.clock import HOUR, MINUTE
 from monitor.watcher.config import load_to_watch
 from monitor.watcher.daemon.watcher import watch_once
+from tests.support.site import zone_where_it_is
 
 EXAMPLE = Path(__file__).parents[2] / "config" / "examples" / "on-call"
 
@@ -19,9 +19,8 @@ def watch(tmp_path, smtp, cli):
     """The example in a zone where it is about two at night. Gives subjects by receiver."""
     shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
     path = tmp_path / "loadwatch.yaml"
-    zone = f"Etc/GMT{(datetime.now(UTC).hour - 2 + 12) % 24 - 12:+d}"
     text = path.read_text().replace("port: 8025", f"port: {smtp.port}")
-    path.write_text(text.replace("Europe/Berlin", zone))
+    path.write_text(text.replace("Europe/Berlin", zone_where_it_is(2)))
 
     def once(later=0):
         seen = len(smtp.mails)

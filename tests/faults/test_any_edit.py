@@ -1,7 +1,6 @@
 """The real daemon under edits, renames, restores and refusals: each failure is told once."""
 
 import tempfile
-import threading
 import time
 from collections import defaultdict
 from contextlib import ExitStack, closing
@@ -14,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from monitor.common.clock import HOUR, MINUTE
-from tests.support.daemon import running
+from tests.support.daemon import running, senders
 from tests.support.servers import wait_for
 from tests.support.site import Site, named_numbers
 from tests.support.smtp import StagedSmtpServer
@@ -42,7 +41,7 @@ class Night(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.stack, self.process = ExitStack(), ExitStack()
-        self.ahead = 0
+        self.ahead, self.earlier_senders = 0, senders()
         self.smtp = self.stack.enter_context(StagedSmtpServer())
         folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
         self.site = self.stack.enter_context(closing(Site(folder, self.smtp, clock=self.now)))
@@ -72,11 +71,9 @@ class Night(RuleBasedStateMachine):
             rule_name = f"{team} {v['rule', team]}"
             rules.append({"name": rule_name, "kind": "error", "match": match, "notify": name})
         repository = f"prod{sum(v['repository', team] for team in TEAMS)}"
-        path, self.site.path = self.site.path, self.site.path.with_suffix(".new")
         self.site.configure(
             repositories={repository: self.repository}, receivers=receivers, rules=rules
         )
-        self.site.path = self.site.path.replace(path)
 
     def pass_time(self, seconds):
         self.ahead += seconds
@@ -111,7 +108,7 @@ class Night(RuleBasedStateMachine):
             for what, team in edits:
                 self.edit(what, team)
             time.sleep(0.3)  # Time for a second sender to start, if it wrongly could.
-            wait_for(lambda: [t.name for t in threading.enumerate()].count("deliver mail") == 1)
+            wait_for(lambda: len(senders() - self.earlier_senders) == 1)
 
     @rule(what=EDIT, team=TEAM, letter=LETTER)
     def edit_between_a_stop_and_a_start(self, what, team, letter):

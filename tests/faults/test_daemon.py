@@ -19,7 +19,7 @@ from monitor.watcher.daemon.emergency import EmergencyNotifier
 from monitor.watcher.state.store import FORMAT
 from tests.faults.proxy import Proxy
 from tests.support.daemon import running
-from tests.support.servers import wait_for
+from tests.support.servers import PATIENCE, wait_for
 from tests.support.site import FakeClock, Site, named_numbers
 
 
@@ -36,16 +36,23 @@ def mails_about(site, words):
     return [mail for mail in site.smtp.mails if words in mail.subject]
 
 
+def has_taken_over(daemon, reloads):
+    """A reload is counted before the threads of the old configuration have stopped."""
+    if daemon.health.reloads["success"] != reloads:
+        return False
+    return (supervisor := daemon._supervisor) and supervisor.watcher.config is daemon.config
+
+
 def test_a_changed_file_or_secret_file_is_reloaded(site):
     secret = site.folder / "address"
     secret.write_text("second@example.com\n")
     with running(site) as daemon:
         site.configure(receivers={"admins": {"to": "${file:address}"}})
-        wait_for(lambda: daemon.health.reloads["success"] == 1)
+        wait_for(lambda: has_taken_over(daemon, reloads=1))
         assert mail_of(site, site.odi.session("A", "E")).recipients == ["second@example.com"]
 
         secret.write_text("third@example.com\n")
-        wait_for(lambda: daemon.health.reloads["success"] == 2)
+        wait_for(lambda: has_taken_over(daemon, reloads=2))
         assert mail_of(site, site.odi.session("B", "E")).recipients == ["third@example.com"]
 
 
@@ -166,7 +173,7 @@ def test_a_stuck_thread_is_a_fault_and_starves_the_watchdog(site, monkeypatch, t
     monkeypatch.setenv("NOTIFY_SOCKET", address)
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(address)
-        manager.settimeout(30)
+        manager.settimeout(PATIENCE)
         with running(site, until_ready=False) as daemon:
             assert manager.recv(999) == b"READY=1"
             wait_for(lambda: manager.recv(999) == b"STATUS=Watching\nWATCHDOG=1")

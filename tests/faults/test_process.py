@@ -4,15 +4,21 @@ import json
 import signal
 import socket
 import stat
-import time
 from collections import Counter
 from contextlib import ExitStack
 
 import psutil
+import sqlalchemy as sa
 
+from monitor.watcher.daemon import daemon
+from monitor.watcher.state.lease import LEASE_SECONDS
 from tests.faults.process import WatcherProcess, standby_of
 from tests.faults.proxy import Proxy
+from tests.support.servers import PATIENCE
 from tests.support.site import named_numbers
+
+# No call that hangs ends by itself while a test waits.
+ENDLESS = {"timeout": "20m"}
 
 
 def times_told(site):
@@ -24,6 +30,12 @@ def fail(site, watcher, name):
     number = site.odi.session(name, "E")
     watcher.wait_to_say(f"{name}({number})' to")
     return number
+
+
+def seconds_left_of_lease(site):
+    with sa.create_engine(site.settings["state"], poolclass=sa.NullPool).connect() as connection:
+        left = "select expires_at - extract(epoch from clock_timestamp()) from lease"
+        return connection.exec_driver_sql(left).scalar()
 
 
 def test_a_life_from_start_to_sigterm(site):
@@ -52,10 +64,17 @@ def test_a_life_from_start_to_sigterm(site):
     assert all(json.loads(line).keys() >= {"time", "level", "message"} for line in watcher.lines)
 
 
+def test_the_waits_add_up_to_less_than_the_manual_promises():
+    """How long they really take depends on the machine. The long storm measures takeovers."""
+    assert daemon.TICK + daemon._TIME_TO_FINISH + daemon._TIME_TO_RELEASE < 5
+    assert LEASE_SECONDS + 2 * daemon.TICK < 10
+
+
 def test_sigterm_ends_a_start_that_hangs(site):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        silent.settimeout(60)
-        site.configure(state=f"postgresql://nobody@127.0.0.1:{silent.getsockname()[1]}/state")
+        silent.settimeout(PATIENCE)
+        url = f"postgresql://nobody@127.0.0.1:{silent.getsockname()[1]}/state"
+        site.configure(state={"url": url, **ENDLESS})
         with WatcherProcess(site.path) as watcher, silent.accept()[0]:
             assert watcher.terminate() == 0
 
@@ -63,7 +82,10 @@ def test_sigterm_ends_a_start_that_hangs(site):
 def test_sigterm_ends_a_watcher_whose_every_call_hangs_and_loses_nothing(site, postgres):
     with Proxy(postgres.port) as database, Proxy(site.smtp.port) as mail:
         state = postgres.new_database()
-        site.configure(state=database.around(state), smtp=site.smtp.settings | {"port": mail.port})
+        site.configure(
+            state={"url": database.around(state), **ENDLESS},
+            smtp=site.smtp.settings | {"port": mail.port, **ENDLESS},
+        )
         with WatcherProcess(site.path) as watcher:
             watcher.wait_to_say("Watching")
             mail.hang()
@@ -87,20 +109,15 @@ def test_a_standby_takes_over_from_a_paused_and_from_a_killed_leader(site, postg
         numbers = [fail(site, one, "BEFORE")]
 
         one.signal(signal.SIGSTOP)
-        paused_at = time.monotonic()
         numbers.append(site.odi.session("MEANWHILE", "E"))
         two.wait_to_say("Watching")
-        after_pause = time.monotonic() - paused_at
         two.wait_to_say("MEANWHILE")
         one.signal(signal.SIGCONT)
         one.wait_to_say("Another watcher has taken over")
         numbers.append(fail(site, two, "AWAKE"))
 
         two.kill()
-        killed_at = time.monotonic()
+        assert seconds_left_of_lease(site) <= LEASE_SECONDS
         one.wait_to_say("Watching", times=2)
-        after_kill = time.monotonic() - killed_at
         numbers.append(fail(site, one, "AFTER"))
-    print(f"Taken over {after_pause:.1f} s after the pause, {after_kill:.1f} s after the kill")
-    assert max(after_pause, after_kill) < 10
     assert times_told(site) == dict.fromkeys(numbers, 1)

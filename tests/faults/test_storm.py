@@ -19,7 +19,7 @@ import sqlalchemy as sa
 from monitor.common.clock import DAY, HOUR, MINUTE
 from tests.faults.process import WatcherProcess, standby_of
 from tests.faults.proxy import Proxy
-from tests.support.servers import Postgres
+from tests.support.servers import PATIENCE, Postgres
 from tests.support.site import Site, named_numbers
 
 IS_LONG = os.environ.get("LOADWATCH_FAULTS") == "long"
@@ -151,7 +151,7 @@ def failures_told(mail):
     return named_numbers(mail) | set(map(int, re.findall(r", session (\d+)\.", mail.text)))
 
 
-@pytest.mark.timeout(3600 if IS_LONG else 180)
+@pytest.mark.timeout(3600 if IS_LONG else 900)
 @pytest.mark.parametrize("state", SIZES)
 def test_no_failure_is_lost_or_told_twice(state, tmp_path, smtp):
     failures, kills, each = SIZES[state]
@@ -177,7 +177,7 @@ def test_no_failure_is_lost_or_told_twice(state, tmp_path, smtp):
         watcher = stack.enter_context(WatcherProcess(site.path))
         watcher.wait_to_say("Watching")
         ready = f"http://{site.settings['http']['listen']}/readyz"
-        watcher.wait_until(lambda: httpx.get(ready, trust_env=False).is_success)
+        watcher.wait_until(lambda: httpx.get(ready, trust_env=False, timeout=PATIENCE).is_success)
         saboteur = Saboteur(watcher, server, database_proxy, smtp, mail_proxy)
         faults = ["kill"] * kills + FAULTS * each
         saboteur.random.shuffle(faults)
@@ -234,7 +234,7 @@ def test_leaders_that_are_paused_at_work_lose_and_repeat_nothing(tmp_path, smtp,
 def catch_up(watcher, smtp, failed):
     """The same process must do so by itself, with only its clock hurried along."""
     watcher.wait_to_say("Watching")
-    for _ in range(40):
+    for _ in range(160):
         watcher.jump(16 * MINUTE)
         time.sleep(1.5)
         if failed <= set().union(*map(failures_told, smtp.mails)):

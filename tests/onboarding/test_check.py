@@ -190,6 +190,7 @@ def test_a_file_without_the_session_table_fails(site, cli):
 
 
 @pytest.mark.parametrize("name", ["postgres", "mariadb"])
+@pytest.mark.real_clock
 def test_the_grants_that_it_prints_are_ready_to_run_and_enough(name, request, cli, tmp_path, smtp):
     server, user = request.getfixturevalue(name), f"reader_{uuid.uuid4().hex[:8]}"
     url = sa.make_url(server.new_database())

@@ -2,11 +2,14 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from monitor.common.clock import DAY
 
 PAGE = Path(__file__).parents[2] / "docs" / "getting-started.md"
 
 
+@pytest.mark.real_clock
 def test_the_pages_commands_lead_to_a_test_mail_and_a_runners_failure(site, cli, monkeypatch):
     site.odi.session("LOAD_SALES", "E", ago=DAY)
     site.path.unlink()

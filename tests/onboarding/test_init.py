@@ -141,7 +141,6 @@ def test_accepted_proposals_are_silent_on_their_history_and_not_proposed_again(h
 
 @pytest.mark.parametrize("name", ["LOAD", "a: {b}, '#c' ${HOME} [EU]", "Zeile\neins\x85\u2028 zwö"])
 def test_proposals_are_comments_until_accepted_whatever_the_name(site, cli, smtp, name):
-    site.clock.now = time.time()
     for day in range(12):
         site.odi.session(name, "D", ago=day * DAY, parent_sess_no=1)
     result = cli("init", "new", "--url", "sqlite:///odi.db", "--timezone", "Europe/Berlin")

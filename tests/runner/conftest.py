@@ -1,6 +1,8 @@
 import threading
 import uuid
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -51,3 +53,36 @@ def web():
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
+
+
+class StepClock:
+    """Stands in for the event loop, as far as the timeouts of plan steps use it."""
+
+    def __init__(self):
+        self.now, self._timers = 0, []
+
+    def time(self):
+        return self.now
+
+    def call_later(self, seconds, call, *arguments):
+        at = self.now + seconds
+        timer = SimpleNamespace(when=lambda: at, fire=partial(call, *arguments))
+        timer.cancel = lambda: setattr(timer, "fire", None)
+        self._timers.append(timer)
+        return timer
+
+    def advance(self, seconds):
+        self.now += seconds
+        for timer in list(self._timers):
+            if (fire := timer.fire) and timer.when() <= self.now:
+                timer.cancel()
+                fire()
+
+
+@pytest.fixture
+def step_clock(monkeypatch):
+    """A plan step times out only when the test lets its time pass."""
+    clock = StepClock()
+    loops = SimpleNamespace(get_running_loop=lambda: clock)
+    monkeypatch.setattr("monitor.runner.engine.step_timeout.asyncio", loops)
+    return clock

@@ -7,8 +7,14 @@ from monitor.watcher.daemon.daemon import Daemon
 from tests.support.servers import wait_for
 
 
+def senders():
+    """The threads that deliver mail. An earlier test may have left one hanging."""
+    return {thread for thread in threading.enumerate() if thread.name == "deliver mail"}
+
+
 @contextmanager
 def running(site, *, until_ready=True, **options):
+    assert site.is_on_real_time, "mark the test `real_clock`"
     daemon = Daemon(site.path, **options)
     thread = threading.Thread(target=daemon.run)
     thread.start()

@@ -7,12 +7,18 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import suppress
+from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 
 AS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+_PORTS_IN_BLOCK = 500
+# Seconds. Only a test that fails waits so long, however slow the machine is.
+PATIENCE = 120
 
 
 def program(name):
@@ -29,12 +35,24 @@ def missing(name):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that stays free: neither the system nor another test process gives it away."""
+    _, ports = _own_ports()
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(ports))):
+            return port
 
 
-def wait_for(condition, timeout=30, interval=0.02):
+@cache
+def _own_ports():
+    """A block below the ports that the system hands out. Holding the first reserves the rest."""
+    for first in range(12_000, 32_000, _PORTS_IN_BLOCK):
+        with suppress(OSError):
+            holder = socket.create_server(("127.0.0.1", first))
+            return holder, cycle(range(first + 1, first + _PORTS_IN_BLOCK))
+    raise RuntimeError("every block of ports is taken")
+
+
+def wait_for(condition, timeout=PATIENCE, interval=0.02):
     """The first true value of `condition`, for what happens in another thread or process."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
@@ -68,11 +86,11 @@ class DatabaseServer:
             self.process = subprocess.Popen(
                 self.serve_command(), user=self.user, cwd=self.folder, stdout=log, stderr=log
             )
-        wait_for(self._answers, 60, 0.1)
+        wait_for(self._answers, interval=0.1)
 
     def stop(self):
         self.process.send_signal(self.stop_signal)
-        self.process.wait(60)
+        self.process.wait(PATIENCE)
 
     def execute(self, *statements, database=None):
         url = self.url(database or self.first_database)

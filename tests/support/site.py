@@ -4,7 +4,7 @@ import re
 import time
 from concurrent.futures import wait
 from contextlib import ExitStack
-from datetime import datetime
+from datetime import UTC, datetime
 
 import yaml
 
@@ -18,10 +18,18 @@ FAILURES = {"name": "failures", "kind": "error", "notify": "admins"}
 
 
 class FakeClock:
-    """It starts at the real time, so that commands agree with it until it is moved."""
+    """It starts at a fixed moment, and the `cli` fixture then runs commands at that moment too.
+
+    In a test that is marked `real_clock`, it starts at the real time, for daemons and processes.
+    """
+
+    START = datetime.fromisoformat("2026-12-07 12:20:30+01:00").timestamp()
+    is_real = False
+    is_in_use = False
 
     def __init__(self):
-        self.now = float(int(time.time()))
+        self.now = float(int(time.time())) if self.is_real else self.START
+        FakeClock.is_in_use = not self.is_real
 
     def __call__(self):
         return self.now
@@ -30,15 +38,21 @@ class FakeClock:
         self.now = datetime.fromisoformat(text).timestamp()
 
 
+def zone_where_it_is(hour):
+    """It has no summer time."""
+    return f"Etc/GMT{(datetime.now(UTC).hour - hour + 12) % 24 - 12:+d}"
+
+
 class Site:
     def __init__(self, folder, smtp, *, url=None, layout="12c", schema=None, clock=None):
         self.folder, self.smtp, self.clock = folder, smtp, clock or FakeClock()
-        self.odi = Odi(url or f"sqlite:///{folder}/odi.db", self.clock, layout, schema)
+        self.is_on_real_time = FakeClock.is_real or not isinstance(self.clock, FakeClock)
+        # Whenever the test runs, it meets no midnight and no change of the clocks.
+        zone = zone_where_it_is(12) if self.is_on_real_time else "Europe/Berlin"
+        self.odi = Odi(url or f"sqlite:///{folder}/odi.db", self.clock, layout, schema, zone)
         self.path = folder / "loadwatch.yaml"
         self.settings = {
-            "repositories": {
-                "prod": {"url": self.odi.url, "schema": schema, "timezone": "Europe/Berlin"}
-            },
+            "repositories": {"prod": {"url": self.odi.url, "schema": schema, "timezone": zone}},
             "http": {"listen": f"127.0.0.1:{free_port()}"},
             "smtp": smtp.settings,
             "receivers": {"admins": {"to": ["etl@example.com"]}},
@@ -51,7 +65,10 @@ class Site:
 
     def configure(self, **sections):
         self.settings |= sections
-        self.path.write_text(yaml.safe_dump(self.settings, sort_keys=False))
+        # A running daemon must never read half of it.
+        draft = self.path.with_suffix(".draft")
+        draft.write_text(yaml.safe_dump(self.settings, sort_keys=False))
+        draft.replace(self.path)
 
     def rules(self, *rules):
         """Each rule is named after its kind and tells the admins, unless it says otherwise."""

@@ -13,7 +13,7 @@ from functools import cached_property
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import SMTP
 
-from tests.support.servers import free_port
+from tests.support.servers import PATIENCE, free_port
 
 
 @dataclass
@@ -74,6 +74,7 @@ class SmtpServer:
         self.controller = Controller(
             self, hostname="127.0.0.1", port=self.port, server_hostname="localhost", **self.options
         )
+        self.controller.ready_timeout = PATIENCE
         self.controller.start()
 
     def stop(self):
@@ -124,7 +125,9 @@ class StagedSmtpServer(SmtpServer):
         self._pause = None
 
     def start(self):
-        self.controller = Controller(self, hostname="127.0.0.1", port=self.port)
+        self.controller = Controller(
+            self, hostname="127.0.0.1", port=self.port, ready_timeout=PATIENCE
+        )
         self.controller.factory = lambda: _StagedSession(self, hostname="localhost")
         self.controller.start()
 

@@ -138,10 +138,10 @@ def command_logins(config: Config, *, insisting: bool = False) -> Iterator[Login
     if all(r.file for r in config.repositories.values()) or (
         state.file and not state.file.is_file()
     ):
-        yield Logins(None, insisting=insisting)
+        yield Logins(None, time.time, insisting=insisting)
         return
     with Store(state, _STATE_TIMEOUT, prepare=False) as store:
-        yield Logins(store, insisting=insisting)
+        yield Logins(store, time.time, insisting=insisting)
 
 
 def explain_rejections(rejections: Rejections, settings: Repository) -> str:

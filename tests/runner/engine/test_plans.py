@@ -168,40 +168,52 @@ def test_a_handler_knows_the_failure_and_sees_the_values_of_the_failed_step(proj
     assert project.trace == ["Leaf=2", "FAIL=It broke", "P=inner"]
 
 
-def test_a_timeout_ends_the_process_and_its_children_and_leaves_the_handler_unlimited(project):
-    project.write("""
-        scenarios:
-          - {name: S, steps: [{command: [sh, -c, 'sleep 60 & echo $! > held.1; wait']}]}
-          - {name: SLOW, steps: [{command: [sleep, 0.1]}]}
-    """)
-    project.plan("{run: S, timeout: 400ms, exception: X}", exceptions="{X: [{run: SLOW}]}")
-    run = project.run()
-    assert project.sessions == ["S:E", "SLOW:D"]
-    assert "Caused By: Step S timed out after 0.4 s." in run.err
-    assert is_gone(project.held()[1])
+def test_a_timeout_ends_the_process_and_its_children_and_leaves_the_handler_unlimited(
+    project, step_clock
+):
+    project.scenario("command: [sh, -c, 'sleep 600 & echo $! > held.0; wait']")
+    project.plan("{run: S, timeout: 40s, exception: X}", exceptions="{X: [{run: HOLD}]}")
+    run = project.start()
+    [child] = project.held().values()
+    step_clock.advance(40)
+    project.held(2)
+    step_clock.advance(999)
+    project.release()
+    assert "Caused By: Step S timed out after 40 s." in run.result().message
+    assert project.sessions == ["S:E", "HOLD:D"]
+    assert is_gone(child)
 
 
-def test_after_an_ordinary_failure_the_handler_has_only_the_rest_of_the_time(project):
-    project.plan("{run: FAIL, timeout: 400ms, exception: X}", exceptions="{X: [{run: HOLD}]}")
-    assert "failed too: Step FAIL timed out" in project.run().err
+def test_after_an_ordinary_failure_the_handler_has_only_the_rest_of_the_time(project, step_clock):
+    project.plan("{run: FAIL, timeout: 40s, exception: X}", exceptions="{X: [{run: HOLD}]}")
+    run = project.start()
+    project.held()
+    step_clock.advance(40)
+    assert "failed too: Step FAIL timed out" in run.result().message
     assert project.sessions == ["FAIL:E", "HOLD:E"]
 
 
-def test_the_wait_for_a_slot_does_not_count_against_a_steps_timeout(project):
+def test_the_wait_for_a_slot_does_not_count_against_a_steps_timeout(project, step_clock):
     project.plan(
-        "{parallel: [{run: HOLD, timeout: 1200ms}, {run: FAIL, timeout: 1s}]}", max_sessions=1
+        "{parallel: [{run: HOLD, timeout: 12s}, {run: FAIL, timeout: 10s}]}", max_sessions=1
     )
-    project.run()
+    run = project.start()
+    project.held()
+    step_clock.advance(12)
+    run.result()
     assert project.logged_steps == ["Wait:E", "Boom:E"]
 
 
-def test_a_containers_timeout_stops_all_below_it_and_can_be_ignored(project):
+def test_a_containers_timeout_stops_all_below_it_and_can_be_ignored(project, step_clock):
     below = "{parallel: [{run: HOLD, exception: X}, {run: HOLD}], max_errors: 5}, {run: A}"
     project.plan(
-        f"{{serial: [{below}], timeout: 400ms, exception_behavior: ignore}}, {{run: B}}",
+        f"{{serial: [{below}], timeout: 40s, exception_behavior: ignore}}, {{run: B}}",
         exceptions=HANDLER,
     )
-    assert project.run().letter == "D"
+    run = project.start()
+    project.held(2)
+    step_clock.advance(40)
+    assert run.result().status == "D"
     assert project.sessions == ["HOLD:E", "HOLD:E", "B:D"]
 
 

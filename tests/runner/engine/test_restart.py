@@ -1,4 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+
+from tests.support.servers import wait_for
 
 WHOLE = ["first", "task", "last"]
 
@@ -91,11 +95,21 @@ def test_a_restart_keeps_the_plan_the_start_values_and_the_due_time_that_it_bega
     assert project.trace[-2:] == ["last=given", "old=2027-01-02"]
 
 
-def test_each_run_has_its_whole_timeout(project):
-    project.plan("{run: HOLD}", "timeout: 700ms")
-    run = project.run()
-    project.release()
-    assert (run.letter, project.restart(run).letter) == ("E", "D")
+def test_each_run_has_its_whole_timeout(project, step_clock):
+    project.plan("{run: HOLD}", "timeout: 70s")
+    run = project.start()
+    before = project.held()
+    step_clock.advance(70)
+    assert run.result().status == "E"
+
+    def nearly_time_out():
+        wait_for(lambda: project.held() != before)
+        step_clock.advance(69)
+        project.release()
+
+    with ThreadPoolExecutor() as threads:
+        threads.submit(nearly_time_out)
+        assert project.restart(run).letter == "D"
 
 
 def test_a_scenario_that_has_gone_missing_fails_its_step_without_a_session(project):

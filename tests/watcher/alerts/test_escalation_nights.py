@@ -145,6 +145,7 @@ def test_the_next_watcher_on_a_shared_state_goes_on_where_the_last_one_was(site,
     assert told(site.run(1)) == ["admins"]
 
 
+@pytest.mark.real_clock
 def test_the_daemon_escalates_by_itself(site):
     site.configure(receivers=receivers())
     site.rules({"kind": "error", "escalate": {"after": "1s", "to": "dba"}})

@@ -1,6 +1,5 @@
 """A reload waits for the message that is being sent, and for nothing else."""
 
-import threading
 import time
 from contextlib import closing
 
@@ -8,7 +7,7 @@ import pytest
 
 from monitor.watcher.sources.base import Interrupted
 from tests.faults.proxy import Proxy
-from tests.support.daemon import running
+from tests.support.daemon import running, senders
 from tests.support.servers import wait_for
 from tests.support.site import FAILURES, Site, named_numbers
 from tests.support.smtp import StagedSmtpServer
@@ -21,6 +20,7 @@ def quick_ticks(monkeypatch):
 
 
 def test_many_reloads_during_one_slow_send_start_no_second_sender(tmp_path):
+    earlier = senders()
     with StagedSmtpServer() as smtp, closing(Site(tmp_path, smtp, clock=time.time)) as site:
         with running(site) as daemon:
             with smtp.pausing_at("body") as reached:
@@ -32,7 +32,7 @@ def test_many_reloads_during_one_slow_send_start_no_second_sender(tmp_path):
                     site.configure(receivers=receivers, rules=[FAILURES | {"notify": f"team{n}"}])
                     wait_for(lambda n=n: daemon.health.reloads["success"] >= n)
                 time.sleep(0.3)  # Time for a second sender to start, if it wrongly could.
-                assert [t.name for t in threading.enumerate()].count("deliver mail") == 1
+                assert len(senders() - earlier) == 1
             wait_for(lambda: any(second in named_numbers(mail) for mail in smtp.mails))
         assert [named_numbers(mail) for mail in smtp.offered] == [{first}, {second}]
 

@@ -51,6 +51,7 @@ def have_a_history(site):
     return rows_in_state(site)
 
 
+@pytest.mark.real_clock
 def test_the_daemon_closes_deletes_and_mails_nothing(site):
     site.rules(
         {"kind": "error", "remind_every": "1d"},

@@ -12,7 +12,7 @@ from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.watcher.daemon.heartbeat import beat
 from tests.support.hook import DRIP, Hook
 from tests.support.plans import OdiPlan, step, tree_of
-from tests.support.servers import free_port
+from tests.support.servers import free_port, wait_for
 from tests.support.site import FAILURES, named_numbers
 from tests.support.tls import private_tls
 
@@ -143,7 +143,9 @@ def test_an_answer_that_never_ends_meets_the_deadline(site, hook):
     hook.replies = [DRIP]
     failing(site, {"webhook": {"url": hook.url, "timeout": "1s"}})
     assert "no answer within 1 s" in site.watcher.health.outlet_errors["webhook admins"]
-    site.run(5)
+    wait_for(lambda: not hook.replies)
+    site.configure(receivers={"admins": {"webhook": hook.url}})
+    site.start()
     assert numbers(hook.accepted) == [101]
 
 

@@ -10,7 +10,7 @@ from monitor.common.clock import HOUR, MINUTE
 from monitor.watcher.daemon.daemon import Daemon, in_background
 from monitor.watcher.state.outbox import failing_receivers
 from monitor.watcher.state.tables import marks
-from tests.support.servers import wait_for
+from tests.support.servers import PATIENCE, wait_for
 from tests.support.site import named_numbers
 from tests.watcher.notify.test_refusals import ANN, BOB, ETL, EVE, LATER, about, started
 
@@ -152,13 +152,14 @@ def test_an_acknowledgement_or_silence_outlasts_a_receivers_rename(site, cli, co
 @pytest.mark.parametrize(
     ("stage", "admins"), [("MAIL", {"to": ANN}), ("DATA", {"to": ETL, "cc": BOB})]
 )
+@pytest.mark.real_clock
 def test_an_edit_in_mid_send_gives_exactly_one_message_id(site, smtp, stage, admins):
     reached, released = threading.Event(), threading.Event()
     handle = getattr(smtp, f"handle_{stage}")
 
     async def stall(*arguments):
         reached.set()
-        await asyncio.to_thread(released.wait, 30)
+        await asyncio.to_thread(released.wait, PATIENCE)
         return await handle(*arguments)
 
     site.once()
@@ -166,7 +167,7 @@ def test_an_edit_in_mid_send_gives_exactly_one_message_id(site, smtp, stage, adm
     daemon = Daemon(site.path)
     with in_background(daemon):
         number = site.odi.session("LOAD_SALES", "E")
-        assert reached.wait(30)
+        assert reached.wait(PATIENCE)
         site.configure(receivers={"admins": admins})
         wait_for(lambda: daemon.health.reloads["success"])
         released.set()

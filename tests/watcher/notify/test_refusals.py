@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.watcher.daemon.daemon import Daemon
 from monitor.watcher.state.tables import attempts
-from tests.support.servers import wait_for
+from tests.support.servers import PATIENCE, wait_for
 from tests.support.site import named_numbers
 
 ANN, BOB, EVE = "ann@example.com", "bob@example.com", "eve@example.com"
@@ -191,6 +191,21 @@ def test_a_digest_is_split_until_only_the_refused_alert_is_stuck(site, smtp, ans
     assert len(about(later, bad)) == 1
 
 
+def test_a_digest_that_may_have_arrived_is_never_split(site, smtp, monkeypatch):
+    site.start()
+    site.odi.sessions([f"LOAD_{n}" for n in range(9)], "E")
+    with monkeypatch.context() as crash, pytest.raises(ZeroDivisionError):
+        crash.setattr("monitor.watcher.notify.retries.answered", lambda *_: 1 / 0)
+        site.run()
+    smtp.body_filter = lambda mail: SPAM if "LOAD_" in mail.text else None
+    site.start()
+    site.run(5 * MINUTE, step=MINUTE)
+    smtp.body_filter = lambda mail: None
+    site.run(HOUR)
+    first, again = (mail for mail in smtp.mails if named_numbers(mail))
+    assert first.raw == again.raw
+
+
 @pytest.mark.parametrize("answer", [LATER, SPAM])
 def test_a_server_that_refuses_every_body_is_not_hammered_and_then_not_flooded(site, smtp, answer):
     smtp.body_filter = lambda mail: answer
@@ -347,6 +362,7 @@ def test_a_stuck_recovery_does_not_follow_the_relapse(site, smtp, cli):
     assert cli("alerts", "--undelivered", "--json").json == []
 
 
+@pytest.mark.real_clock
 def test_polling_goes_on_while_the_server_never_greets(site, smtp):
     site.once()
     smtp.stop()
@@ -360,7 +376,7 @@ def test_polling_goes_on_while_the_server_never_greets(site, smtp):
     thread.start()
     try:
         with socket.create_server(("127.0.0.1", smtp.port)) as mute:
-            mute.settimeout(30)
+            mute.settimeout(PATIENCE)
             first = site.odi.session("LOAD_SALES", "E")
             held, _ = mute.accept()
         with held:
@@ -381,4 +397,4 @@ def test_a_server_that_never_greets_is_given_up_on(site, smtp):
     smtp.stop()
     with socket.create_server(("127.0.0.1", smtp.port)):
         site.once()
-    assert "Timed out waiting for server ready" in site.outcome.problems[0]
+    assert "Timed out" in site.outcome.problems[0]

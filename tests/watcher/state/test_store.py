@@ -122,12 +122,14 @@ def test_a_backup_taken_while_watching_goes_on_where_it_was_taken(site):
 
 
 def test_a_leader_paused_inside_a_transaction_loses_it_and_the_lease(site, postgres, monkeypatch):
-    for module in (lease, store):
-        monkeypatch.setattr(module, "LEASE_SECONDS", 2)
+    monkeypatch.setattr(lease, "LEASE_SECONDS", HOUR)
+    monkeypatch.setattr(store, "LEASE_SECONDS", 2)
     site.configure(state=postgres.new_database())
     with open_state(site) as leader, open_state(site) as standby:
         assert leader.lease.acquire()
         assert not standby.lease.acquire()
+        monkeypatch.setattr(lease, "LEASE_SECONDS", 2)
+        assert leader.lease.acquire()
         with pytest.raises(sa.exc.DBAPIError), leader.writing() as connection:
             write_mark(connection, "", "written", time.time())
             wait_for(standby.lease.acquire)
@@ -148,23 +150,31 @@ def test_a_connection_that_stalls_amid_statements_holds_up_nobody(
     monkeypatch.setattr(lease, "LEASE_SECONDS", 2)
     site.configure(state=postgres.new_database())
     settings = load_to_watch(site.path).state
-    with Store(settings, timeout=1) as leader, Store(settings) as standby:
+    with Store(settings) as standby, Store(settings, timeout=3) as leader:
         assert leader.lease.acquire()
         with stalled_after(leader.engine, "update lease set holder = 'uncommitted'"):
-            assert not standby.lease.acquire()
+            with monkeypatch.context() as patient:
+                patient.setattr(lease, "LEASE_SECONDS", HOUR)
+                assert not standby.lease.acquire()
             wait_for(standby.lease.acquire if successor == "a standby" else renews)
 
 
 def test_a_leader_whose_transaction_is_only_slow_is_left_to_commit(site, postgres, monkeypatch):
+    lock = "select pg_advisory_xact_lock(1)"
+    is_waiting = "select count(*) from pg_locks where locktype = 'advisory' and not granted"
     monkeypatch.setattr(lease, "LEASE_SECONDS", 1.2)
     site.configure(state=postgres.new_database())
     with open_state(site) as leader, open_state(site) as standby:
         assert leader.lease.acquire()
         with leader.writing() as connection:
             write_mark(connection, "", "written", 1)
-            slow = in_thread("slow", lambda: connection.exec_driver_sql("select pg_sleep(2)"))
-            while not slow.done():
-                assert not standby.lease.acquire()
+            with standby.engine.begin() as holder:
+                holder.exec_driver_sql(lock)
+                slow = in_thread("slow", lambda: connection.exec_driver_sql(lock))
+                wait_for(lambda: holder.exec_driver_sql(is_waiting).scalar())
+                for _ in range(8):  # Each waits a quarter of a second, so the lease runs out.
+                    assert not standby.lease.acquire()
+            slow.result()
         with standby.reading() as connection:
             assert read_mark(connection, "", "written") == 1
 

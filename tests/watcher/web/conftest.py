@@ -5,6 +5,7 @@ import pytest
 
 from monitor.watcher.web.server import serving
 from tests.support.console import Served, sign_in, with_console
+from tests.support.servers import PATIENCE
 
 
 @pytest.fixture
@@ -16,7 +17,9 @@ def serve(site):
             stack.close()
             site.start()
             port = stack.enter_context(serving(Served(site)))
-            client = httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False)
+            client = httpx.Client(
+                base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=PATIENCE
+            )
             return stack.enter_context(client)
 
         yield start

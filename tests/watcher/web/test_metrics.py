@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.cli.watch import watching
-from tests.support.servers import free_port, program, wait_for
+from tests.support.servers import PATIENCE, free_port, program, wait_for
 
 DAY = 86400
 
@@ -226,8 +226,11 @@ def test_promtool_finds_nothing_whatever_the_names(site, serve):
     assert b"Smith" not in page
 
 
+@pytest.mark.real_clock
 def test_the_daemon_serves_health_and_is_ready_after_its_first_read(site):
-    with httpx.Client(base_url=f"http://{site.settings['http']['listen']}") as client:
+    with httpx.Client(
+        base_url=f"http://{site.settings['http']['listen']}", timeout=PATIENCE
+    ) as client:
         with watching(site.path):
             assert client.get("/healthz").status_code == 200
             wait_for(lambda: client.get("/readyz").status_code == 200)
@@ -237,6 +240,7 @@ def test_the_daemon_serves_health_and_is_ready_after_its_first_read(site):
             client.get("/healthz")
 
 
+@pytest.mark.real_clock
 def test_a_standby_is_healthy_but_not_ready_and_repeats_no_figure(site, serve, postgres):
     site.configure(state=postgres.new_database())
     leader = serve()
@@ -244,7 +248,7 @@ def test_a_standby_is_healthy_but_not_ready_and_repeats_no_figure(site, serve, p
     site.run(1)
     site.configure(http={"listen": f"127.0.0.1:{free_port()}"})
     address = f"http://{site.settings['http']['listen']}"
-    with watching(site.path), httpx.Client(base_url=address) as standby:
+    with watching(site.path), httpx.Client(base_url=address, timeout=PATIENCE) as standby:
         assert standby.get("/healthz").status_code == 200
         assert standby.get("/readyz").text == "standing by\n"
         values = [(v("leader"), v("sessions_total")) for v in map(scrape, (leader, standby))]

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.console import PASSWORD, fail, sign_in, submit, with_console
 from tests.support.nginx import nginx
-from tests.support.servers import free_port
+from tests.support.servers import PATIENCE, free_port
 
 
 @pytest.fixture
@@ -23,7 +23,9 @@ def proxied(site, serve, tmp_path):
 
             def client(address):
                 transport = httpx.HTTPTransport(verify=trust, local_address=address)
-                return stack.enter_context(httpx.Client(base_url=url, transport=transport))
+                return stack.enter_context(
+                    httpx.Client(base_url=url, transport=transport, timeout=PATIENCE)
+                )
 
             return client
 

@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from monitor.cli.watch import watching
-from tests.support.servers import free_port, program, wait_for
+from tests.support.servers import PATIENCE, free_port, program, wait_for
 
 ROOT = Path(__file__).parents[3]
 SHIPPED = ROOT / "config" / "prometheus"
@@ -45,7 +45,7 @@ class Prometheus:
         for _ in range(2):
             up = "loadwatch_repository_up"
             query = f"timestamp({up}) > {time.time()} and {up} == 1"
-            wait_for(partial(self.values, query), 60, 0.1)
+            wait_for(partial(self.values, query), interval=0.1)
 
 
 @pytest.fixture
@@ -58,11 +58,11 @@ def prometheus(site, tmp_path):
     command = [program("prometheus"), *options.split()]
     with (
         subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as process,
-        httpx.Client(base_url=f"http://{address}", trust_env=False) as client,
+        httpx.Client(base_url=f"http://{address}", trust_env=False, timeout=PATIENCE) as client,
     ):
         try:
             server = Prometheus(client)
-            wait_for(server.is_ready, 60, 0.1)
+            wait_for(server.is_ready, interval=0.1)
             yield server
         finally:
             process.kill()
@@ -82,6 +82,7 @@ def test_every_rule_has_cases_and_passes_them():
     assert {rule["alert"] for rule in RULES} == set(re.findall(r"Loadwatch\w+", cases.read_text()))
 
 
+@pytest.mark.real_clock
 def test_prometheus_sees_the_night_and_every_panel_has_data(site, smtp, prometheus):
     site.odi.session("HISTORY", "E", ago=86400)
     for days in (1, 2, 3):
