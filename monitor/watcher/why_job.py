@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
-from monitor.common.clock import local_time
+from monitor.common.clock import DAY, local_time
 from monitor.common.codes import status_word
 from monitor.common.errors import LoadwatchError, suggest
 from monitor.watcher.config import WatcherConfig
+from monitor.watcher.forecast.outlook import DeadlineOutlook
 from monitor.watcher.forecast.wording import name_run
 from monitor.watcher.records import Job
 from monitor.watcher.settings.match import Labels, matches
@@ -47,12 +48,17 @@ def _reasons(connection: Connection, config: WatcherConfig, job: Job, now: float
         yield "A deadline expects it, and no scenario or plan of that name has ever run."
         return
     outlooks = [its for _, its in deadlines_of_job(connection, job.id, _DEADLINES_SHOWN)]
-    for its in reversed(outlooks):
-        due = local_time(its.due_at, zone)
-        parts = its.reason, name_run(its.run, job.kind), _warnings(its.warnings)
-        yield f"Rule {its.rule}, due {due}: {its.standing}. {' '.join(filter(None, parts))}"
     labels, tracked = Labels.of_job(job), {its.rule for its in outlooks}
     rules = [rule for rule in config.rules if rule.needs_idle_jobs and rule.applies_to(labels)]
+    lines = [(its.due_at, its.rule, _standing(its, job)) for its in outlooks]
+    times = [now, *(its.due_at for its in outlooks)]
+    lines += [
+        (due_at, rule.name, "skipped. That day is a holiday.")
+        for rule in rules
+        for due_at in rule.skipped_deadlines(min(times) - DAY, max(times), zone, config.holidays)
+    ]
+    for due_at, name, text in sorted(lines, reverse=True):
+        yield f"Rule {name}, due {local_time(due_at, zone)}: {text}"
     for rule in rules:
         if standing := rule.standing_of(job, now):
             yield f"Rule {rule.name}: {standing}"
@@ -60,6 +66,11 @@ def _reasons(connection: Connection, config: WatcherConfig, job: Job, now: float
             yield f"Rule {rule.name}: the watcher has not looked at a deadline of it yet."
     if not (rules or outlooks):
         yield "No deadline rule matches it. Give `why` a session's number for the other rules."
+
+
+def _standing(outlook: DeadlineOutlook, job: Job) -> str:
+    parts = outlook.reason, name_run(outlook.run, job.kind), _warnings(outlook.warnings)
+    return f"{outlook.standing}. {' '.join(filter(None, parts))}"
 
 
 def _warnings(count: int) -> str:

@@ -7,13 +7,15 @@ from math import inf
 from typing import NamedTuple
 
 from monitor.watcher.evaluation.history import JobHistory
-from monitor.watcher.records import RUN, Attempt, Job, JobKey
+from monitor.watcher.plan_runs import PlanRun
+from monitor.watcher.records import RUN, SESSION, Attempt, Job, JobKey
 from monitor.watcher.rules.base import Rule, Streak
 from monitor.watcher.rules.job_past import JobPast
 from monitor.watcher.rules.registry import RuleSet
 from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.match import Labels, matches
 from monitor.watcher.sources.base import Heartbeats
+from monitor.watcher.state.plan_runs import load_plan_run
 
 
 class _Standing(NamedTuple):
@@ -40,6 +42,8 @@ class ContextCache:
         self.standings: dict[tuple[str, int], _Standing] = {}
         self.rules_on_unfinished: set[str] = set()
         """Those that have asked for unfinished attempts."""
+        self.plan_runs: dict[int, PlanRun | None] = {}
+        """Those that this look has asked for, by instance."""
         self._jobs = jobs
         self._known_jobs: list[Job] = []
         self._may_be_stale = True
@@ -49,6 +53,7 @@ class ContextCache:
     def refresh(self) -> None:
         """A new look begins."""
         self._elsewhere, self._may_be_stale = None, True
+        self.plan_runs.clear()
 
     def jobs_named(self, globs: tuple[str, ...]) -> list[Job]:
         if self._may_be_stale and (jobs := list(self._jobs)) != self._known_jobs:
@@ -138,6 +143,19 @@ class RuleContext:
         history = self.cache.history
         with history.reading() as connection:
             return history.ledger.instance_starts(connection, instances)
+
+    def plan_run(self, instance: int) -> PlanRun | None:
+        loaded = self.cache.plan_runs
+        if instance not in loaded:
+            with self.cache.history.reading() as connection:
+                loaded[instance] = load_plan_run(connection, self.repository, instance)
+        # A replay has stored the run's end already.
+        run = loaded[instance]
+        return run.as_of(self.until) if run and (run.ended_at or 0) > self.until else run
+
+    def is_running(self, session: int) -> bool:
+        attempts = self.cache.history.ledger.entries(SESSION, [session])
+        return any(attempt.current and not attempt.finished for attempt in attempts)
 
     def is_expected_here(self, name: str) -> bool:
         # A job runs in one repository or another, and if in none the first is the one to say so.

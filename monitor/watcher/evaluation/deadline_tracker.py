@@ -6,12 +6,19 @@ from enum import Enum, auto
 from math import inf
 from typing import NamedTuple
 
-from monitor.common.clock import DAY, HOUR
+from monitor.common.clock import DAY, HOUR, MINUTE
 from monitor.common.codes import Status
 from monitor.watcher.forecast.due_run import DueWindow, Run
 from monitor.watcher.forecast.forecaster import Forecaster
 from monitor.watcher.forecast.outlook import DeadlineOutlook, Phase, Standing
-from monitor.watcher.forecast.risk import assess, danger_has_passed, goes_stale_at, needs_warning
+from monitor.watcher.forecast.risk import (
+    assess,
+    danger_has_passed,
+    goes_stale_at,
+    needs_warning,
+    next_round_time,
+)
+from monitor.watcher.forecast.whole_runs import may_be_called_again
 from monitor.watcher.forecast.wording import Wording
 from monitor.watcher.records import Attempt, Job
 from monitor.watcher.rules.base import EvaluationContext
@@ -32,10 +39,13 @@ class TrackedDeadline:
     next_at: float = -inf
     runs: tuple[DueWindow, list[Run]] | None = None
     """Kept while a run is under way, and so is assessed often."""
+    may_go_on: bool = False
+    """The job has succeeded, but its parent is running and may call it again."""
 
     @property
     def is_done(self) -> bool:
-        return self.outlook is not None and self.outlook.run.phase is Phase.DONE
+        has_ended = self.outlook is not None and self.outlook.run.phase is Phase.DONE
+        return has_ended and not self.may_go_on
 
     def assess_again(self) -> None:
         self.next_at, self.runs = -inf, None
@@ -140,7 +150,7 @@ class DeadlineTracker:
             last = max(jobs, key=lambda notice: notice.outlook.run.ended_at or 0)
             if (
                 due_at not in self._awaits_unknown_job
-                and all(its.outlook.run.phase is Phase.DONE for its in jobs)
+                and all(self._tracked[its.job.id, due_at].is_done for its in jobs)
                 and not any(its.outlook.said_ready for its in jobs)
                 and (last.outlook.run.ended_at or 0) >= self._ready_from
             ):
@@ -165,7 +175,8 @@ class DeadlineTracker:
                 if tracked.outlook or due_at == ahead or due_at in passed:
                     self._tracked[key] = tracked
                 is_new = due_at == ahead and key not in known
-                if due_at in passed or (is_new and job.last_status == Status.ERROR):
+                was_open = tracked.outlook and tracked.outlook.standing is Standing.UNKNOWN
+                if due_at in passed or (is_new and (was_open or job.last_status == Status.ERROR)):
                     tracked.assess_again()
                 elif tracked.is_done and key not in known:
                     tracked.next_at = inf
@@ -181,11 +192,21 @@ class DeadlineTracker:
             tracked.next_at = min(tracked.next_at, goes_stale_at(standing, run, now))
         tracked.attempt = next((r.attempt for r in runs if r.attempt.id == run.attempt_id), None)
         tracked.runs = (window, runs) if run.phase is Phase.RUNNING else None
+        tracked.may_go_on = (
+            run.phase is Phase.DONE
+            and (now < due_at or standing is Standing.MISSED)
+            and _may_go_on(job, tracked.attempt, context)
+        )
         wording = Wording(context.zone, now)
         if standing is Standing.MISSED:
             reason = wording.missed(run, window, runs)
         else:
             reason = wording.before_deadline(run, due_at)
+        if tracked.may_go_on:
+            tracked.next_at = next_round_time(now, MINUTE)
+        if tracked.may_go_on and standing is Standing.MET:
+            standing = Standing.UNKNOWN
+            reason += " Its parent is still running, and may call it again."
         advice = wording.restart_advice(run, due_at) if run.phase is Phase.FAILED else ""
         outlook = before or DeadlineOutlook(job.id, self.rule.name, due_at, standing, run)
         return replace(outlook, standing=standing, run=run, reason=reason, advice=advice)
@@ -210,3 +231,9 @@ class DeadlineTracker:
         if is_still_broken and due_at - last_due < DAY - HOUR:
             return False
         return self.rule.warn and (self.rule.after == 1 or was_missed)
+
+
+def _may_go_on(job: Job, success: Attempt | None, context: EvaluationContext) -> bool:
+    if not (success and success.parent and context.is_running(success.parent)):
+        return False
+    return may_be_called_again(success, context.attempts(job, -inf, inf))

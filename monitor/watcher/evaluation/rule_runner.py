@@ -23,7 +23,8 @@ from monitor.watcher.alerts.resolution import Success
 from monitor.watcher.alerts.rule_states import RuleState, RuleStates
 from monitor.watcher.alerts.work import LONGEST_VARIABLES, Dating, Execution, Place, execution_of
 from monitor.watcher.evaluation.history import JobHistory
-from monitor.watcher.forecast.due_run import Run, runs_of, without_partial
+from monitor.watcher.forecast.due_run import Run, runs_of
+from monitor.watcher.forecast.whole_runs import without_partial
 from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, Attempt, Job
 from monitor.watcher.rules.base import PASSED, SETTLED, Overdue, Rule, Verdict, Violation
@@ -193,11 +194,12 @@ class RuleRunner:
         )
 
     def _whole_run(self, success: Attempt) -> Run | None:
-        """As a deadline sees it. None while another step of its plan instance needs the job."""
+        """As a deadline sees it. None while another step or child of the job is undone."""
         stored = self._ledger.of_job(self._connection, success.job_id, -inf, inf)
         attempts = [success, *(attempt for attempt in stored if attempt.id != success.id)]
         runs = runs_of(attempts, partial(self._ledger.instance_starts, self._connection))
-        return next((run for run in without_partial(runs) if run.attempt is success), None)
+        plan_run = partial(load_plan_run, self._connection, self._ledger.repository)
+        return next((r for r in without_partial(runs, plan_run) if r.attempt is success), None)
 
     def _run_began_at(self, session: Attempt) -> float:
         if session.instance is None:

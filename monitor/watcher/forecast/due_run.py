@@ -1,6 +1,5 @@
 """Which run is the one that a deadline waits for. A rerun of yesterday's load is not."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
@@ -12,7 +11,7 @@ from typing import NamedTuple
 
 from monitor.common.clock import DAY, HOUR
 from monitor.common.cron import Cron
-from monitor.watcher.records import SESSION, UNKNOWN, Attempt
+from monitor.watcher.records import SESSION, Attempt
 
 # A run may begin this much before its usual time.
 _EARLY = 4 * HOUR
@@ -48,6 +47,8 @@ class DueWindow(NamedTuple):
     """The job runs many times between two deadlines, so one that fails is soon made up for."""
     earliest_instance: float = -inf
     """The restart of a plan instance that began before this is work for an earlier deadline."""
+    uncounted: Attempt | None = None
+    """The latest that was due, but did only a part of the work or was deleted before its end."""
 
     def admits(self, run: Run) -> bool:
         """Whether it is the run that is due, however and whenever it ends."""
@@ -106,28 +107,6 @@ def runs_of(
         if attempt.finished or attempt.current:
             runs.append(Run(began_at, attempt, starts.get(_restarted_instance(attempt), inf)))
     return runs
-
-
-def without_partial(runs: Sequence[Run]) -> list[Run]:
-    """Leave out a success while the job is broken or running at another step of its instance."""
-    by_instance = defaultdict(list)
-    for run in runs:
-        if run.attempt.instance and run.attempt.place not in (None, UNKNOWN):
-            by_instance[run.attempt.instance].append(run)
-    partial = {id(run) for its in by_instance.values() if its[1:] for run in _partial(its)}
-    return [run for run in runs if id(run) not in partial]
-
-
-def _partial(runs: Sequence[Run]) -> list[Run]:
-    """Of one instance's runs, which are in the order of their ends."""
-    successes = [run for run in runs if run.attempt.succeeded]
-    done_at = {run.attempt.place: run.attempt.at for run in reversed(successes)}
-    # A step that fails takes back even the successes that came before it.
-    waits = [
-        (-inf if a.finished and not a.succeeded else began_at, done_at.get(a.place, inf))
-        for began_at, a, _ in runs
-    ]
-    return [run for run in successes if any(start < run.attempt.at < end for start, end in waits)]
 
 
 def _restarted_instance(attempt: Attempt) -> int:

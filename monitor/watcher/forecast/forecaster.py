@@ -16,6 +16,7 @@ from monitor.watcher.forecast.estimate import Estimate, estimate, progress
 from monitor.watcher.forecast.nights import MOST_HISTORY
 from monitor.watcher.forecast.outlook import Forecast, Phase, RunOutlook
 from monitor.watcher.forecast.usual import Usual, learn_usual, one_step_times, one_step_tree
+from monitor.watcher.forecast.whole_runs import certain_steps
 from monitor.watcher.plan_runs import PlanRun, RunTimes, StepLog, StepState
 from monitor.watcher.records import RUN, Attempt, Job, JobKey
 from monitor.watcher.settings.holidays import Holidays
@@ -187,8 +188,9 @@ class Forecaster:
 
 @lru_cache(maxsize=256)
 def scenario_steps(tree: PlanTree) -> dict[str, TreeStep]:
-    """The first step at which each scenario runs: its first success meets a deadline."""
-    return {step.scenario: step for step in reversed(tree.main) if step.scenario and step.enabled}
+    """The step at which each scenario meets a deadline: the last that must run, or the first."""
+    first = {step.scenario: step for step in reversed(tree.main) if step.scenario and step.enabled}
+    return first | {scenario: steps[-1] for scenario, steps in certain_steps(tree).items()}
 
 
 def _phase(attempt: Attempt) -> Phase:

@@ -13,7 +13,7 @@ class Standing(StrEnum):
     AT_RISK = "at risk"
     MISSED = "missed"
     UNKNOWN = "unknown"
-    """The deadline is ahead, and the job has too little history for a forecast."""
+    """The deadline is ahead, and the job has too little history or may be called again."""
 
 
 class Phase(StrEnum):

@@ -61,7 +61,12 @@ class Wording:
         due_at = window.due_at
         if run.phase is Phase.NOT_STARTED:
             waiting = f"Its plan is still at step {run.step}." if run.step else ""
-            return _join("It never started.", waiting or self._usual_start(run))
+            if (began := window.uncounted) is None:
+                return _join("It never started.", waiting or self._usual_start(run))
+            if began.succeeded:
+                return _join(f"Only a part of it was done, at {self.time(began.at)}.", waiting)
+            deleted = "but was deleted from the repository before it was seen to end"
+            return f"It started at {self.time(began.at)}, {deleted}."
         if run.phase is Phase.FAILED:
             return self._failed(run)
         begun = [

@@ -10,6 +10,7 @@ from typing import Final, Literal, Protocol
 from pydantic import Field
 
 from monitor.common.settings.values import Duration, Model
+from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, SESSION, Attempt, ErrorDetail, Job, JobKey, Past, Step
 from monitor.watcher.rules.job_past import Counter, JobPast
 from monitor.watcher.settings.escalation import Levels
@@ -117,6 +118,11 @@ class EvaluationContext(History, Protocol):
 
     def instance_starts(self, instances: Collection[int]) -> Mapping[int, float]:
         """When each of these plan instances first began, if that is known."""
+
+    def plan_run(self, instance: int) -> PlanRun | None:
+        """The latest run of a plan instance, if its steps are known."""
+
+    def is_running(self, session: int) -> bool: ...
 
     def is_expected_here(self, name: str) -> bool:
         """Whether a job by this glob, which this repository has never run, is this one's to run."""
@@ -232,6 +238,12 @@ class Rule(Model):
     def standing_of(self, job: Job, now: float) -> str | None:
         """For `why JOB`: how a job that the rule waits for stands, if no forecast says so."""
         return None
+
+    def skipped_deadlines(
+        self, start: float, end: float, zone: tzinfo, holidays: Holidays
+    ) -> list[float]:
+        """For `why JOB`: the first deadline of each holiday in that period."""
+        return []
 
 
 def sessions_and_runs(match: Match) -> tuple[str, ...]:

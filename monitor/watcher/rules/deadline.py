@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, tzinfo
 from itertools import pairwise
 from math import inf
 from typing import Literal, Self
@@ -11,7 +11,8 @@ from pydantic import Field, model_validator
 
 from monitor.common.clock import DAY, MINUTE, format_duration
 from monitor.common.settings.values import CronTime, Duration
-from monitor.watcher.forecast.due_run import Deadlines, DueWindow, Run, runs_of, without_partial
+from monitor.watcher.forecast.due_run import Deadlines, DueWindow, Run, runs_of
+from monitor.watcher.forecast.whole_runs import without_partial
 from monitor.watcher.records import Attempt, Job, JobKey
 from monitor.watcher.rules.base import (
     PASSED,
@@ -23,6 +24,7 @@ from monitor.watcher.rules.base import (
     sessions_and_runs,
 )
 from monitor.watcher.rules.forecast_rule import ForecastRule, ReadyNotice
+from monitor.watcher.settings.holidays import Holidays
 from monitor.watcher.settings.receivers import ReceiverNames
 
 # A job that a glob happens to fit, and that has been idle this long, is no longer expected.
@@ -103,6 +105,17 @@ class DeadlineRule(ForecastRule):
         standing = "missed" if idle > self.within else "met"
         return f"{standing}. {due}, and the last was {format_duration(idle)} ago."
 
+    def skipped_deadlines(
+        self, start: float, end: float, zone: tzinfo, holidays: Holidays
+    ) -> list[float]:
+        skipped = []
+        while self.by and (deadline := self.by.after(start, zone)) < end:
+            day = datetime.fromtimestamp(deadline, zone).date()
+            if self._skips(day, holidays):
+                skipped.append(deadline)
+            start = datetime.combine(day, time.max, zone).timestamp()
+        return skipped
+
     # The methods of ForecastRule, for a rule with `by`.
 
     def deadlines_passed(self, context: EvaluationContext) -> list[float]:
@@ -139,10 +152,15 @@ class DeadlineRule(ForecastRule):
         attempts = [*context.attempts(job, earlier[-1].opens - DAY, due_at)]
         if context.until > due_at:
             attempts += (a for a in context.attempts(job, due_at, inf) if a.at > due_at)
-        runs, previous = runs_of(attempts, context.instance_starts), earlier[0].due_at
-        runs = runs if self.window else without_partial(runs)
+        previous = earlier[0].due_at
+        every_run = runs_of(attempts, context.instance_starts)
+        runs = without_partial(every_run, context.plan_run, due_at - previous)
         counts_miss = previous >= context.started and not self._is_holiday(previous, context)
-        return schedule.window_for(plain, earlier, runs, counts_miss), runs
+        window = schedule.window_for(plain, earlier, runs, counts_miss)
+        counted = {run.attempt.id for run in runs}
+        others = (a for a in attempts if a.id not in counted and window.opens <= a.at <= due_at)
+        due = (attempt for attempt in others if window.admits(Run(attempt.at, attempt)))
+        return window._replace(uncounted=max(due, key=lambda a: a.order, default=None)), runs
 
     def _schedule(self, context: EvaluationContext) -> Deadlines:
         assert self.by is not None
@@ -156,7 +174,7 @@ class DeadlineRule(ForecastRule):
                 start, end = (f"{_local(t, context):%a %Y-%m-%d %H:%M %Z}" for t in (opens, due_at))
                 reason = f"It was due by {end}, and had no success in its window, from {start}."
                 earliest = max(window.earliest_start, 0), max(window.earliest_instance, 0)
-                yield _overdue(job, due_at, reason, () if self.window else earliest)
+                yield _overdue(job, due_at, reason, earliest)
 
     def _lapsed(self, period: float, context: EvaluationContext) -> Iterator[Overdue]:
         since, until = context.since, context.until
@@ -195,8 +213,10 @@ class DeadlineRule(ForecastRule):
     def _is_holiday(self, at: float, context: EvaluationContext) -> bool:
         if not (self.holidays or self.skip_holidays):
             return False
-        day = _local(at, context).date()
-        return day in self.holidays or (self.skip_holidays and day in context.holidays)
+        return self._skips(_local(at, context).date(), context.holidays)
+
+    def _skips(self, day: date, holidays: Holidays) -> bool:
+        return day in self.holidays or (self.skip_holidays and day in holidays)
 
 
 def _lapse(

@@ -2,11 +2,14 @@
 
 import pytest
 
-from monitor.common.clock import MINUTE
-from tests.support.plans import OdiPlan, parallel, step, tree_of
+from monitor.common.clock import HOUR, MINUTE
+from monitor.watcher.config import load_to_watch
+from monitor.watcher.why_job import explain_jobs
+from tests.support.plans import OdiPlan, case, parallel, step, tree_of
 
 TREE = tree_of("A", "B")
 COUNTRIES = tree_of(parallel("Load", step("DE", scenario="LOAD"), step("FR", scenario="LOAD")))
+COUNTRIES_IN_TURN = tree_of(step("DE", scenario="LOAD"), "OTHER", step("FR", scenario="LOAD"))
 
 
 def move(site, day, time):
@@ -109,3 +112,167 @@ def test_a_scenario_at_two_steps_is_ready_and_has_recovered_when_both_have_ended
     plan.end("Load / DE")
     subjects = " ".join(mail.subject for mail in site.run(MINUTE))
     assert "Recovered" in subjects and "was ready at 06:11" in subjects
+
+
+def begin_countries(site, tree=COUNTRIES_IN_TURN, **keys):
+    watch(site, "LOAD", ready={"to": "admins"}, **keys)
+    move(site, 6, "05:00")
+    plan = OdiPlan(site.odi, "COUNTRIES", tree)
+    plan.end("DE")
+    return plan
+
+
+@pytest.mark.parametrize("keys", [{}, {"window": "8h"}])
+@pytest.mark.parametrize("second", ["waits", "runs", "fails", "is never reached"])
+def test_a_scenario_is_not_ready_before_its_second_step_has_ended(site, second, keys):
+    plan = begin_countries(site, **keys)
+    assert site.run(10 * MINUTE) == []
+    if second == "is never reached":
+        plan.end("OTHER", "E")
+    elif second != "waits":
+        plan.start("FR") if second == "runs" else plan.end("FR", "E")
+    if has_failed := second in ("fails", "is never reached"):
+        plan.finish("E")
+    site.start()
+    move(site, 6, "06:01")
+    [miss] = site.run(1)
+    assert "Deadline missed" in miss.subject and "never started" not in miss.text
+    if has_failed:
+        plan.restart()
+    plan.end("FR")
+    subjects = " ".join(mail.subject for mail in site.run(MINUTE))
+    assert "Recovered" in subjects and "was ready at 06:01" in subjects
+
+
+@pytest.mark.parametrize("keys", [{}, {"window": "8h"}])
+def test_the_first_of_two_steps_does_not_make_up_for_a_miss(site, keys):
+    watch(site, "LOAD", **keys)
+    assert len(subjects_at(site, 6, "06:01")) == 1
+    plan = OdiPlan(site.odi, "COUNTRIES", COUNTRIES_IN_TURN)
+    plan.end("DE")
+    assert site.run(10 * MINUTE) == []
+    plan.end("FR")
+    assert "Recovered" in site.run(MINUTE)[0].subject
+
+
+@pytest.mark.parametrize(
+    "second", [step("FR", scenario="LOAD", enabled=False), case("If", sunday=["LOAD"])]
+)
+def test_a_step_that_may_never_run_is_not_waited_for(site, second):
+    begin_countries(site, tree_of(step("DE", scenario="LOAD"), second))
+    assert "was ready at 05:00" in site.run(MINUTE)[0].subject
+
+
+def test_one_rerun_by_hand_does_not_stand_for_two_failed_steps(site):
+    watch(site, "LOAD", ready={"to": "admins"})
+    move(site, 6, "01:00")
+    plan = OdiPlan(site.odi, "COUNTRIES", COUNTRIES)
+    plan.end("Load / DE", "E")
+    plan.end("Load / FR", "E")
+    plan.finish("E")
+    site.run(MINUTE)
+    site.odi.session("LOAD", "D")
+    assert site.run(MINUTE) == []
+    site.odi.session("LOAD", "D")
+    assert "was ready at 01:02" in site.run(MINUTE)[0].subject
+
+
+def test_a_rerun_by_hand_and_the_rest_of_the_plan_make_the_whole(site):
+    watch(site, "LOAD", ready={"to": "admins"})
+    move(site, 6, "01:00")
+    plan = OdiPlan(site.odi, "COUNTRIES", COUNTRIES_IN_TURN)
+    plan.end("DE", "E")
+    plan.finish("E")
+    site.run(MINUTE)
+    site.odi.session("LOAD", "D")
+    assert site.run(MINUTE) == []
+    plan.restart()
+    plan.pass_over("DE")
+    plan.end("FR")
+    assert "was ready at 01:02" in site.run(MINUTE)[0].subject
+
+
+def child(site, parent, variables, status):
+    return site.odi.session("LOAD", status, parent_sess_no=parent, startup_variables=variables)
+
+
+@pytest.mark.parametrize("status", "RE")
+def test_a_child_is_not_ready_while_its_sibling_runs_or_has_failed(site, status):
+    watch(site, "LOAD", ready={"to": "admins"})
+    move(site, 6, "05:00")
+    parent = site.odi.session("PACKAGE", "R")
+    child(site, parent, "C=DE", "D")
+    assert site.run(MINUTE) + site.start() + site.run(MINUTE) == []
+    second = child(site, parent, "C=FR", status)
+    assert subjects_at(site, 6, "06:01") == ["Deadline missed by session : LOAD"]
+    site.odi.change(second, "D")
+    site.odi.change(parent, "D")
+    subjects = " ".join(mail.subject for mail in site.run(MINUTE))
+    assert "Recovered" in subjects and "was ready at 06:01" in subjects
+
+
+@pytest.mark.parametrize("ends_at", ["05:30", None])
+def test_children_are_ready_when_their_parent_has_ended_or_at_the_deadline(site, ends_at):
+    watch(site, "LOAD", ready={"to": "admins"})
+    move(site, 6, "05:00")
+    parent = site.odi.session("PACKAGE", "R")
+    child(site, parent, "C=DE", "E")
+    for variables in ("C=DE", "C=FR"):
+        assert site.run(MINUTE) == []
+        child(site, parent, variables, "D")
+    assert subjects_at(site, 6, "05:29") == []
+    if ends_at:
+        site.odi.change(parent, "D")
+    assert subjects_at(site, 6, ends_at or "06:00") == ["LOAD was ready at 05:02"]
+
+
+def test_an_only_child_is_ready_while_its_parent_goes_on(site):
+    watch(site, "LOAD", ready={"to": "admins"})
+    for day in (6, 7):
+        move(site, day, "05:00")
+        parent = site.odi.session("PACKAGE", "R")
+        child(site, parent, f"DAY={day}", "D")
+        mails = site.run(MINUTE)
+        site.odi.change(parent, "D")
+        subjects_at(site, day, "06:01")
+    assert ["was ready at 05:00" in mail.subject for mail in mails] == [True]
+
+
+@pytest.mark.parametrize(("hours", "variables"), [(20, "HOUR={}"), (3, "MODE=delta")])
+def test_a_parent_that_loops_is_not_late_for_a_child_that_is_running(site, hours, variables):
+    watch(site, "LOAD")
+    move(site, 6, "05:55")
+    site.clock.now -= hours * HOUR
+    parent = site.odi.session("LOOP", "R")
+    for hour in range(hours):
+        child(site, parent, variables.format(hour), "E" if hour == 15 else "D")
+        site.run(HOUR)
+    child(site, parent, variables.format(hours), "R")
+    assert subjects_at(site, 6, "06:01") == []
+
+
+def test_a_run_whose_rows_were_deleted_is_not_said_never_to_have_started(site, cli):
+    watch(site, "NIGHTLY")
+    move(site, 6, "00:30")
+    plan = OdiPlan(site.odi, "NIGHTLY", TREE)
+    site.run(MINUTE)
+    site.odi.delete("SNP_LPI_RUN", i_lp_inst=plan.instance)
+    site.run(10 * MINUTE)
+    move(site, 6, "06:01")
+    [miss] = site.run(1)
+    told = "It started at 00:30, but was deleted from the repository before it was seen to end."
+    assert told in miss.text and told in cli("why", "NIGHTLY").out
+
+
+def test_why_lists_a_deadline_that_a_holiday_took_away(site):
+    watch(site, "NIGHTLY", holidays=["2027-03-07", "2027-03-20"])
+    night(site, 6)
+    for day in (6, 7):
+        assert subjects_at(site, day, "06:01") == []
+    config = load_to_watch(site.path)
+    [explanation] = explain_jobs(config, site.watcher.store, "NIGHTLY", site.clock())
+    assert [reason.split(", due ")[1][:40] for reason in explanation.reasons[1:]] == [
+        "2027-03-08 06:00:00 CET: on course. It h",
+        "2027-03-07 06:00:00 CET: skipped. That d",
+        "2027-03-06 06:00:00 CET: met. It ended a",
+    ]

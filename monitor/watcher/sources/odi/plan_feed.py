@@ -46,7 +46,10 @@ class PlanFeed:
         for attempt in attempts:
             if attempt.instance is None or attempt.silent:
                 continue
-            if attempt.kind == RUN or attempt.status == Status.ERROR:
+            # Sessions are read before runs, and a deadline asks what is left of a success's plan.
+            is_ahead = attempt.succeeded and attempt.instance not in self._open
+            is_ahead &= attempt.at > now - DAY
+            if attempt.kind == RUN or attempt.status == Status.ERROR or is_ahead:
                 urgent.add(attempt.instance)
             if attempt.kind != RUN and (attempt.instance in self._open or not attempt.succeeded):
                 self._reads_due[attempt.instance] = _READS_AFTER_A_CHANGE
