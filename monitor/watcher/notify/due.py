@@ -97,10 +97,14 @@ class Schedule:
 def decide(due: Iterable[PendingNotification], context: DueContext) -> Schedule:
     """`due` are the notifications that are new, or whose hold has ended."""
     verdicts: dict[Hold | Suppression, list[PendingNotification]] = defaultdict(list)
+    muted: dict[int, list[tuple[Hold, PendingNotification]]] = defaultdict(list)
 
     def passing(found: Iterable[PendingNotification]) -> Iterator[PendingNotification]:
         for pending in found:
-            if verdict := _notification_verdict(pending, context):
+            verdict = _notification_verdict(pending, context)
+            if isinstance(verdict, Hold):
+                muted[pending.notification.alert_id].append((verdict, pending))
+            elif verdict:
                 verdicts[verdict].append(pending)
             else:
                 yield pending
@@ -114,10 +118,20 @@ def decide(due: Iterable[PendingNotification], context: DueContext) -> Schedule:
     everything = [*passing(context.held_of(going)), *(p for alert in going.values() for p in alert)]
     alerts = []
     for alert_id, alert in by_alert(everything).items():
+        # A silenced failure must not come after its recovery, or without it.
+        has_recovery, waiting = Role.RECOVERY in _roles(alert), muted[alert_id]
         if context.statuses[alert_id].thread or _roles(alert) - {Role.RECOVERY, Role.CONSEQUENCE}:
-            alerts.append(alert)
+            if has_recovery:
+                over = [pending for _, pending in waiting if pending.finding.is_resolved]
+                waiting[:] = [(hold, p) for hold, p in waiting if not p.finding.is_resolved]
+                alert.extend(over)
+            alerts.append(sorted(alert, key=lambda pending: pending.notification.id))
+        elif has_recovery and waiting:
+            verdicts[min(hold for hold, _ in waiting)] += alert
         else:
             verdicts[Suppression("the failure itself was never mailed")] += alert
+    for hold, pending in (its for waiting in muted.values() for its in waiting):
+        verdicts[hold].append(pending)
     messages, rate_limit = _arrange(alerts, context)
     return Schedule(messages, verdicts, rate_limit)
 

@@ -8,6 +8,7 @@ from tests.support.site import named_numbers
 
 TOO_OLD = "ORA-01555: snapshot too old"
 TREE = tree_of(parallel("Load", "FIN_LOAD", "HR_LOAD"))
+MENDING = {"name": "mending", "starts": "0 2 * * *", "lasts": "2h"}
 
 
 def team_rule(team, **keys):
@@ -215,3 +216,36 @@ def test_an_alert_of_which_nothing_is_heard_expires_without_a_recovery(site, cli
 def test_why_does_not_say_that_a_renamed_rule_found_nothing(failed, cli):
     failed.rules({"kind": "error", "name": "renamed"})
     assert "Rule renamed: carries on for a rule that was renamed" in cli("why", failed.number).out
+
+
+def test_a_repeat_from_before_a_silence_does_not_follow_its_recovery(site):
+    site.clock.set("2027-03-01 01:57:30+01:00")
+    site.start()
+    site.odi.session("LOAD", "E")
+    site.run(MINUTE)
+    repeat = site.odi.session("LOAD", "E")
+    assert site.run(MINUTE) == []
+    site.configure(maintenance=[MENDING])
+    site.start()
+    site.run(2 * MINUTE)
+    site.odi.session("LOAD", "D")
+    [recovery] = site.run(MINUTE)
+    assert "Recovered" in recovery.subject and f"LOAD({repeat})" in recovery.text
+    assert site.run(3 * HOUR, HOUR) == []
+
+
+def test_a_failure_that_a_silence_has_held_comes_with_the_end_of_its_alert(site):
+    site.clock.set("2027-03-01 01:59:00+01:00")
+    site.configure(maintenance=[MENDING])
+    site.start()
+    site.run(2 * MINUTE)
+    plan = OdiPlan(site.odi, "NIGHTLY", tree_of("LOAD"))
+    plan.end("LOAD", "E")
+    plan.finish("E")
+    assert site.run(MINUTE) == []
+    plan.restart()
+    plan.pass_over("LOAD")
+    plan.finish()
+    assert site.run(MINUTE) == []
+    [mail] = site.run(3 * HOUR, HOUR)
+    assert "It has since recovered: NIGHTLY" in mail.text and "skipped this time: LOAD" in mail.text
