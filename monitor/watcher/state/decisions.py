@@ -1,7 +1,7 @@
 """Stores what the alert engine decides, and gives it what it decided before."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, cast
@@ -48,6 +48,12 @@ _IGNORE = update(findings).where(_f.id == bindparam("finding")).values(ignored=T
 _WAITING = update(notices).where(_n.alert_id == bindparam("alert"), UNCOMPOSED)
 _OVERTAKE = _WAITING.where(_n.receiver == bindparam("name"), _n.role == Role.RECOVERY.value).values(
     waived="the job had failed again"
+)
+_HELD_RECOVERIES = (
+    select(_n.alert_id, _f.job_id, _f.facts["plan"].as_string())
+    .join_from(notices, findings, _f.id == _n.finding_id)
+    .where(_n.receiver == bindparam("name"), _n.mail_id.is_(None), _n.waived.is_(None))
+    .where(_n.due_at > 0, _n.role == Role.RECOVERY.value)
 )
 _PAUSE = _WAITING.where(_n.role == Role.REMINDER.value).values(waived="the plan was restarted")
 _ALERT = update(alerts).where(alerts.c.id == bindparam("alert"))
@@ -137,12 +143,32 @@ def store_decisions(
     connection: Connection, repository: str, decisions: Decisions, states: RuleStates, now: float
 ) -> None:
     _store_findings(connection, decisions)
-    overtaken = [{"alert": alert, "name": receiver} for alert, receiver in decisions.overtaken]
+    outdated = decisions.overtaken.union(_held_recoveries_of_failed_jobs(connection, decisions))
+    overtaken = [{"alert": alert, "name": receiver} for alert, receiver in outdated]
     _for_each(connection, _OVERTAKE, overtaken)
     _for_each(connection, _PAUSE, [{"alert": alert} for alert in decisions.restarted])
     save_notifications(connection, decisions.notifications)
     _store_alerts(connection, repository, decisions, states, now)
     save_rule_states(connection, repository, states, decisions.rule_states)
+
+
+def _held_recoveries_of_failed_jobs(
+    connection: Connection, decisions: Decisions
+) -> Iterator[tuple[int, str]]:
+    """Their alerts and receivers. A recovery can wait all night, and be that of another rule."""
+    errors = {
+        finding.id: finding
+        for finding in decisions.findings
+        if finding.rule_kind == "error" and finding.id not in decisions.outcomes
+    }
+    failed: dict[str, dict[int, set[str | None]]] = defaultdict(lambda: defaultdict(set))
+    for notification in decisions.notifications:
+        if error := errors.get(notification.finding_id):
+            failed[notification.receiver][error.job_id].add(error.facts.plan)
+    for receiver, jobs in failed.items():
+        for alert_id, job_id, plan in connection.execute(_HELD_RECOVERIES, {"name": receiver}):
+            if job_id in jobs and (plan is None or jobs[job_id] & {plan, None}):
+                yield alert_id, receiver
 
 
 def _store_findings(connection: Connection, decisions: Decisions) -> None:

@@ -249,3 +249,20 @@ def test_a_failure_that_a_silence_has_held_comes_with_the_end_of_its_alert(site)
     assert site.run(MINUTE) == []
     [mail] = site.run(3 * HOUR, HOUR)
     assert "It has since recovered: NIGHTLY" in mail.text and "skipped this time: LOAD" in mail.text
+
+
+@pytest.mark.parametrize(("failing", "is_told"), [("LOAD", False), ("OTHER", True)])
+def test_a_recovery_that_waits_for_the_morning_is_dropped_if_its_job_fails(site, failing, is_told):
+    site.configure(receivers={"admins": {"to": "etl@example.com", "quiet_hours": "22:00-07:00"}})
+    site.rules({"kind": "error"}, {"kind": "no_rows"})
+    site.clock.set("2027-03-05 21:00:00+01:00")
+    site.start()
+    site.odi.session("LOAD", "D", rows=0)
+    site.run(MINUTE)
+    site.run(2 * HOUR)
+    site.odi.session("LOAD", "D")
+    assert site.run(3 * HOUR, HOUR) == []
+    site.odi.session(failing, "E")
+    [failure] = site.run(MINUTE)
+    assert "Error occurred" in failure.subject
+    assert ["Recovered" in mail.subject for mail in site.run(6 * HOUR)] == [True] * is_told
