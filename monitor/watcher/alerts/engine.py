@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from functools import partial
-from typing import Any
 
 from monitor.common.clock import HOUR
 from monitor.watcher.alerts import resolution
+from monitor.watcher.alerts.causes import note_causes
 from monitor.watcher.alerts.caveats import add_caveats
 from monitor.watcher.alerts.decisions import Decisions, EndedStreak, Outcome
 from monitor.watcher.alerts.escalation import Escalation, levels_among, receivers_of
@@ -25,8 +25,6 @@ from monitor.watcher.settings.escalation import Level
 FLAP_WINDOW = HOUR
 # A job with ever new causes has something in its message that varies, and they count as repeats.
 _CAUSES_REMEMBERED = 10
-# Nobody silences more jobs than this one by one, so a consequence of more need not list them.
-_MOST_CAUSES_LISTED = 20
 _HAS_HAPPENED = "what it warned of has happened"
 _PASSED_OVER = "its plan or parent has ended well without running it again"
 _LOST_TRACK = "its job had too many failures to follow each, and the others have recovered"
@@ -85,7 +83,7 @@ class Engine:
         finding = report.finding
         self._record(finding)
         group = self._group(finding)
-        self._find_causes(finding, group, report.plan_run)
+        note_causes(finding, group, report.plan_run, self.decisions.ignored)
         state, failure = self._count(report)
         if state.streak < report.after:
             finding.waived = f"{state.streak} in a row, and the rule waits for {report.after}"
@@ -202,21 +200,6 @@ class Engine:
 
     def restarted(self, alert_ids: Iterable[int]) -> None:
         self.decisions.restarted.update(alert_ids)
-
-    def _find_causes(self, finding: Finding, group: AlertGroup, plan_run: PlanRun | None) -> None:
-        ignored = resolution.ignored_sessions(plan_run)
-        causes = []
-        for cause in group.causes_of(finding):
-            if [cause.number, *cause.facts.ancestors][-1] in ignored:
-                self.decisions.ignored.add(cause.id)
-            elif not self._is_ignored(cause):
-                causes.append(cause)
-        if causes:
-            finding.cause_key = causes[-1].key
-        if len(causes) <= _MOST_CAUSES_LISTED:
-            listed = [_as_cause(cause) for cause in causes]
-            listed += _unreported_steps(finding, causes, plan_run) if plan_run else []
-            finding.facts.caused_by = listed if len(listed) <= _MOST_CAUSES_LISTED else ()
 
     def _count(self, report: Report) -> tuple[RuleState, Failure]:
         """Add the finding to the streak of its piece of work."""
@@ -469,29 +452,3 @@ def _plan_key(finding: Finding) -> str | None:
     facts = finding.facts
     is_in_failed_run = facts.plan and nature_of(finding) == FAILED
     return f"{facts.plan}\n{facts.context}\n{facts.entity}" if is_in_failed_run else None
-
-
-def _as_cause(cause: Finding) -> dict[str, Any]:
-    labels = cause.labels
-    own = "job", "name", "context", "agent", "keywords"
-    return {
-        "rule": cause.rule,
-        "severity": cause.severity,
-        "labels": {name: getattr(labels, name) for name in own},
-    }
-
-
-def _unreported_steps(
-    run: Finding, causes: Sequence[Finding], plan_run: PlanRun
-) -> list[dict[str, Any]]:
-    """The steps that failed the run and have no finding, as no rule matches their jobs."""
-    reported = {[cause.number, *cause.facts.ancestors][-1] for cause in causes}
-    names = (
-        step.scenario or step.name
-        for step in plan_run.causes()
-        if plan_run.logs[step.number].session not in reported
-    )
-    return [
-        {"rule": run.rule, "severity": run.severity, "labels": {"job": name, "name": name}}
-        for name in names
-    ]
