@@ -24,7 +24,7 @@ from monitor.watcher.alerts.rule_states import RuleState, RuleStates
 from monitor.watcher.alerts.work import LONGEST_VARIABLES, Dating, Execution, Place, execution_of
 from monitor.watcher.evaluation.history import JobHistory
 from monitor.watcher.forecast.due_run import Run, runs_of
-from monitor.watcher.forecast.whole_runs import without_partial
+from monitor.watcher.forecast.whole_runs import lacks_usual_siblings, without_partial
 from monitor.watcher.plan_runs import PlanRun
 from monitor.watcher.records import RUN, Attempt, Job
 from monitor.watcher.rules.base import PASSED, SETTLED, Overdue, Rule, Verdict, Violation
@@ -198,6 +198,9 @@ class RuleRunner:
         stored = self._ledger.of_job(self._connection, success.job_id, -inf, inf)
         attempts = [success, *(attempt for attempt in stored if attempt.id != success.id)]
         runs = runs_of(attempts, partial(self._ledger.instance_starts, self._connection))
+        running = (a.number for a in self._inputs.unfinished.values() if a.kind != RUN)
+        if success.parent and success.parent in running and lacks_usual_siblings(success, runs):
+            return None
         plan_run = partial(load_plan_run, self._connection, self._ledger.repository)
         return next((r for r in without_partial(runs, plan_run) if r.attempt is success), None)
 

@@ -67,6 +67,22 @@ def may_be_called_again(child: Attempt, attempts: Iterable[Attempt]) -> bool:
     return not latest or any(len({r.attempt.number for r in its}) > 1 for its in (own, *latest))
 
 
+def lacks_usual_siblings(child: Attempt, runs: Sequence[Run]) -> bool:
+    """Whether its parent has so far called the job less often than any of its last good runs."""
+    calls = _grouped((r for r in runs if r.attempt.caller == child.caller), lambda a: a.parent)
+    if not child.parent or any(_is_loop(its, inf) for its in calls.values()):
+        return False
+    own, earlier = calls.pop(child.parent, []), [*calls.values()]
+    if (
+        earlier
+        and child.variables_key
+        and child.variables_key == earlier[-1][-1].attempt.variables_key
+    ):
+        return False  # The last run got no further, and a rerun may do only what is missing.
+    good = [its for its in earlier if all(run.attempt.succeeded for run in its)][-3:]
+    return len({run.attempt.number for run in own}) < min(map(len, good), default=0)
+
+
 @lru_cache(maxsize=256)
 def certain_steps(tree: PlanTree) -> dict[str, list[TreeStep]]:
     """By scenario, the steps that every run must take: enabled, and in no branch of a case."""

@@ -226,6 +226,22 @@ def test_children_are_ready_when_their_parent_has_ended_or_at_the_deadline(site,
     assert subjects_at(site, 6, ends_at or "06:00") == ["LOAD was ready at 05:02"]
 
 
+@pytest.mark.parametrize("rerun", [["C=DE", "C=FR"], ["C=FR"]])
+def test_the_first_of_the_usual_children_does_not_make_up_for_a_miss(site, rerun):
+    watch(site, "LOAD")
+    for day, status in ((6, "D"), (7, "E")):
+        move(site, day, "05:00")
+        parent = site.odi.session("PACKAGE", status)
+        child(site, parent, "C=DE", "D")
+        child(site, parent, "C=FR", status)
+        assert len(subjects_at(site, day, "06:01")) == (status == "E")
+    parent = site.odi.session("PACKAGE", "R")
+    for variables in rerun:
+        assert site.run(MINUTE) == []
+        child(site, parent, variables, "D")
+    assert "Recovered" in site.run(MINUTE)[0].subject
+
+
 def test_an_only_child_is_ready_while_its_parent_goes_on(site):
     watch(site, "LOAD", ready={"to": "admins"})
     for day in (6, 7):
