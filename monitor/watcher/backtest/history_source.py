@@ -37,6 +37,8 @@ class Lookahead(Protocol):
 
     def finds_overdue(self, until: float, ended: Collection[int]) -> float | None: ...
 
+    def shortest_limit(self) -> float: ...
+
     def overdue_times(self, attempt: Attempt, until: int) -> list[int]: ...
 
     def look_up_jobs(self, attempts: Collection[Attempt]) -> None: ...
@@ -72,16 +74,18 @@ class HistorySource:
         )
         self._coming: list[Attempt] = []
         """The next to start is the last."""
+        self._next_start = inf
         self._has_begun = self._wants_confirmation = False
         self._ends: list[tuple[float, int, Attempt]] = []
         self._serial = count()
         self._ended: Changes | None = None
         """What `skip_routine` stopped at."""
         self._unshown: dict[_Row, Attempt] = {}
-        """Those that have started since the last look, as they were while they ran."""
+        """Those that have started since the last look."""
         self._running: dict[_Row, tuple[Attempt, float]] = {}
         """Those that the Evaluator knows as unfinished, with their ends."""
         self._overdue_times: list[float] = [inf]
+        self._shortest_limit = 0.0
         self._covers_from = self._look_at = spool.covers_from
         self._unseen = 0
 
@@ -127,10 +131,12 @@ class HistorySource:
             yield Batch(Changes(new=[attempt for attempt in attempts if attempt.silent]))
             self._coming = [attempt for attempt in reversed(attempts) if not attempt.silent]
             runs += [attempt for attempt in attempts if attempt.silent and attempt.kind == RUN]
+        self._next_start = start_of(self._coming[-1]) if self._coming else inf
         for plan_runs in self._plans.history(runs, now):
             yield Batch(plan_runs=plan_runs)
         # This shows which rules are about unfinished attempts, before the first of those starts.
         self._lookahead.finds_overdue(self._covers_from + _LONGEST_QUIET, ())
+        self._shortest_limit = self._lookahead.shortest_limit()
 
     def _next_batch(self) -> list[Attempt]:
         attempts = next(self._batches, [])
@@ -139,18 +145,22 @@ class HistorySource:
         return attempts
 
     def _start_attempts(self, now: float) -> None:
-        while self._coming and start_of(self._coming[-1]) <= now:
+        while self._next_start <= now:
+            start = self._next_start
             attempt = self._coming.pop()
             self._coming = self._coming or self._next_batch()[::-1]
+            self._next_start = start_of(self._coming[-1]) if self._coming else inf
             self.sessions += attempt.kind == SESSION
-            end = ceil(attempt.at) if attempt.finished else self._end + 1
+            end = self._end + 1
             if attempt.finished:
+                end = ceil(attempt.at)
                 heappush(self._ends, (end, next(self._serial), attempt))
             if end > now:
-                running = self._unshown[_row_of(attempt)] = _while_running(attempt)
-                # The watcher sees an end before it looks at the time.
-                for at in self._lookahead.overdue_times(running, end - 1):
-                    heappush(self._overdue_times, max(at, self._covers_from))
+                self._unshown[_row_of(attempt)] = attempt
+                if end - start >= self._shortest_limit:
+                    # The watcher sees an end before it looks at the time.
+                    for at in self._lookahead.overdue_times(_while_running(attempt), end - 1):
+                        heappush(self._overdue_times, max(at, self._covers_from))
                 self._note_change(now)
 
     def _defers(self, ended: Changes) -> bool:
@@ -159,7 +169,7 @@ class HistorySource:
         return RUN not in kinds and self._lookahead.defers(ended)
 
     def _next_change(self) -> float:
-        next_start = ceil(start_of(self._coming[-1])) if self._coming else inf
+        next_start = ceil(self._next_start) if self._coming else inf
         return min(self._ends[0][0], next_start) if self._ends else next_start
 
     def _end_attempts(self, now: float) -> Changes | None:
@@ -188,7 +198,8 @@ class HistorySource:
         while self._overdue_times[0] <= now:
             heappop(self._overdue_times)
         ends = {_row_of(attempt): end for end, _, attempt in self._ends}
-        started, self._unshown, self._unseen = self._unshown, {}, 0
+        started = {row: _while_running(attempt) for row, attempt in self._unshown.items()}
+        self._unshown, self._unseen = {}, 0
         self._running |= {row: (attempt, ends.get(row, inf)) for row, attempt in started.items()}
         running = (attempt for attempt, _ in self._running.values())
         plan_runs = self._plans.for_changes(started.values(), now, running)
@@ -200,6 +211,7 @@ class HistorySource:
             self._running = {_row_of(a): (a, self._running[_row_of(a)][1]) for a in placed}
             yield Batch(Changes(advanced=placed), read_until=now, is_confirmed=True, may_wait=True)
         self._look_at = self._next_look(int(now))
+        self._shortest_limit = self._lookahead.shortest_limit()
 
     def _next_look(self, now: int) -> float:
         """The first second at which a rule would report something, if nothing else happened."""

@@ -173,12 +173,16 @@ class Evaluator:
         self._defer(changes)
         return True
 
-    # The next five let a replay look ahead. They change nothing that a rule can see.
+    # The next six let a replay look ahead. They change nothing that a rule can see.
 
     def finds_overdue(self, until: float, ended: Collection[int]) -> float | None:
         """The earliest `at` of what would be overdue, if by then only these ids had ended."""
         look = self._periodic.look(until, ended=ended)
         return min((overdue.at for _, overdue in look.overdue), default=None)
+
+    def shortest_limit(self) -> float:
+        """`overdue_times` finds nothing in an attempt that is unfinished for less."""
+        return self._periodic.shortest_limit()
 
     def overdue_times(self, attempt: Attempt, until: int) -> list[int]:
         """For each rule that reports this attempt if it is unfinished until then: the second."""

@@ -139,6 +139,11 @@ class PeriodicEvaluator:
         """All that was overdue up to `until` has been reported."""
         self._judged = {name: [min(times[0], until), until] for name, times in self._judged.items()}
 
+    def shortest_limit(self) -> float:
+        """The least of those of the rules that have asked for unfinished attempts."""
+        rules = (self._rule_set.by_name[name] for name in self._cache.rules_on_unfinished)
+        return min((rule.shortest_limit for rule in rules), default=inf)
+
     def overdue_times(self, attempt: Attempt, until: int) -> list[int]:
         """When rules would report this attempt, were it the only unfinished one until then."""
         times = []

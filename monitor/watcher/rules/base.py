@@ -231,6 +231,11 @@ class Rule(Model):
         return context.until
 
     @property
+    def shortest_limit(self) -> float:
+        """Time alone makes `watch` report no attempt that has been unfinished for less."""
+        return 0
+
+    @property
     def limit_follows_history(self) -> bool:
         """Whether `earliest_overdue` can change when another attempt of the job finishes."""
         return False

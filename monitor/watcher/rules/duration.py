@@ -101,6 +101,10 @@ class DurationRule(Rule):
         return attempt.at + limit
 
     @property
+    def shortest_limit(self) -> float:
+        return min(self.longer_than or inf, _SHORTEST_LIMIT if self.times_usual else inf)
+
+    @property
     def limit_follows_history(self) -> bool:
         return self.times_usual is not None
 

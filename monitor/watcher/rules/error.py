@@ -49,6 +49,10 @@ class ErrorRule(Rule):
     def earliest_overdue(self, attempt: Attempt, context: EvaluationContext) -> float:
         return context.until if attempt.worker else inf
 
+    @property
+    def shortest_limit(self) -> float:
+        return inf
+
 
 def _failure(error: ErrorDetail) -> Violation:
     return Violation("Error occurred on", "failed", error=error, key=error.cause.key)

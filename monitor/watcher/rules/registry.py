@@ -1,6 +1,7 @@
 """The kinds of rule, and which rules apply to what."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
@@ -31,6 +32,9 @@ AnyRule = Annotated[
     Field(discriminator="kind"),
 ]
 
+# About 5 MB. Choosing anew takes a few microseconds, so more jobs than this cost little.
+_CHOICES_REMEMBERED = 10_000
+
 
 class RuleSet:
     """The configured rules, and which of them apply to an attempt."""
@@ -50,6 +54,8 @@ class RuleSet:
             for subject, index in self._indexes.items()
             if not any(self._choices[number].excludes for number in index.always)
         }
+        self.rules_for = lru_cache(_CHOICES_REMEMBERED)(self._rules_for)
+        """Those that apply to some labels, in the order of the configuration."""
 
     def needs(self, repository: str) -> Needs:
         """The detail that the rules want of this repository's source."""
@@ -64,8 +70,7 @@ class RuleSet:
             forecasts=any(rule.needs_forecasts for rule in self.rules),
         )
 
-    def rules_for(self, labels: Labels) -> Sequence[Rule]:
-        """Those that apply, in the order of the configuration."""
+    def _rules_for(self, labels: Labels) -> Sequence[Rule]:
         if (index := self._indexes.get(labels.kind)) is None:
             return ()
         numbers = index.candidates(labels)
