@@ -1,6 +1,6 @@
 """The one expression language: Jinja's, sandboxed, with names checked before it runs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, MutableMapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -44,9 +44,12 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             self._verdicts[key] = super().is_safe_attribute(obj, attr, value)
         return self._verdicts[key]
 
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """There are none, and Jinja's empty ChainMap would take a third of each evaluation."""
+        return {}
+
 
 _sandbox = _Sandbox(undefined=StrictUndefined)
-_sandbox.globals.clear()
 
 
 class ExpressionError(LoadwatchError):

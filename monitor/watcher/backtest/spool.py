@@ -2,14 +2,19 @@
 
 import marshal
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from itertools import chain, groupby, islice, starmap
 from math import ceil, inf
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
+from monitor.common.clock import MINUTE
 from monitor.watcher.records import Attempt
 
 _BATCH = 5000
+# The file sorts these periods, and the attempts within each are sorted in memory.
+_PERIOD = 5 * MINUTE
 
 values_of = attrgetter(*(field.name for field in fields(Attempt)))
 
@@ -21,27 +26,49 @@ class Spool:
     """
 
     def __init__(self, attempts: Iterable[Attempt], start: float) -> None:
-        self._start = start
-        self._file = sqlite3.connect("")
-        self._file.execute("create table spool (began real, attempt blob)")
-        self._file.executemany("insert into spool values (?, ?)", map(self._row, attempts))
-        query = "select count(*) filter (where began > ?), min(began) from spool"
-        self.size, oldest = self._file.execute(query, [-inf]).fetchone()
+        self.size = 0
         """How many are not silent."""
-        self.covers_from: float = start if oldest is None else ceil(max(start, oldest))
+        self._start = start
+        self._oldest = inf
+        self._file = sqlite3.connect("")
+        self._file.execute("create table spool (period real, attempts blob)")
+        for batch in _in_batches(attempts):
+            self._add(batch)
+        self.covers_from: float = start if self._oldest == inf else ceil(max(start, self._oldest))
         """What came before the oldest row has been purged, and is no missed deadline."""
 
     def batches(self) -> Iterator[list[Attempt]]:
-        ordered = self._file.execute("select attempt from spool order by began")
-        while batch := ordered.fetchmany(_BATCH):
-            yield [Attempt(*marshal.loads(values)) for (values,) in batch]
+        return _in_batches(chain.from_iterable(self._periods()))
 
     def close(self) -> None:
         self._file.close()
 
-    def _row(self, attempt: Attempt) -> tuple[float, bytes]:
-        attempt.silent = attempt.at < self._start and attempt.finished
-        return -inf if attempt.silent else start_of(attempt), marshal.dumps(values_of(attempt))
+    def _add(self, attempts: list[Attempt]) -> None:
+        by_period = defaultdict(list)
+        for attempt in attempts:
+            attempt.silent = attempt.at < self._start and attempt.finished
+            if attempt.silent:
+                self._oldest = period = -inf
+            else:
+                began = start_of(attempt)
+                self._oldest, period = min(self._oldest, began), began // _PERIOD
+                self.size += 1
+            by_period[period].append(values_of(attempt))
+        rows = ((period, marshal.dumps(values)) for period, values in by_period.items())
+        self._file.executemany("insert into spool values (?, ?)", rows)
+
+    def _periods(self) -> Iterator[Iterable[Attempt]]:
+        ordered = self._file.execute("select period, attempts from spool order by period, rowid")
+        for period, rows in groupby(ordered, itemgetter(0)):
+            values = chain.from_iterable(marshal.loads(packed) for _, packed in rows)
+            attempts = starmap(Attempt, values)
+            yield attempts if period == -inf else sorted(attempts, key=start_of)
+
+
+def _in_batches(attempts: Iterable[Attempt]) -> Iterator[list[Attempt]]:
+    remaining = iter(attempts)
+    while batch := list(islice(remaining, _BATCH)):
+        yield batch
 
 
 def start_of(attempt: Attempt) -> float:

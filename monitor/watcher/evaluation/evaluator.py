@@ -214,8 +214,12 @@ class Evaluator:
             deferred, self._deferred = self._deferred, Changes()
             routine = sorted(deferred.finished, key=lambda attempt: attempt.at)
             self._save(transaction, deferred, routine)
+            stored = {id_: job for id_, job in transaction.jobs.items() if job.last_at is not None}
             for attempt in routine:
                 self._count(transaction, attempt)
+            # Nothing but the cache reads a replayed job's figures.
+            self._jobs.save_later(stored)
+            transaction.jobs = {id_: j for id_, j in transaction.jobs.items() if id_ not in stored}
             self._save(transaction, changes, finished)
             self._periodic.follow(changes)
             self._forecasting.follow(deferred, (), now)
@@ -372,10 +376,10 @@ class Evaluator:
             self._ledger.save_jobs(connection, transaction.jobs.values())
             store_decisions(connection, repository, engine.decisions, states, now)
             self._ledger.save_checkpoint(connection, checkpoint)
+            self._jobs.trim(connection)
             if engine.decisions.notifications:
                 self._hold(repository, engine.decisions.notifications[0].id)
         self._escalator.note_change(engine.decisions.rule_states, now)
-        self._jobs.trim()
         self._evaluation.decisions.append(engine.decisions)
 
 

@@ -1,6 +1,6 @@
 """One repository's jobs, of which only so many stay in memory."""
 
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from itertools import chain
 
 from sqlalchemy import Connection
@@ -28,10 +28,11 @@ class JobCache:
         self._others: dict[JobKey, Job | None] = {}
         """None says that there is no such job."""
         self._holds_all = True
+        self._unsaved: dict[int, Job] = {}
         with ledger.store.reading() as connection:
             for job in ledger.jobs(connection):
                 self.add(job)
-                self.trim()
+                self.trim(connection)
 
     @property
     def awaited(self) -> Collection[Job]:
@@ -68,10 +69,15 @@ class JobCache:
         else:
             self._others[job.key] = job
 
-    def trim(self) -> None:
-        """Call it only when every change of a job has been saved."""
+    def save_later(self, jobs: Mapping[int, Job]) -> None:
+        """These are stored jobs, by id, whose changes may wait until they leave the cache."""
+        self._unsaved |= jobs
+
+    def trim(self, connection: Connection) -> None:
+        """Call it only when every change of a job has been saved, or given to `save_later`."""
         if len(self._others) > MOST_CACHED:
-            self._others, self._holds_all = {}, False
+            self._ledger.save_jobs(connection, self._unsaved.values())
+            self._others, self._unsaved, self._holds_all = {}, {}, False
 
     def may_have_idle(self, horizon: float, spared: Set[int]) -> bool:
         """Whether a job that is not spared has had no attempt since then."""
@@ -91,6 +97,7 @@ class JobCache:
     def forget(self, ids: Collection[int]) -> None:
         """These have been deleted."""
         self.awaited_ids.difference_update(ids)
+        self._unsaved = {id_: job for id_, job in self._unsaved.items() if id_ not in ids}
         for jobs in (self._awaited, self._others):
             for key in [key for key, job in jobs.items() if job and job.id in ids]:
                 del jobs[key]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 
 from monitor.watcher.alerts.records import Role
 from monitor.watcher.records import Attempt
@@ -15,6 +15,9 @@ _a, _n, _earlier = attempts.c, notices.c, attempts.alias().c
 _IS_RESTART = (_a.run > 1) | exists().where(
     _earlier.number == _a.number, _earlier.job_id + 0 == _a.job_id, _earlier.id + 0 < _a.id
 )
+_FIRST_RECEIVERS = select(_n.finding_id, _n.receiver).where(
+    _n.role != Role.ESCALATION.value, _n.finding_id.in_(bindparam("ids", expanding=True))
+)
 
 
 def first_receivers(connection: Connection, finding_ids: Collection[int]) -> dict[int, set[str]]:
@@ -22,10 +25,9 @@ def first_receivers(connection: Connection, finding_ids: Collection[int]) -> dic
 
     Teams share their later levels, so only these tell whose acknowledgement or silence counts.
     """
-    query = select(_n.finding_id, _n.receiver).where(_n.role != Role.ESCALATION.value)
     found = defaultdict(set)
     for chunk in chunks(finding_ids):
-        for row in connection.execute(query.where(_n.finding_id.in_(chunk))):
+        for row in connection.execute(_FIRST_RECEIVERS, {"ids": chunk}):
             found[row.finding_id].add(row.receiver)
     return dict(found)
 

@@ -8,7 +8,7 @@ from monitor.common.codes import SUCCEEDED
 from monitor.watcher.alerts.records import Difference, Finding, Hints, Precedent
 from monitor.watcher.state.tables import acknowledgements, alerts, attempts, findings
 
-_a, _f = attempts.c, findings.c
+_a, _f, _k = attempts.c, findings.c, acknowledgements.c
 _COMPARED = {"version": "scenario version", "blueprint": "blueprint", "agent": "agent"}
 _FAILED = select(*(_a[name] for name in _COMPARED)).where(_a.id == bindparam("attempt"))
 _LAST_SUCCESS = (
@@ -30,6 +30,20 @@ _SAME_CAUSE = (
 _PRECEDENTS = (
     _SAME_CAUSE.where(_f.job_id == bindparam("job")),
     _SAME_CAUSE.where(_f.cause_key.is_(None)),
+)
+_STREAK_BEGAN = select(func.min(_f.at)).where(
+    _f.alert_id == bindparam("alert"),
+    _f.job_id == bindparam("job"),
+    _f.mended_at == bindparam("recovered_at"),
+)
+_COMMENTS = (
+    select(alerts.c.closed_by, alerts.c.closing_note)
+    .where(alerts.c.id == bindparam("alert"))
+    .where(alerts.c.closed_by.is_not(None), alerts.c.closing_note != ""),
+    select(_k.name, _k.comment)
+    .where(_k.alert_id == bindparam("alert"), _k.comment != "")
+    .order_by(_k.id.desc())
+    .limit(1),
 )
 
 
@@ -73,21 +87,15 @@ def _precedent(connection: Connection, finding: Finding) -> Precedent | None:
 def _as_precedent(connection: Connection, last: Row[*tuple[Any, ...]]) -> Precedent:
     recovered_after = None
     if last.mended_at is not None:
-        streak = _f.alert_id == last.alert_id, _f.job_id == last.job_id
-        began = select(func.min(_f.at)).where(*streak, _f.mended_at == last.mended_at)
-        recovered_after = last.mended_at - connection.scalar(began)
+        binds = {"alert": last.alert_id, "job": last.job_id, "recovered_at": last.mended_at}
+        recovered_after = last.mended_at - connection.scalar(_STREAK_BEGAN, binds)
     return Precedent(last.job, last.at, recovered_after, _comment(connection, last.alert_id))
 
 
 def _comment(connection: Connection, alert_id: int) -> str:
     """The last thing that somebody wrote, with their name."""
-    closing = select(alerts.c.closed_by, alerts.c.closing_note).where(
-        alerts.c.id == alert_id, alerts.c.closed_by.is_not(None), alerts.c.closing_note != ""
-    )
-    k = acknowledgements.c
-    acknowledging = select(k.name, k.comment).where(k.alert_id == alert_id, k.comment != "")
-    for query in (closing, acknowledging.order_by(k.id.desc()).limit(1)):
-        if row := connection.execute(query).first():
+    for query in _COMMENTS:
+        if row := connection.execute(query, {"alert": alert_id}).first():
             name, comment = row
             return f'{name} wrote: "{comment}"'
     return ""
