@@ -7,7 +7,7 @@ from functools import cache, partial
 from math import inf
 from typing import Any
 
-from monitor.common.clock import HOUR, MINUTE, Clock
+from monitor.common.clock import DAY, HOUR, MINUTE, Clock
 from monitor.common.interval import Interval
 from monitor.watcher.alerts import upkeep
 from monitor.watcher.alerts.decisions import Decisions
@@ -130,7 +130,8 @@ class Evaluator:
         self._look_due = Interval(_EVERY_SECOND, ticks)
         self._judged_due = Interval(MINUTE, ticks)
         self._reminders_due = Interval(_REMINDERS_EVERY, ticks)
-        self._idle_jobs_due = Interval(HOUR, ticks)
+        self._expiry_due = Interval(HOUR, ticks)
+        self._idle_jobs_due = Interval(DAY, ticks)
         if (ledger.checkpoint(JUDGED) or {}) != self._periodic.checkpoint[JUDGED]:
             with ledger.store.writing() as connection:
                 ledger.save_checkpoint(connection, self._periodic.checkpoint)
@@ -152,11 +153,12 @@ class Evaluator:
             self.escalate()
             if self._reminders_due.restart_if_due():
                 self._keeper.remind_and_forget(now)
-            if self._idle_jobs_due.restart_if_due():
+            if self._expiry_due.restart_if_due():
                 store, keep = self._ledger.store, self._settings.state.keep
                 horizon = settled_time(store, self._repository, now) - keep
                 self._keeper.expire(horizon, keep, now)
-                self._forget_idle_jobs(horizon)
+                if self._idle_jobs_due.restart_if_due():
+                    self._forget_idle_jobs(horizon)
         return evaluation
 
     def escalate(self) -> None:
