@@ -269,3 +269,19 @@ def test_in_a_long_history_a_rule_that_breaks_on_one_success_is_named(noon):
     noon.odi.session("ODD", "D", ago=5 * HOUR - 100, rows=77)
     [problem] = replayed(noon, DAY).problems
     assert problem.startswith("Rule expression is broken. On ODD(")
+
+
+def test_a_session_that_only_just_overruns_is_reported_while_it_runs(noon):
+    noon.rules({"kind": "duration", "longer_than": "10m"})
+    noon.odi.session("WITHIN", "D", ago=2 * HOUR, took=10 * MINUTE)
+    over = noon.odi.session("OVER", "D", ago=HOUR, took=10 * MINUTE + 2)
+    assert lines(noon)[0] == f"13 10:59:59 Still running: OVER({over})"
+
+
+def test_sessions_are_played_in_the_order_of_their_starts_whatever_their_numbers(noon, monkeypatch):
+    monkeypatch.setattr("monitor.watcher.backtest.spool._BATCH", 7)
+    minutes = random.Random(1).sample(range(2, 600, 2), 60)
+    rows = {m: noon.odi.row(f"JOB_{m}", "E", ago=m * MINUTE, cause=f"ORA-2{m:04}") for m in minutes}
+    noon.odi.insert("SNP_SESSION", *rows.values())
+    named = [number for mail in replayed(noon).mails for number in mail.numbers]
+    assert named == [rows[m]["sess_no"] for m in sorted(minutes, reverse=True)]
