@@ -107,7 +107,7 @@ class RunStep(PlanStep):
         Field(
             "new_session",
             description="Where a restart begins after a failure. If you leave it out, a session "
-            "that has committed work, or was stopped or killed, is resumed at its failed task.",
+            "that was stopped or killed is resumed at its failed task.",
         )
     )
     priority: int = Field(

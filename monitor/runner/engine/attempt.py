@@ -124,11 +124,6 @@ class StepAttempt:
         self._settle(reached)
 
     def _settle(self, reached: CommittedTasks) -> None:
-        tasks = self._planned.tasks[self._progress.committed.tasks : reached.tasks]
-        effects = {task.effect for task in tasks}
-        if "counted" in effects and (self._pending.inserts or self._pending.updates):
-            effects.add("data")
-        self._progress.effects = self._progress.known_effects | effects - {"none", "counted"}
         self._progress.committed, self._progress.committing = reached, None
         self._uncommitted, self._pending = [], Counts()
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from monitor.common.codes import SUCCEEDED
 from monitor.runner.engine.runtime import Runtime
 from monitor.runner.journal.later_runs import (
+    loaded_alone_since,
     overtaking_instance,
     overtaking_session,
     replacing_session,
-    run_alone_since,
     step_of_session,
 )
 from monitor.runner.journal.records import DEFAULT_AGENT
@@ -44,8 +44,7 @@ def instance_collision(
         return _overtaken("Instance", instance.id, instance.plan.name, later, command)
     loaded = {
         (row.scen_name, row.context_code): row.sess_no
-        for row in run_alone_since(runtime.journal, instance.id)
-        if "data" in handle_from(row).progress.known_effects
+        for row in loaded_alone_since(runtime.journal, instance.id)
     }
     for work in pending:
         if (later := loaded.get((work.scenario, work.context), 0)) > work.since:

@@ -27,7 +27,6 @@ from monitor.runner.engine.resuming import (
     has_only_deleted,
     must_resume,
     next_position,
-    obstacle_to_resuming,
     resumed,
 )
 from monitor.runner.engine.runtime import Runtime, Values
@@ -38,13 +37,7 @@ from monitor.runner.journal.runs import (
     parameters_of,
     read_history,
 )
-from monitor.runner.journal.sessions import (
-    SessionHandle,
-    handle_from,
-    read_session,
-    read_sessions,
-    settle_doubt,
-)
+from monitor.runner.journal.sessions import handle_from, read_session, read_sessions, settle_doubt
 from monitor.runner.journal.workers import read_beats
 
 
@@ -165,7 +158,7 @@ def plan_instance_restart(
         doubtful=planner.doubtful,
         collision=instance_collision(runtime, instance, _pending(instance, history, actions)),
         parameters=instance.parameters,
-        notes=[*planner.notes, *edit_notes(runtime, instance)],
+        notes=list(edit_notes(runtime, instance)),
         instance=instance,
         run_number=run_number,
         history=history,
@@ -243,7 +236,6 @@ class _RestartPlanner:
         self.given = runtime.converted_input(options.variables)
         self.scenarios: list[Scenario] = []
         self.doubtful: list[Any] = []
-        self.notes: list[str] = []
 
     def walk(self, node: Node, afresh: bool, is_certain: bool) -> Iterator[RestartAction]:
         history = self._history
@@ -300,26 +292,7 @@ class _RestartPlanner:
             or has_child_done(runtime, handle.progress)
         ):
             return "failed_task"
-        return self._after_failure(row, handle)
-
-    def _after_failure(self, row: Any, handle: SessionHandle) -> str:
-        """ODI's default is a new session. Here that holds only if nothing is done twice."""
-        effects, session = handle.progress.lasting_effects, f"{row.sess_name} ({row.sess_no})"
-        if not effects:
-            return "new_session"
-        if not (obstacle := obstacle_to_resuming(self._runtime, handle)):
-            self.notes.append(
-                f"Session {session} goes on where it failed, so that its finished work is not "
-                "repeated. If that work must be done again, restart with --new-sessions."
-            )
-            return "failed_task"
-        if "data" not in effects:
-            return "new_session"  # It has only sent word, as a failure path does before its raise.
-        raise UsageError(
-            f"Session {session} has committed work, so a new session could load the same rows "
-            f"twice. It cannot be resumed either: {obstacle}. If it is safe to run the scenario "
-            "from its first step, restart with --new-sessions. To skip it, use --complete STEP."
-        )
+        return step.restart
 
     def resuming(self, step: int | None, name: str, row: Any, restart: str) -> RestartAction:
         runtime = self._runtime

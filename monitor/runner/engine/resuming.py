@@ -21,7 +21,6 @@ from monitor.runner.journal.records import (
     is_interruption,
 )
 from monitor.runner.journal.sessions import SessionHandle, finished_steps, handle_from, read_session
-from monitor.runner.steps.fail import RaiseStep
 from monitor.runner.values import DialectOf
 
 _DELETION = re.compile(r"\s*(delete|truncate)\b", re.IGNORECASE)
@@ -104,22 +103,13 @@ def has_child_done(runtime: Runtime, progress: Progress) -> bool:
 
 
 def must_resume(handle: SessionHandle, message: str | None) -> bool:
-    """Whether a session was cut off, and so is resumed if its plan step names no restart type."""
+    """Whether a session that ended in error is resumed, where its plan step names no restart type.
+
+    After an ordinary first failure the default is ODI's, a new session. After a stop or a crash
+    that would repeat committed work although nothing was wrong with it.
+    """
     is_cut_off = handle.is_resumed or is_interruption(cause_of(message))
     return bool(handle.progress.committing) or (is_cut_off and handle.progress.has_begun_work)
-
-
-def obstacle_to_resuming(runtime: Runtime, handle: SessionHandle) -> str | None:
-    """Why a failed session would fail again, or act differently, if it went on where it ended."""
-    chain = [handle, *map(handle_from, called_sessions(runtime, handle.progress))]
-    last = chain[-1]
-    scenario = runtime.catalog.scenario(last.request.scenario, last.request.version)
-    position = scenario.positions.get(last.progress.step or "")
-    if position is not None and isinstance(scenario.steps[position], RaiseStep):
-        return "it ended at a raise, which would fail again"
-    if any("connection" in session.progress.known_effects for session in chain):
-        return "it made a temporary table or a setting, which went with its connection"
-    return None
 
 
 def has_only_deleted(runtime: Runtime, handle: SessionHandle) -> bool:

@@ -80,7 +80,6 @@ class Session:
         is_waiting: bool,
     ) -> None:
         self.runtime, self.handle, self.progress = runtime, handle, handle.progress
-        self.progress.effects = self.progress.known_effects
         self.log = SessionLog(runtime.journal, handle)
         self.connections = SessionConnections(runtime.databases, handle.request.context)
         self._secrets = secrets
@@ -216,8 +215,7 @@ class Session:
         """Whether a restart could repeat committed work if this session's row were deleted."""
         if result.status != Status.ERROR:
             return False
-        has_committed = bool(self.progress.lasting_effects)
-        return has_committed or self._is_child_needed or must_resume(self.handle, result.message)
+        return self._is_child_needed or must_resume(self.handle, result.message)
 
     def call(
         self, name: str, version: str | None, values: Mapping[str, Any], cancel_scope: CancelScope
@@ -253,7 +251,6 @@ class Session:
         child = Session(runtime, handle, {**self._secrets, **given}, bool(scenario.concurrency))
         result = child.run(cancel_scope)
         self.log.cleanup += child.log.cleanup
-        self.progress.effects = self.progress.known_effects | child.progress.lasting_effects
         self._is_child_needed = child._is_needed(result)
         self._is_child_in_doubt = child._is_in_doubt
         if result.status == Status.ERROR:

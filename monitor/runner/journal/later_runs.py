@@ -68,13 +68,16 @@ def overtaking_session(journal: Journal, number: int) -> int | None:
     return found
 
 
-def run_alone_since(journal: Journal, instance: int) -> list[Any]:
-    """The sessions that were started without a plan, for its entity, since an instance began."""
+def loaded_alone_since(journal: Journal, instance: int) -> list[Any]:
+    """The sessions without a plan that have inserted rows for an instance's entity since."""
+    called = _session.alias()
+    inserted = exists().where(called.c.lw_root == _session.c.sess_no, called.c.nb_ins > 0)
     entity = select(_run.c.lw_entity).filter_by(i_lp_inst=instance, nb_run=1).scalar_subquery()
     query = select(_session).where(
         _session.c.sess_no > instance,
         _session.c.sess_no == _session.c.lw_root,
         _session.c.lw_entity.is_not_distinct_from(entity),
+        inserted,
     )
     with journal.reading() as connection:
         return list(connection.execute(query.order_by(_session.c.sess_no)))

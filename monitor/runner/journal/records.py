@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from monitor.common.codes import STOPPED, WORKER_DIED, Status
 from monitor.common.masking import MASK
-from monitor.runner.steps.base import OWN_FAILURE, Effect
+from monitor.runner.steps.base import OWN_FAILURE
 from monitor.runner.values import NO_ROWS, Counts
 
 T = TypeVar("T")
@@ -166,19 +166,6 @@ class Progress:
     executions: int = 0
     finished: dict[str, FinishedStep] = field(default_factory=dict)
     """Written only at a failure, when log settings may delete the steps' own rows."""
-    effects: frozenset[Effect] | None = None
-    """Of what it and its called sessions have committed. Format 0001 did not note them."""
-
-    @property
-    def known_effects(self) -> frozenset[Effect]:
-        if self.effects is None:
-            return frozenset(["data"] if self.has_begun_work else [])
-        return self.effects
-
-    @property
-    def lasting_effects(self) -> frozenset[Effect]:
-        """What a new session would do a second time."""
-        return self.known_effects & {"data", "message"}
 
     @property
     def has_begun_work(self) -> bool:

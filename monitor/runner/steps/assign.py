@@ -15,7 +15,6 @@ class SetStep(ScenarioStep):
     KEY = "set"
     STEP_TYPE = "VS"
     TASK_TYPE = "V"
-    EFFECT = "none"
 
     assignments: dict[str, Formula] = Field(
         alias="set",

@@ -21,13 +21,6 @@ END = "end"
 OWN_FAILURE = "7000"
 """ODI's return code for a failure that is not a database's."""
 
-Effect = Literal["none", "counted", "data", "message", "connection"]
-"""What a task leaves behind, which decides whether a restart may run it again.
-
-`counted` is `data` if it counts inserts or updates, and otherwise `none`. `connection` is a
-temporary table or a setting, which a resumed session would lack.
-"""
-
 
 class StepFailed(LoadwatchError):
     """The message's first line says why."""
@@ -110,7 +103,6 @@ class Task:
     """What it does, so that a restart can tell whether it has changed."""
     alone: bool = False
     """Commits by itself, and so ends the transaction of the tasks before it."""
-    effect: Effect = "data"
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +123,6 @@ class ScenarioStep(Model):
     """ODI's code for the nearest kind."""
     TASK_TYPE: ClassVar[str] = "S"
     """ODI's code for its tasks: C loading, J integration, S procedure or V variable."""
-    EFFECT: ClassVar[Effect] = "data"
 
     name: Name | None = Field(None, description="Unique in its scenario. By default `Step N`.")
     description: str = Field("", description="What it is for.")
@@ -167,7 +158,7 @@ class ScenarioStep(Model):
         return ()
 
     def tasks(self, dialect_of: DialectOf) -> Sequence[Task]:
-        return [Task(self.KEY, self.perform, effect=self.EFFECT)]
+        return [Task(self.KEY, self.perform)]
 
     def statement(self, task: Task) -> TaskStatement:
         return TaskStatement(task.text)

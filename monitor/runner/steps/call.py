@@ -13,7 +13,6 @@ class CallStep(ScenarioStep):
     """Runs a scenario in a child session, waits for it, and fails if it fails."""
 
     KEY = "call"
-    EFFECT = "none"  # The called session passes on its own.
     STEP_TYPE = "SE"
 
     call: Name = Field(description="The scenario.")

@@ -26,7 +26,6 @@ class CopyStep(ScenarioStep):
     KEY = "copy"
     STEP_TYPE = "F"
     TASK_TYPE = "C"
-    EFFECT = "counted"
 
     source: SourceQuery = Field(alias="copy", description="The connection and query to read.")
     into: Table = Field(description="The connection and table to write.")

@@ -15,7 +15,6 @@ class EvaluateStep(ScenarioStep):
     KEY = "evaluate"
     STEP_TYPE = "VE"
     TASK_TYPE = "V"
-    EFFECT = "none"
 
     evaluate: Formula = Field(description="The condition.")
     if_true: str | None = Field(

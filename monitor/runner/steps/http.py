@@ -21,7 +21,6 @@ class HttpStep(ScenarioStep):
     """Sends one request, and fails unless the answer's status is 2xx."""
 
     KEY = "http"
-    EFFECT = "message"
     STEP_TYPE = "SE"
 
     http: Wording = Field(

@@ -36,7 +36,6 @@ class LoadStep(ScenarioStep):
     KEY = "load"
     STEP_TYPE = "F"
     TASK_TYPE = "J"
-    EFFECT = "counted"
 
     load: Dimension | Fact
     dimensions: dict[str, Dimension]

@@ -52,7 +52,6 @@ class MailStep(ScenarioStep):
     """Sends a mail through the `smtp` server at once, and fails if anybody is refused."""
 
     KEY = "mail"
-    EFFECT = "message"
     STEP_TYPE = "SE"
 
     mail: MailFields = Field(description="The mail.")

@@ -14,7 +14,6 @@ class RefreshStep(ScenarioStep):
     KEY = "refresh"
     STEP_TYPE = "V"
     TASK_TYPE = "V"
-    EFFECT = "none"
 
     refresh: str = Field(description="The variable.")
 

@@ -13,7 +13,7 @@ from monitor.common.settings.values import LocalPath
 from monitor.runner import sqltext
 from monitor.runner.connections import Mode, execute
 from monitor.runner.sqltext import SqlStatement
-from monitor.runner.steps.base import Effect, ScenarioStep, StepRun, Task
+from monitor.runner.steps.base import ScenarioStep, StepRun, Task
 from monitor.runner.values import DialectOf, Use
 
 _COUNTER_OF_VERB = {
@@ -29,10 +29,6 @@ _DDL = {"create", "alter", "drop", "truncate", "rename", "grant", "revoke", "ana
 _COMMITS_ON_MARIADB = _DDL | {"optimize", "repair", "check", "flush", "lock", "unlock"}
 _COMMITTING_VERBS = {"oracle": _DDL, "mysql": _COMMITS_ON_MARIADB, "mariadb": _COMMITS_ON_MARIADB}
 _TEMPORARY = re.compile(r"(create|create\s+or\s+replace|drop)\s+temporary\b", re.IGNORECASE)
-_FOR_THE_CONNECTION = re.compile(
-    r"(set|use|pragma|attach|alter\s+session|create\s+(or\s+replace\s+|local\s+)?temp(orary)?)\b",
-    re.IGNORECASE,
-)
 _TASK_NAME_LENGTH = 60
 
 
@@ -79,17 +75,8 @@ class _Script(ScenarioStep):
             alone = commits or not self.transaction
             mode: Mode = "read" if only_reads else "autocommit" if alone else "write"
             name = " ".join(statement.text[:500].split())[:_TASK_NAME_LENGTH]
-            perform = partial(self._run, statement, mode)
-            effect = "none" if only_reads else self._effect(statement)
-            tasks.append(Task(name, perform, statement.text, alone, effect))
+            tasks.append(Task(name, partial(self._run, statement, mode), statement.text, alone))
         return tasks
-
-    def _effect(self, statement: SqlStatement) -> Effect:
-        if statement.verb in ("delete", "truncate"):
-            return "none"  # Deleting again doubles nothing.
-        if statement.verb in _COUNTER_OF_VERB and not self.counter:
-            return "counted"
-        return "connection" if _FOR_THE_CONNECTION.match(statement.text) else "data"
 
     def _statements(self, dialect: str) -> Sequence[SqlStatement]:
         atomic = self.transaction and not self.ignore_errors

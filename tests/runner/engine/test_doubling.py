@@ -134,7 +134,7 @@ def test_a_scenario_that_was_run_without_a_plan_is_overtaken_too(project):
 @pytest.mark.parametrize("log_sessions", ["always", "error"])
 def test_a_session_that_its_plans_restart_has_replaced_is_refused(anywhere, log_sessions):
     anywhere.scenario("call: FLAKY")
-    anywhere.plan("{run: S, restart: new_session}", log_sessions=log_sessions)
+    anywhere.plan("{run: S}", log_sessions=log_sessions)
     run = anywhere.run()
     anywhere.restart(run)
     assert f"use `loadwatch restart {run.id}`" in anywhere.cli("restart", 2).err
@@ -195,71 +195,6 @@ def test_a_plan_and_its_session_that_are_restarted_at_once_run_the_step_once(
         with pytest.raises(UsageError, match="somebody else"):
             runner.restart(planned)
     assert anywhere.trace == ["S=0"]
-
-
-FAILING = "name: Late, connection: dw, sql: insert into mended values (1)"
-
-
-@pytest.mark.parametrize("settings", [*LOG_SETTINGS, {"log_steps": "never"}], ids=str)
-@pytest.mark.parametrize("scenario", ["FLAKY", "S"])
-def test_by_default_a_failed_session_that_has_committed_is_resumed(project, scenario, settings):
-    project.scenario("call: FLAKY")
-    project.plan(f"{{run: {scenario}}}", **settings)
-    run = project.run()
-    project.mend()
-    restart = project.restart(run)
-    assert (restart.letter, project.trace) == ("D", ["first", "task", "last"])
-    assert "--new-sessions" in restart.err
-
-
-@pytest.mark.parametrize(
-    "first",
-    ["call: A", "command: ['true']", f"{INSERT.format('one')}, counter: none"],
-)
-def test_work_that_the_session_does_not_count_is_not_repeated_either(project, first):
-    project.scenario(first, FAILING)
-    project.plan("{run: S}", log_sessions="never")
-    preview = project.cli("restart", project.run().id, "--preview", "--json").json
-    assert (preview[0]["action"], preview[0]["detail"]) == ("resume", "session 2 at step Late")
-
-
-@pytest.mark.parametrize(
-    "first",
-    [
-        "refresh: TRACED",
-        "connection: dw, sql: delete from trace",
-        "connection: dw, sql: insert into trace select * from trace",
-        "connection: dw, sql: create temp table scratch (a)",
-    ],
-)
-def test_a_session_with_nothing_to_double_starts_from_the_top_as_in_odi(project, first):
-    project.scenario(first, FAILING)
-    project.plan("{run: S}")
-    run = project.run()
-    project.mend()
-    assert (project.restart(run).letter, project.sessions) == ("D", ["S:E", "S:D"])
-
-
-@pytest.mark.parametrize(
-    ("steps", "reason"),
-    [
-        ([INSERT.format("one"), "call: FAIL"], "ended at a raise"),
-        (["call: A", f"{FAILING}, ko: Boom", "name: Boom, raise: It broke"], "ended at a raise"),
-        (
-            ["connection: dw, sql: create temp table t (a)", INSERT.format("one"), FAILING],
-            "a temporary table or a setting",
-        ),
-    ],
-)
-def test_committed_work_that_cannot_be_resumed_is_repeated_only_on_request(project, steps, reason):
-    project.scenario(*steps)
-    project.plan("{run: S}")
-    run = project.run()
-    refused = project.cli("restart", run.id)
-    assert (refused.status, len(project.trace)) == (2, 1)
-    assert reason in refused.err
-    project.restart(run, "--new-sessions")
-    assert len(project.trace) == 2
 
 
 @pytest.mark.parametrize("number", [1, 3], ids=["instance", "session"])

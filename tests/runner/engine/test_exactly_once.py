@@ -41,9 +41,10 @@ class RandomPlan:
         return {"case": "N", "else": children} if kind == "case" else {kind: children}
 
     def scenario(self, restart, may_fail):
-        """A step that asks for a new session repeats its commits, so it gets only one."""
+        """After a failure, a new session starts from the top. So there only a first step fails."""
         count = 1 if restart == "new_session" else self.random.randint(1, 3)
-        steps = [self.step(restart, may_fail) for _ in range(count)]
+        resumes = restart in ("failed_step", "failed_task")
+        steps = [self.step(restart, may_fail and (resumes or not n)) for n in range(count)]
         self.scenarios.append({"name": f"S{len(self.scenarios)}", "steps": steps})
         return self.scenarios[-1]["name"]
 

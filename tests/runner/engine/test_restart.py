@@ -19,7 +19,7 @@ def rerun(project, *options):
 
 
 def test_a_restart_adds_a_run_to_the_instance_and_begins_at_the_failure(anywhere):
-    anywhere.plan("{name: Early, serial: [{run: A}]}, {run: FLAKY, restart: new_session}, {run: B}")
+    anywhere.plan("{name: Early, serial: [{run: A}]}, {run: FLAKY}, {run: B}")
     assert rerun(anywhere) == [*WHOLE, "B"]
     runs = anywhere.journal("select i_lp_inst, nb_run, status from snp_lpi_run order by 2")
     assert runs == [(1, 1, "E"), (1, 2, "D")]
@@ -44,7 +44,7 @@ def test_restarting_all_children_overrides_the_descendants_own_types(project):
     assert project.sessions.count("FAIL:E") == 2
 
 
-@pytest.mark.parametrize(("restart", "repeated"), [("failed", ["last"]), ("all", ["A", *WHOLE])])
+@pytest.mark.parametrize(("restart", "repeated"), [("failed", WHOLE), ("all", ["A", *WHOLE])])
 def test_a_parallel_step_repeats_its_failed_children_or_all(project, restart, repeated):
     project.plan(f"{{parallel: [{{run: A}}, {{run: FLAKY}}], restart: {restart}}}", max_sessions=1)
     assert rerun(project) == repeated
@@ -73,14 +73,14 @@ def test_resuming_at_a_task_repeats_those_that_were_rolled_back_with_it(project)
 def test_an_ignored_failure_is_not_repeated(project):
     project.plan("{run: FAIL, exception_behavior: ignore}, {run: FLAKY}")
     rerun(project)
-    assert project.sessions == ["FAIL:E", "FLAKY:D"]
+    assert project.sessions == ["FAIL:E", "FLAKY:E", "FLAKY:D"]
 
 
 def test_a_case_re_enters_its_branch_with_the_values_that_it_had(project):
     project.scenario("connection: dw, sql: \"insert into trace values ('S', :TRACED)\"")
     branch = "{is: '= 0', then: [{run: FLAKY}, {run: S}]}"
     project.plan(f"{{case: TRACED, refresh: TRACED, when: [{branch}], else: [{{run: B}}]}}")
-    assert rerun(project) == ["last", "S=0"]
+    assert rerun(project) == [*WHOLE, "S=0"]
 
 
 def test_a_restart_keeps_the_plan_the_start_values_and_the_due_time_that_it_began_with(project):
@@ -119,7 +119,7 @@ def test_a_scenario_that_has_gone_missing_fails_its_step_without_a_session(proje
     project.mend()
     (project.plans / "scenario.yaml").unlink()
     assert "Caused By: unknown scenario 'S'" in project.restart(run).err
-    assert (project.steps(2)["S"], project.sessions) == ("E", ["FLAKY:D"])
+    assert (project.steps(2)["S"], project.sessions) == ("E", ["FLAKY:E", "FLAKY:D"])
 
 
 def test_a_step_marked_complete_is_skipped_with_all_below_it_for_good(project):
