@@ -3,6 +3,7 @@
 from datetime import date, datetime, time
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.nights import ZONE, Night, schedule, write_nights
 from monitor.common.clock import DAY, HOUR, MINUTE
@@ -351,10 +352,10 @@ def test_replay_and_the_live_watcher_agree(night):
 def test_the_metrics_of_a_plan(night):
     def samples():
         with night.site.watcher.store.reading() as connection:
-            families = forecast_metrics(connection, ["prod"], night.site.clock.now)
+            text = "".join(forecast_metrics(connection, ["prod"], night.site.clock.now))
             return {
                 (s.name.removeprefix("loadwatch_plan_"), s.labels.get("outcome")): s.value
-                for family in families
+                for family in text_string_to_metric_families(text)
                 for s in family.samples
             }
 
