@@ -45,16 +45,16 @@ class Meter:
     def __init__(self, server: Postgres, role: str) -> None:
         self._engine = sa.create_engine(server.url("postgres"), poolclass=sa.NullPool)
         self._role = role
-        self._started, self._spent, self._sweeps = time.monotonic(), *self._read()
+        self.restart()
+
+    def restart(self) -> None:
+        self._started, self.spent_before, self._sweeps = time.monotonic(), *self._read()
 
     def has_swept(self) -> bool:
         return self._read()[1] > self._sweeps
 
     def per_minute(self) -> float:
-        return (self._read()[0] - self._spent) * 60 / (time.monotonic() - self._started)
-
-    def before_the_start(self) -> float:
-        return self._spent
+        return (self._read()[0] - self.spent_before) * 60 / (time.monotonic() - self._started)
 
     def _read(self) -> tuple[float, int]:
         query = sa.text("""
@@ -119,7 +119,11 @@ def measuring(server: Postgres, smtp: SmtpServer, sites: Sequence[QuietSite]) ->
 
 def _one_cycle(site: QuietSite, meter: Meter, daemon: ExitStack) -> float:
     with daemon:
+        hourly = 0.0
+        if site.database == "indexed":
+            # A scan like that of the start comes once an hour. The first look-up fills the cache.
+            hourly = meter.spent_before
+            wait_for(meter.has_swept, LONGEST_CYCLE, 2)
+            meter.restart()
         wait_for(meter.has_swept, LONGEST_CYCLE, 2)
-        # With the indexes, a scan like that of the start still comes once an hour.
-        hourly = meter.before_the_start() if site.database == "indexed" else 0
         return meter.per_minute() + hourly / 60

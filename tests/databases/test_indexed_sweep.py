@@ -93,6 +93,6 @@ def test_indexes_that_are_slower_than_a_scan_are_left_alone_for_an_hour(
     monkeypatch.setattr(Reader, "stream", slow)
     assert named(site.run(MINUTE)) == {*late}
     site.run(50 * MINUTE, 10 * MINUTE)
-    assert streamed.count("sessions_of_agent") == 1
-    site.run(20 * MINUTE, 10 * MINUTE)
     assert streamed.count("sessions_of_agent") == 2
+    site.run(50 * MINUTE, 10 * MINUTE)
+    assert streamed.count("sessions_of_agent") == 4

@@ -58,6 +58,7 @@ class Sweeper:
         self._scan_due = Interval(_SCAN_EVERY, ticks)
         self._looks_up = False
         """Whether the latest sweep was told to try the indexes."""
+        self._was_slow = False
         self._indexes_rest = Interval(_SCAN_EVERY, ticks)
         self._is_asked = False
         self._failures = 1
@@ -156,11 +157,14 @@ class Sweeper:
         return swept
 
     def _pace(self, swept: Swept) -> None:
-        if self._looks_up and (swept.has_scanned or swept.seconds > self._scan_seconds):
-            self._indexes_rest.restart()
-        if swept.has_scanned and not self._looks_up:
+        if not self._looks_up:
             self._scan_seconds = swept.seconds
             self._scan_due.restart()
+        is_slow = self._looks_up and (swept.has_scanned or swept.seconds > self._scan_seconds)
+        # The first look-up may be slow only because its rows are not in the server's cache yet.
+        if is_slow and self._was_slow:
+            self._indexes_rest.restart()
+        self._was_slow = is_slow
         pause = min(self._scan_seconds / _SCAN_SHARE, swept.seconds / _LOOK_UP_SHARE)
         self._pause.restart(
             self._settings.sweep or min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE)
