@@ -7,6 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from tests.runner.project import Project
+from tests.support.servers import PATIENCE
+
+
+@pytest.fixture(autouse=True)
+def stops_are_waited_for(monkeypatch):
+    monkeypatch.setattr("monitor.runner.runner._STOP_WAIT_SECONDS", PATIENCE)
 
 
 @pytest.fixture

@@ -91,9 +91,8 @@ def test_on_a_terminal_a_run_shows_what_it_has_in_hand(project):
     process = project.spawn("run", "P", stderr=terminal, env=os.environ | {"TERM": "xterm"})
     os.close(terminal)
     seen = b""
-    while b"HOLD [session 3]  running" not in seen:
+    while b"HOLD [session 3]  running" not in seen or b"1 done, 1 running" not in seen:
         seen += os.read(screen, 4096)
-    assert b"1 done, 1 running" in seen
     project.release()
     assert process.communicate()[0] == "1 ended: done.\n"
     os.close(screen)

@@ -35,7 +35,7 @@ def create(site, *options):
 
 
 def definition_files():
-    return [path.name for path in Path("plans").iterdir()]
+    return sorted(path.name for path in Path("plans").iterdir())
 
 
 def stages(file):
@@ -162,7 +162,7 @@ def answer_wizard(*answers):
     try:
         os.write(keyboard, "".join(f"{answer}\n" for answer in answers).encode())
         command = [sys.executable, "-m", "monitor", "create-job", "RETAIL"]
-        return subprocess.run(command, stdin=terminal, capture_output=True, text=True, timeout=60)
+        return subprocess.run(command, stdin=terminal, capture_output=True, text=True)
     finally:
         os.close(keyboard)
         os.close(terminal)

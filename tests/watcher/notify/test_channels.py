@@ -139,6 +139,31 @@ def test_later_alerts_pass_a_body_that_a_firewall_dislikes(site, hook, status):
     assert site.watcher.health.outlet_errors == {}
 
 
+def test_single_passes_get_an_alert_past_many_that_a_firewall_refuses(site, hook, postgres):
+    hook.filter = lambda request: (403, "Blocked") if "BAD_" in request.body else None
+    receivers = {"admins": {"webhook": hook.url}, "others": MAIL}
+    site.configure(state=postgres.new_database(), receivers=receivers, alerts={"trouble": "others"})
+
+    def after(minutes):
+        site.clock.now += minutes * MINUTE
+        hook.accepted.clear()
+        site.once()
+        return sorted(numbers(hook.accepted))
+
+    site.once()
+    bad = []
+    for n in range(7):
+        bad.append(site.odi.session(f"BAD_{n}", "E"))
+        assert after(10) == []
+    good = site.odi.session("LOAD_SALES", "E")
+    assert after(10) == [good]
+    good = site.odi.sessions([f"LOAD_{n}" for n in range(7)], "E")
+    bad.append(site.odi.session("BAD_LAST", "E"))
+    assert after(10) + after(2) + after(2) + after(2) == good
+    hook.filter = lambda request: None
+    assert (after(2), len(hook.accepted)) == (bad, 2)
+
+
 def test_an_answer_that_never_ends_meets_the_deadline(site, hook):
     hook.replies = [DRIP]
     failing(site, {"webhook": {"url": hook.url, "timeout": "1s"}})
@@ -318,7 +343,12 @@ def test_a_recovery_inside_a_digest_resolves_its_incident(site, pagerduty, statu
     assert len(pagerduty) == 2
 
 
-def test_a_digests_incident_is_resolved_when_the_last_of_its_alerts_is_over(site, cli, pagerduty):
+@pytest.mark.parametrize("state", ["sqlite", "postgres"])
+def test_a_digests_incident_is_resolved_when_the_last_of_its_alerts_is_over(
+    site, cli, pagerduty, state, request
+):
+    if state == "postgres":
+        site.configure(state=request.getfixturevalue("postgres").new_database())
     pager = {"apprise": "pagerduty://integration@apikey"}
     site.configure(receivers={"admins": pager})
     site.start()

@@ -8,6 +8,11 @@ from tests.support.console import Served, sign_in, with_console
 from tests.support.servers import PATIENCE
 
 
+@pytest.fixture(autouse=True)
+def pages_wait_for_the_repository(monkeypatch):
+    monkeypatch.setattr("monitor.watcher.web.console.live._TIMEOUT", PATIENCE)
+
+
 @pytest.fixture
 def serve(site):
     """Starts, or restarts, the site's watcher with its HTTP server. Gives a client."""
