@@ -15,7 +15,9 @@ def columns(name):
     return tuple(re.findall(r" AS (\w+)", (QUERIES / f"{name}.sql").read_text()))
 
 
-@pytest.mark.parametrize("table", ["sessions", "runs"])
-def test_the_queries_give_the_fields_of_a_row_in_order(table):
+@pytest.mark.parametrize(
+    ("table", "sweep"), [("sessions", "_swept_sessions"), ("runs", "runs_sweep")]
+)
+def test_the_queries_give_the_fields_of_a_row_in_order(table, sweep):
     assert columns(f"_{table}") == SessionRow._fields
-    assert columns(f"{table}_sweep") == SessionRow._fields[: len(get_args(Fingerprint))]
+    assert columns(sweep) == SessionRow._fields[: len(get_args(Fingerprint))]
