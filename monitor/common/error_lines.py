@@ -7,16 +7,22 @@ from collections.abc import Sequence
 _SIGNS = [
     re.compile(pattern)
     for pattern in (
-        r"\b[A-Z]{2,4}\d?-\d{4,5}\b|\w(?:Error|Exception):"
+        r"\b[A-Z]{2,4}\d?-\d{4,5}\b|SQL\*Loader-\d|\w(?:Error|Exception):"
         r"|(?i:\b(?:error|fatal|fehler|erreur)\b ?[:\]])"
         r"|\b(?:ERROR|FATAL|SEVERE)\b",
         r"(?i)no such|not found|denied|refused|timed out|no space|not exist|cannot|can't"
-        r"|could ?n[o']t|unable to|invalid|missing|not permitted",
+        r"|could ?n[o']t|unable to|invalid|missing|not permitted|unexpected|corrupt",
         r"(?i)(?<!\b0 )(?<!\bno )\b(?:errors?|fail\w*|fatal|exception|abort\w*)\b(?!:? ?=? ?0\b)",
     )
 ]
 _WARNING = re.compile(r"(?i)[\W\dTZ]{0,60}+(?:warn(?:ing)?|info|debug|hint|note)\b")
 _EXCEPTION = re.compile(r"[\w.]+(?:Error|Exception)\b")
+# A script's last word on an error that one of its commands has printed before.
+_SUMS_UP = re.compile(
+    r"(?i)see (?:the )?(?:previous|above)"
+    r"|\b(?:step|job|script|load|command|task)\b(?: \S+)? (?:has )?failed"
+    r"(?: with (?:\w+ )?(?:code|status) \d+)?\W*$"
+)
 _ONLY_LOCATES = re.compile(r"ORA-0(?:6512|6550|2063|4088)")
 
 
@@ -27,4 +33,11 @@ def error_line(lines: Sequence[str]) -> str | None:
     candidates = [
         line[:1000] for line in lines if not (_WARNING.match(line) or _ONLY_LOCATES.match(line))
     ]
-    return next((line for sign in _SIGNS for line in candidates if sign.search(line)), None)
+    found = _strongest(candidates)
+    if found and _SUMS_UP.search(found):
+        return _strongest(candidates[: candidates.index(found)]) or found
+    return found
+
+
+def _strongest(lines: Sequence[str]) -> str | None:
+    return next((line for sign in _SIGNS for line in lines if sign.search(line)), None)

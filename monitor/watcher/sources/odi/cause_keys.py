@@ -7,7 +7,7 @@ from hashlib import blake2b
 _QUOTED = re.compile(r"""(?<!\w)[Nu]?'[^']*'|"[^"]*"|`[^`]*`""")
 _BEFORE_A_VALUE = re.compile(
     r"\b(?:values?|entry|string|literal|input|date|timestamp|time|number|numeric|convert|parse"
-    r"|record|row|id|got|(?<!not )found|error in"
+    r"|record|row|id|got|text|(?<!not )found|error in"
     r"|(?:type|enum) [\w ()]{1,40}:|range:|float:|base \d+:)"
     r"(?: is| of| was)?:? ?$",
     re.IGNORECASE,
@@ -29,12 +29,15 @@ _VALUES = re.compile(
     r"|@[0-9a-f]{4,}\b|\b[CIE]\$_\w+|_SYSSMU\w+|\b[0-9a-fA-F-]{16,}\b"
     r"|(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8,}(?![^\W_])"
     r"|\b0x[0-9a-fA-F]+|\b\d\d?-[A-Za-z]{3}-\d+"
+    r"|\b[Ss]cript\d+|(?<=/tmp/)(?:tmp\.?|sort|sed)\w{6,10}\b|#sql[\w-]+|\bSYS_(?:SUB)?P\d+"
+    r"|(?<=___)[0-9A-F]{12}\b|(?<=values: )\[.*\]|(?<=SQLCODE=-433, ).*"
+    r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? )?[A-Z][a-z]{2} \d+"
 )
 _ASSIGNED = re.compile(r"(\w*)=[^\s#]+")
-_KEPT_KEY = re.compile(rf"SQL[A-Z]+|{_NAME_WORD}", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+")
+_KEPT_KEY = re.compile(rf"SQL[A-Z]+|TABLEID|COLNO|{_NAME_WORD}", re.IGNORECASE)
+_NUMBER = re.compile(r"(?P<host>\b\d{1,3}(?:\.\d{1,3}){3}\b)|\d+")
 _BEFORE_A_CODE = re.compile(
-    r"\b(?:SQLCODE=-?|SQLSTATE[= ]"
+    r"\b(?:SQLCODE=-?|SQLSTATE[= ]|(?:SQLERRMC|TBSPACEID|TABLEID|COLNO)="
     r"|(?:errno|error|status|code|http|returned|msg|arguments):? \[?)$",
     re.I,
 )
@@ -78,4 +81,4 @@ def _number(found: re.Match[str]) -> str:
     else:
         is_in_name = before[-1:].isalpha() and not before[-2:-1].isdigit()
     is_kept = (is_in_name and not _DATE.fullmatch(digits)) or _BEFORE_A_CODE.search(before)
-    return digits if is_kept else "#"
+    return digits if is_kept or found["host"] else "#"

@@ -39,18 +39,28 @@ _GENERAL_CLASS = re.compile(
 )
 _SCRIPT_ERROR = re.compile(
     r"(?:Traceback \((?:most recent call|innermost) last\):|exception from Jython:)"
-    r"(?:[ \t]*+\n(?:(?:[ \t]|File \"|Traceback \()[^\n]*+\n|\n)*+|[ ](?!Traceback))([^\n\f]++)"
+    r"(?:[ \t]*+\n(?:(?:[ \t]|File \"|Traceback \()[^\n]*+\n|\f?\n)*+|[ ](?!Traceback))"
+    r"([^\n\f]++)"
 )
 # The line only announces the error, or says where it is.
 _GOES_ON = re.compile(
     r"(?:[:\[]|\berror line \d+ at position \d+|\bMsg \d+, Level \d+, State [^:]*"
-    r"|^(?:[a-z]\w*+\.)++[A-Z][\w$]*+)$"
+    r"|The statement has been terminated\.|(?:^|\bclass )(?:[a-z]\w*+\.)++[A-Z][\w$]*+)$"
 )
 # The next line gives the reason for the last: the system's error, or a nested one.
 _EXPLAINS = re.compile(
     r"nested exception is:|Details:$|[\w -]{1,40} Error: \d+: |OSD-\d+:|O/S-Error"
 )
 _BATCH_ENTRY = re.compile(r"\A([^\n]{0,200}?)Batch entry [\d,]+ .*? was aborted: ", re.DOTALL)
+# Spark and Hive say at length which attempt failed where, and only then why.
+_CLUSTER_PREAMBLE = re.compile(
+    r"\A[^\n]{0,400}?(?:Lost task [\d.]+ in stage [\d.]+ \(TID [^\n]{0,200}?\): "
+    r"|TaskAttempt \d+ failed, info=\[(?:Error: )?"
+    r"(?:(?:Error|Failure) while running task[^:\n]{0,20}: ?)?(?:attempt_\w+:)?"
+    r"|infoMessages:\[\*)"
+)
+_THRIFT_FRAMES = re.compile(r":\d+:\d+, (?:[a-z]\w*+\.)++[A-Z][\w$]*+:.*")
+_LINK = re.compile(r"ORA-02063:[^\n]{0,80} ([\w$#.@]++)[ \t]*+(?:\n|$)")
 _STEP = re.compile(r"^ODI-1226: (?:Step|Schritt) (.{1,436}?) (?:fails after|nach) \d", re.MULTILINE)
 _TASK = re.compile(
     r"^ODI-122[78]: (?:Task|Aufgabe) (.{1,900}?)-? (?:fails on|bei Ziel|bei Quell)", re.MULTILINE
@@ -105,7 +115,10 @@ def _oracle_errors(chain: str) -> str | None:
             # Each may use what the others leave over, when they keep to an equal share.
             share = LONGEST_CAUSE // len(shown)
             room = share + sum(max(0, share - len(text) - 1) for text in shown)
-            return " ".join(_shortened(text, room) for text in shown)
+            # Without this, the reader would look for the fault in the wrong database.
+            link = _LINK.match(stack.get("ORA-02063", ""))
+            where = f" (database link {link[1]})" if link else ""
+            return " ".join(_shortened(text, room) for text in shown) + where
     # What follows a signpost may be words without a code.
     return _tidy(" ".join(stacks[0].values())) if stacks else None
 
@@ -141,6 +154,8 @@ def _innermost(chain: str) -> str | None:
         if _CODE.match(text) or ("SQL" in message.partition(":")[0] and " " in text):
             adds_nothing = deepest.rpartition(": ")[2] in text
             return text if adds_nothing else f"{_shortened(text, LONGEST_CAUSE // 2)} ({deepest})"
+    if worded and _is_exception(last := causes[-1][1]) and last.isalnum() and last not in deepest:
+        deepest = f"{deepest} ({last})"
     first_message, first_text = causes[0]
     return deepest if _CLASS.match(first_message.partition("\n")[0].strip()) else first_text
 
@@ -162,13 +177,12 @@ def _statement(message: str) -> str:
     """A message's first line, with those that it only announces."""
     own = _BATCH_ENTRY.sub(r"\1", message.partition(_END_OF_MESSAGE)[0], count=1)
     own = _CAUSED_BY.split(own, maxsplit=1)[0][: 8 * LONGEST_CAUSE]
+    own = _THRIFT_FRAMES.sub("", _CLUSTER_PREAMBLE.sub("", own))
     lines = [line.strip() for line in own.split("\n") if line.strip()]
     if not lines:
         return ""
-    if "[" in lines[0] and "]" not in lines[0] and (inner := error_line(lines[1:])):
-        # A command's whole output. The line after its error may give the reason.
-        reason = error_line(lines[lines.index(inner) + 1 :][:1]) if inner in lines else None
-        return _tidy(f"{lines[0].partition('[')[0]}{inner} {reason or ''}")
+    if lines[0].count("[") > lines[0].count("]") and (found := _command_error(lines)):
+        return found
     taken = 1
     while taken < min(len(lines), _MOST_LINES) and (
         _GOES_ON.search(lines[taken - 1]) or _EXPLAINS.match(lines[taken])
@@ -177,6 +191,17 @@ def _statement(message: str) -> str:
     if taken > 1 and _CLASS.fullmatch(lines[0]) and not lines[0].endswith(":"):
         lines[0] += ":"
     return _tidy(" ".join(lines[:taken]))
+
+
+def _command_error(lines: list[str]) -> str | None:
+    """From a command's whole output, which begins after a bracket in the first line."""
+    intro, _, first = lines[0].partition("[")
+    output = [first, *lines[1:-1], lines[-1].removesuffix(".").removesuffix("]")]
+    if len(lines) == 1 or not (error := error_line(output)):
+        return None
+    # The line after the error may give the reason.
+    reason = error_line(output[output.index(error) + 1 :][:1]) if error in output else None
+    return _tidy(f"{intro}{error} {reason or ''}")
 
 
 def _tidy(line: str) -> str:

@@ -71,7 +71,8 @@ FRAME = "\tat oracle.jdbc.driver.T4C.run(T4C.java:1)\n"
         (
             "Caused By: java.sql.SQLException: ORA-28500: the gateway returned this message:\n"
             "[ODBC]Login timeout expired\nORA-02063: preceding 2 lines from ERP",
-            "ORA-28500: the gateway returned this message: [ODBC]Login timeout expired",
+            "ORA-28500: the gateway returned this message: [ODBC]Login timeout expired "
+            "(database link ERP)",
         ),
         (f"Caused By: java.sql.SQLException\nThe table is full\n{FRAME}", "The table is full"),
         (
@@ -124,6 +125,50 @@ FRAME = "\tat oracle.jdbc.driver.T4C.run(T4C.java:1)\n"
             "cp: cannot stat 'a'\nCleaning up].",
             "OS command returned 1. Error details are cp: cannot stat 'a'",
         ),
+        (
+            "Caused By: OS command returned 2. Error details are [gzip: unexpected end of file\n"
+            "tar: Child returned status 1\ntar: Error is not recoverable\n].",
+            "OS command returned 2. Error details are gzip: unexpected end of file",
+        ),
+        (
+            "Caused By: Output: [SQL*Loader-500: Cannot open a.dat\nSQL*Loader-553: not found\n"
+            "SQL*Loader-509: System error: No such file]",
+            "Output: SQL*Loader-500: Cannot open a.dat SQL*Loader-553: not found",
+        ),
+        (
+            "Caused By: java.sql.SQLException: class java.sql.SQLException\n"
+            "java.sql.BatchUpdateException: too long",
+            "class java.sql.SQLException java.sql.BatchUpdateException: too long",
+        ),
+        (
+            "Caused By: org.apache.spark.SparkException: Job aborted: Lost task 1.3 in stage 2.0 "
+            "(TID 7) (node-b executor 1): java.lang.OutOfMemoryError: Java heap space",
+            "OutOfMemoryError: Java heap space",
+        ),
+        (
+            "Caused By: java.sql.SQLException: Vertex failed, diagnostics=[TaskAttempt 0 failed, "
+            "info=[Error: Error while running task ( failure ) : attempt_1_2:"
+            "java.io.IOException: Disk full",
+            "IOException: Disk full",
+        ),
+        (
+            "Caused By: java.sql.SQLException: TStatus(infoMessages:[*org.hive.HiveSQLException:"
+            "Table not found 'a':28:27, org.hive.Operation:run:Operation.java:1]), Query: select",
+            "Table not found 'a'",
+        ),
+        (
+            "Caused By: org.apache.bsf.BSFException: exception from Jython:\n"
+            f'Traceback (most recent call last):\n  File "<string>", line 3\n{FRAME}\n'
+            f"java.io.FileNotFoundException: java.io.FileNotFoundException: a.csv\n{FRAME}",
+            "FileNotFoundException: a.csv",
+        ),
+        (
+            f"Caused By: java.lang.RuntimeException: No load\n{FRAME}"
+            "Caused by: java.lang.NullPointerException",
+            "No load (NullPointerException)",
+        ),
+        ("mv: cannot move 'a'\nERROR: step 3 failed", "mv: cannot move 'a'"),
+        ("rm: cannot remove 'a'\nERROR: login failed", "ERROR: login failed"),
         ("Starting\nERROR: no such table\nCleaning up", "ERROR: no such table"),
     ],
 )
@@ -145,6 +190,17 @@ def test_levels_alone_name_no_cause():
         ("Table not found '§'", "clicks", "views", False),
         ("ORA-00600: internal error code, arguments: [§], []", "4194", "17182", False),
         ("Cannot delete /tmp/odi_§.tmp", "8f3a91c2", "b07de415", True),
+        ("ORA-01017: logon denied\nORA-02063: preceding line from §", "ERP", "CRM", False),
+        ("DB2 SQL Error: SQLCODE=-407, SQLERRMC=TBSPACEID=2, TABLEID=§", "17", "44", False),
+        ("No such property: day for class: Script§", "4", "19", True),
+        ("sort: write failed: /tmp/sort§: No space left", "Kq3ZxA", "bWnPtr", True),
+        ("Connection to §:5432 refused", "192.0.2.5", "192.0.2.9", False),
+        ("§ 03:00:01 CET 2027 ERROR: no input", "Sun Jan 31", "Mon Feb  1", True),
+        ("ORA-01688: unable to extend table F partition SYS_P§", "4411", "4498", True),
+        ("The table '/tmp/#sql§' is full", "1a2_3f_b", "9c1_aa_4", True),
+        ("Text '§' could not be parsed", "soon", "n.a", True),
+        ("No signature of method: load() for values: [§]", "north", "south", True),
+        ("DB2 SQL Error: SQLCODE=-433, SQLSTATE=22001, SQLERRMC=§", "Bonn", "San Luis", True),
         ("Invalid column name '§'.", "a", "b", False),
         ("PLS-00201: identifier '§' must be declared", "A", "B", False),
         ("DB2 SQL Error: SQLCODE=-204, SQLSTATE=42704, SQLERRMC=§, DRIVER=4", "S.A", "S.B", False),
