@@ -24,6 +24,7 @@ _EXAMPLES = (
     "jdbc:oracle:thin:@//host:1521/ODI, oracle+oracledb://user@host:1521/?service_name=ODI or "
     "sqlite:///file.db"
 )
+_HIGHEST_PORT = 65535
 _WITHOUT_SCHEME = re.compile(r"(?://)?(?P<place>[\w.-]+:\d+)(?P<name>[/:][\w$#.-]+)?")
 # SQLAlchemy and Loadwatch read these before the driver sees the rest.
 _OWN_OPTIONS = {
@@ -40,6 +41,9 @@ def parse_url(text: str) -> URL:
     for name, value in url.query.items():
         if name.lower().endswith(("password", "pwd")):
             remember_secret(str(value))
+    # The system would wrap it round, and offer the password at another port.
+    if (url.port or 0) > _HIGHEST_PORT:
+        raise ValueError(f"a port is a number up to {_HIGHEST_PORT}.")
     # A missing driver is reported where the database is opened.
     with suppress(ImportError):
         _check_options(url)

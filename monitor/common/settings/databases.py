@@ -26,6 +26,11 @@ def _schema(name: str) -> str:
 def _anchored(url: URL, info: ValidationInfo) -> URL:
     if url.get_backend_name() == "duckdb":
         return _anchored_duckdb(url, info)
+    if url.get_backend_name() == "oracle":
+        folders = url.query.keys() & {"config_dir", "wallet_location"}
+        return url.update_query_dict(
+            {name: str(beside_file(Path(str(url.query[name])), info)) for name in sorted(folders)}
+        )
     if url.get_backend_name() != "sqlite":
         return url
     if not url.database or url.database == ":memory:":

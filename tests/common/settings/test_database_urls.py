@@ -4,6 +4,7 @@ from sqlalchemy import make_url
 
 from monitor.common.masking import mask
 from monitor.common.settings.databases import Database
+from monitor.watcher.config import load_to_watch
 
 DESCRIPTOR = "(DESCRIPTION=(ADDRESS=(HOST=db)(PORT=1521))(CONNECT_DATA=(SERVICE_NAME=ODI)))"
 ORACLE, MSSQL = "oracle+oracledb://lw@", "mssql+pymssql://lw@"
@@ -55,6 +56,7 @@ def test_a_password_in_a_jdbc_address_is_a_secret(url):
     [
         ("oracle://lw@db:1521/?servicename=ODI", "'servicename'. Did you mean 'service_name'?"),
         ("jdbc:oracle:thin:@//db/ODI?walet_location=/w", "Did you mean 'wallet_location'?"),
+        ("jdbc:oracle:thin:@//db:99999/ODI", "a port is a number up to 65535"),
         ("postgresql://db/odi?ssl_mode=require", "Did you mean 'sslmode'?"),
         ("mysql://db/odi?char_set=utf8", "Did you mean 'charset'?"),
         ("mssql://db/odi?encrypt=yes", "Did you mean 'encryption'?"),
@@ -90,6 +92,13 @@ def test_check_gives_the_line_of_an_unknown_option(site, cli):
     result = cli("check")
     assert result.status == 2
     assert "loadwatch.yaml:3: repositories.prod.url: oracledb has no option" in result.err
+
+
+def test_oracles_folders_start_at_the_configurations_folder(site):
+    url = "oracle://lw@PROD?config_dir=net&wallet_location=/etc/wallet"
+    site.configure(repositories={"prod": {"url": url}})
+    found = load_to_watch(site.path).repositories["prod"].url.query
+    assert found == {"config_dir": str(site.folder / "net"), "wallet_location": "/etc/wallet"}
 
 
 def test_two_different_users_are_refused():
