@@ -4,6 +4,7 @@ Counts are compared as logarithms, called sizes, so that a tenth is as far off a
 """
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import islice
 from math import exp, log, sqrt
 from statistics import fmean, median
@@ -12,7 +13,7 @@ from monitor.common.clock import DAY, HOUR
 from monitor.common.codes import SUCCEEDED
 from monitor.watcher.rules.base import History, count
 from monitor.watcher.rules.job_past import Counter, JobPast
-from monitor.watcher.rules.lookbacks import LoadDay, Lookbacks, lookbacks
+from monitor.watcher.rules.lookbacks import LoadDay, Lookbacks, catches_up_on_holiday, lookbacks
 
 PEERS = 6
 ENOUGH_WEEKS = 3
@@ -23,6 +24,8 @@ _SLACK = 3
 EMPTY = log(_SLACK)
 _SAMPLE = 60
 _LATEST = 5
+_BETWEEN_NIGHTS = 8 * HOUR
+_MOST_IN_A_NIGHT = 6
 _MEAN_GAP_IN_DEVIATIONS = 1.11  # Between two normal values, but for the widest gaps.
 
 
@@ -48,6 +51,11 @@ class Baseline:
     def lookbacks(self, at: float) -> Lookbacks:
         return lookbacks(at // HOUR, self._zone, self._holidays)
 
+    def follows_holiday(self, at: float) -> bool:
+        """Whether the job's last run was on or before a holiday of the last few days."""
+        previous, end = (datetime.fromtimestamp(t, self._zone) for t in (self._past.last_at, at))
+        return catches_up_on_holiday(previous, end, self._holidays)
+
     def size_near(self, at: float) -> float | None:
         """That of the run nearest to this time, if there was one and it succeeded."""
         rows = self._past.count_near(at, self._reach, self._counter)
@@ -57,6 +65,30 @@ class Baseline:
         first = self._past.first_at - self._reach
         found = (self.size_near(at - back) for back in lookbacks if at - back >= first)
         return list(islice((size for size in found if size is not None), most))
+
+    def moved_sizes(self, at: float, lookbacks: Iterable[float]) -> list[float]:
+        """Those of the runs that had this one's place in their night, but at another time."""
+        if (place := self._place_in_night(at)) is None:
+            return []
+        sizes = []
+        for then in (at - back for back in lookbacks):
+            start, end = (
+                self._past.count_before(then + side * _BETWEEN_NIGHTS) for side in (-1, 1)
+            )
+            runs = sorted(self._past[start:end], key=lambda run: abs(run.at - then))
+            same = next((run for run in runs if self._place_in_night(run.at) == place), None)
+            if same and same is not runs[0] and same.status in SUCCEEDED:
+                sizes.append(size_of(count(same, self._counter)))
+        return sizes
+
+    def _place_in_night(self, at: float) -> int | None:
+        """How many runs came shortly before. None for a job that runs all day."""
+        end = self._past.count_before(at)
+        for place, run in enumerate(reversed(self._past[max(0, end - _MOST_IN_A_NIGHT) : end])):
+            if at - run.at > _BETWEEN_NIGHTS:
+                return place
+            at = run.at
+        return None
 
     def peak(self, at: float) -> float | None:
         """How far the run at this time stood above those a week before and after."""

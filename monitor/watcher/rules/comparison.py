@@ -10,6 +10,7 @@ from monitor.common.clock import DAY
 from monitor.watcher.rules.baseline import (
     EMPTY,
     ENOUGH_WEEKS,
+    PEERS,
     TWOFOLD,
     Baseline,
     growth,
@@ -88,7 +89,7 @@ def compare(baseline: Baseline, at: float, size: float, least_drop: float) -> Co
             )
             limit = min(wide, max(noise, min(least_drop, _LEAST_DROP)) + max(0, doubt))
         limit, noise = max(limit, least_drop), max(noise, least_drop)
-    if day is LoadDay.HOLIDAY:
+    if day is LoadDay.HOLIDAY or baseline.follows_holiday(at):
         limit = inf
     elif day is LoadDay.BESIDE_HOLIDAY or not weekly:
         limit = max(limit, _UNSEEN_PATTERN)
@@ -115,6 +116,9 @@ def _has_precedent(run: Comparison, baseline: Baseline) -> bool:
     _, weeks, days, months, _ = baseline.lookbacks(run.at)
     weekly = baseline.sizes(run.at, weeks, len(weeks)) if is_spike else run.weekly
     if sum(map(run.is_like, weekly)) >= max(2, len(weekly) / 4):
+        return True
+    # When a night's runs move, the same time on the clock may have been another run's.
+    if sum(map(run.is_like, baseline.moved_sizes(run.at, weeks[:PEERS]))) >= 2:
         return True
     is_young = len(weekly) < ENOUGH_WEEKS
     if is_young and any(map(run.is_like, [*weekly, *baseline.sizes(run.at, days, 1)])):

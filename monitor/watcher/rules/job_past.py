@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from math import isnan, nan
+from operator import sub
 from typing import Literal, overload
 
 from monitor.common.codes import SUCCEEDED
@@ -97,6 +98,11 @@ class JobPast(Sequence[Past]):
         if counter == "rows":
             return values[start + _INSERTS] + values[start + _UPDATES]
         return values[start + _PLACE[counter]]
+
+    def gaps(self, latest: int) -> Iterator[float]:
+        """The seconds between the ends of this many latest attempts."""
+        ends = self._values[-latest * _WIDTH :: _WIDTH]
+        return map(sub, ends[1:], ends)
 
     def recent_durations(self) -> list[float]:
         """Those that are known of the last 30 successes."""

@@ -12,6 +12,7 @@ from monitor.watcher.settings.holidays import Holidays
 
 _SATURDAY = 5
 _TURN_OF_MONTH = 5
+_LONGEST_PAUSE = 5
 _DAWN, _NOON = 6, 12
 
 
@@ -82,6 +83,13 @@ def load_day(end: datetime, holidays: Holidays) -> LoadDay:
     if is_holiday(2) or is_holiday(0) or (is_holiday(-1) and end.hour >= _NOON):
         return LoadDay.BESIDE_HOLIDAY
     return LoadDay.ORDINARY
+
+
+def catches_up_on_holiday(previous: datetime, end: datetime, holidays: Holidays) -> bool:
+    """Whether a load after a short pause, such as a weekend, holds the data of a holiday."""
+    pause = (end.date() - previous.date()).days
+    days = (end.date() - timedelta(n) for n in range(2, pause + 1))
+    return pause <= _LONGEST_PAUSE and any(day in holidays for day in days)
 
 
 def _is_working(day: datetime) -> bool:

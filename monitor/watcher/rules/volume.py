@@ -37,6 +37,18 @@ _MOST_IN_A_ROW = 5
 _NEW_LEVEL_AFTER = 28 * DAY
 # So frequent that single runs say little, and that HISTORY_DEPTH of them do not span a week.
 _FREQUENT = 25 * MINUTE
+# Office hours are more of the week than this, and a nightly burst of calls is less.
+_BUSY_SHARE = 1 / 6
+
+
+def _is_frequent(past: JobPast) -> bool:
+    span, most_busy = past.last_at - past.first_at, _FREQUENT * len(past)
+    if span < most_busy:
+        return True
+    least_busy = _BUSY_SHARE * span
+    if most_busy < least_busy or min(past.gaps(_LEAST_HISTORY)) >= _FREQUENT:
+        return False
+    return sum(gap for gap in past.gaps(len(past)) if gap < _FREQUENT) >= least_busy
 
 
 class VolumeRule(Rule):
@@ -73,7 +85,7 @@ class VolumeRule(Rule):
         if not attempt.succeeded or (self.needs_steps and not attempt.steps):
             return None
         past = history.before(attempt)
-        if len(past) < _LEAST_HISTORY or past.last_at - past.first_at >= _FREQUENT * len(past):
+        if len(past) < _LEAST_HISTORY or not _is_frequent(past):
             return self._verdict(attempt, past, history, history.streak(attempt, self.name))
         # The first run of each hour answers for the hour that has just ended.
         if attempt.at // HOUR != past.last_at // HOUR + 1:

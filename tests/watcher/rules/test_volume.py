@@ -199,6 +199,49 @@ def test_a_holidays_drop_shows_in_the_next_nights_load(site, holidays, told):
     assert nights(site, 500) == [told]
 
 
+@pytest.mark.parametrize(("holiday", "told"), [("2027-03-12", ""), ("2027-03-11", FEW)])
+def test_a_fridays_holiday_shows_on_monday_in_a_job_that_rests_at_weekends(site, holiday, told):
+    site.configure(holidays={"dates": [holiday]})
+    site.clock.set(MONDAY)
+    site.rules({"kind": "volume"})
+    days = [ago for ago in range(60, 0, -1) if ago % 7 not in (1, 2)]
+    rows = [site.odi.row("SALES", "D", ago=ago * DAY, rows=10_000 + ago) for ago in days]
+    site.odi.insert("SNP_SESSION", *rows)
+    site.start()
+    assert nights(site, 1000) == [told]
+
+
+@pytest.mark.parametrize(("first", "is_told"), [(10_000, False), (100, True)])
+def test_a_large_and_a_small_load_may_move_to_each_others_time(site, first, is_told):
+    site.clock.set("2027-03-15T04:00+01:00")
+    site.rules({"kind": "volume"})
+    rows = [
+        site.odi.row("SALES", "D", ago=days * DAY + earlier, rows=usual + days)
+        for days in range(50, 0, -1)
+        for earlier, usual in ((3 * HOUR, 10_000), (0, 1000))
+    ]
+    site.odi.insert("SNP_SESSION", *rows)
+    site.start()
+    site.odi.session("SALES", "D", rows=first)
+    assert bool(site.run()) is is_told
+
+
+def test_a_job_that_is_frequent_only_in_office_hours_is_judged_by_the_hour(site):
+    site.clock.set("2027-03-15T12:01+01:00")
+    site.rules({"kind": "volume"})
+    rows = []
+    for ago in range(25 * DAY, 0, -600):
+        when = site.odi.date(ago)
+        if when.weekday() < 5 and 8 <= when.hour < 18:
+            count = 0 if ago <= HOUR else (0, 300, 500)[ago // 600 % 3]
+            rows.append(site.odi.row("POLL", "D", ago=ago, rows=count))
+    site.odi.insert("SNP_SESSION", *rows)
+    site.start()
+    site.odi.session("POLL", "D", rows=0)
+    [mail] = site.run()
+    assert "In the hour up to 12:00" in mail.text
+
+
 def test_holidays_are_left_out_of_what_is_usual(site):
     closed = [date(2027, 3, 7) - timedelta(weeks=n) for n in range(3)]
     site.configure(holidays={"dates": list(map(str, closed))})
