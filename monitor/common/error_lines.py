@@ -11,11 +11,17 @@ _SIGNS = [
         r"|(?i:\b(?:error|fatal|fehler|erreur)\b ?[:\]])"
         r"|\b(?:ERROR|FATAL|SEVERE)\b",
         r"(?i)no such|not found|denied|refused|timed out|no space|not exist|cannot|can't"
-        r"|could ?n[o']t|unable to|invalid|missing|not permitted|unexpected|corrupt",
+        r"|could ?n[o']t|unable to|invalid|missing|not permitted|unexpected|corrupt"
+        r"|exceeded|read-only|broken pipe|out of memory|too many|is a directory|not a directory",
         r"(?i)(?<!\b0 )(?<!\bno )\b(?:errors?|fail\w*|fatal|exception|abort\w*)\b(?!:? ?=? ?0\b)",
     )
 ]
-_WARNING = re.compile(r"(?i)[\W\dTZ]{0,60}+(?:warn(?:ing)?|info|debug|hint|note)\b")
+# A shell that traces its commands puts a plus before each.
+_WARNING = re.compile(r"(?i)\++ |[\W\dTZ]{0,60}+(?:warn(?:ing)?|info|debug|hint|note)\b")
+_FAREWELL = re.compile(
+    r"(?i)[\W\dTZ]{0,60}+(?:clean(?:ing|ed)? ?up|done|finished|exiting|closing|disconnect|bye"
+    r"|removing temp|shutting down)"
+)
 _EXCEPTION = re.compile(r"[\w.]+(?:Error|Exception)\b")
 # A script's last word on an error that one of its commands has printed before.
 _SUMS_UP = re.compile(
@@ -37,6 +43,12 @@ def error_line(lines: Sequence[str]) -> str | None:
     if found and _SUMS_UP.search(found):
         return _strongest(candidates[: candidates.index(found)]) or found
     return found
+
+
+def last_word(lines: Sequence[str]) -> str:
+    """The last line before a program's tidying up, for when none reads like an error."""
+    said = [line for line in lines if not _FAREWELL.match(line)] or lines
+    return said[-1] if said else ""
 
 
 def _strongest(lines: Sequence[str]) -> str | None:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from io import BufferedIOBase
 from pathlib import Path
 
-from monitor.common.error_lines import error_line
+from monitor.common.error_lines import error_line, last_word
 from monitor.runner import subprocesses
 from monitor.runner.steps.base import StepFailed, StepRun
 from monitor.runner.values import COUNTERS
@@ -117,7 +117,7 @@ def run_subprocess(
         said = [line for line in output if line.strip()]
         tail = said[-_LINES_IN_ERROR:]
         # A program often cleans up after its error, so its last line may not be the cause.
-        cause = error_line(said[-_LINES_SEARCHED:]) or "".join(said[-1:])
+        cause = error_line(said[-_LINES_SEARCHED:]) or last_word(said[-_LINES_SEARCHED:])
         summary = f"{label} {how}: {cause.strip()}" if cause else f"{label} {how}."
         raise StepFailed("\n".join([summary, *(tail if len(tail) > 1 else ())]), str(status))
 

@@ -7,7 +7,7 @@ from hashlib import blake2b
 _QUOTED = re.compile(r"""(?<!\w)[Nu]?'[^']*'|"[^"]*"|`[^`]*`""")
 _BEFORE_A_VALUE = re.compile(
     r"\b(?:values?|entry|string|literal|input|date|timestamp|time|number|numeric|convert|parse"
-    r"|record|row|id|got|text|(?<!not )found|error in"
+    r"|record|row|id|got|text|containing|(?<!not )found|error in"
     r"|(?:type|enum) [\w ()]{1,40}:|range:|float:|base \d+:)"
     r"(?: is| of| was)?:? ?$",
     re.IGNORECASE,
@@ -16,9 +16,16 @@ _NAME_WORD = (
     r"(?:name|object|table|view|column|field|identifier|constraint|index|key|user|login|role|class"
     r"|database|schema|procedure|function|sequence|type|module|named|attribute|file|directory|host"
     r"|server|link|variable|property|warehouse|stage|relation|keyword|near|filegroup|KeyError"
+    r"|alias|reference|component|package|trigger|partition|synonym|queue|bucket|folder|path|option"
+    r"|parameter|method|collation|service|instance|account|program|command|resolve"
     r"|not found|exists?)"
 )
 _BEFORE_A_NAME = re.compile(rf"\b{_NAME_WORD}s?:? ?$", re.IGNORECASE)
+# A database or a tool says so when it quotes a value. A site's own message may not.
+_BY_A_VENDOR = re.compile(
+    r"\b(?:ORA-(?!20\d{3})|PLS-|KUP-|SQL\d{4})|\[Err(?:or|no) \d+\]|SQL compilation error"
+    r"|(?:Analysis|Semantic)Exception|\w: (?:cannot|failed to) "
+)
 _AFTER_A_NAME = re.compile(
     r" (?:is not (?:defined|a rec)|does ?n.t exist|not found|cannot be null)"
 )
@@ -31,6 +38,7 @@ _VALUES = re.compile(
     r"|\b0x[0-9a-fA-F]+|\b\d\d?-[A-Za-z]{3}-\d+"
     r"|\b[Ss]cript\d+|(?<=/tmp/)(?:tmp\.?|sort|sed)\w{6,10}\b|#sql[\w-]+|\bSYS_(?:SUB)?P\d+"
     r"|(?<=___)[0-9A-F]{12}\b|(?<=values: )\[.*\]|(?<=SQLCODE=-433, ).*"
+    r"|(?<=shared pool\",).*"
     r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? )?[A-Z][a-z]{2} \d+"
 )
 _ASSIGNED = re.compile(r"(\w*)=[^\s#]+")
@@ -64,6 +72,7 @@ def _quoted(found: re.Match[str]) -> str:
         not found[0].endswith("'")
         or _BEFORE_A_NAME.search(before)
         or _AFTER_A_NAME.match(found.string, found.end())
+        or _BY_A_VENDOR.search(found.string, 0, found.start())
         or _LIKE_A_NAME.fullmatch(found[0])
     )
     return found[0] if is_name else "#"

@@ -154,6 +154,10 @@ def _innermost(chain: str) -> str | None:
         if _CODE.match(text) or ("SQL" in message.partition(":")[0] and " " in text):
             adds_nothing = deepest.rpartition(": ")[2] in text
             return text if adds_nothing else f"{_shortened(text, LONGEST_CAUSE // 2)} ({deepest})"
+    # The message around it may repeat it, and add which program or host it was.
+    reason = deepest.partition(": ")[2] or deepest
+    around = [text for text in worded if reason in text and len(text) <= LONGEST_CAUSE // 2]
+    deepest = max([deepest, *around], key=len)
     if worded and _is_exception(last := causes[-1][1]) and last.isalnum() and last not in deepest:
         deepest = f"{deepest} ({last})"
     first_message, first_text = causes[0]

@@ -169,6 +169,12 @@ FRAME = "\tat oracle.jdbc.driver.T4C.run(T4C.java:1)\n"
         ),
         ("mv: cannot move 'a'\nERROR: step 3 failed", "mv: cannot move 'a'"),
         ("rm: cannot remove 'a'\nERROR: login failed", "ERROR: login failed"),
+        (
+            f"Caused By: java.io.IOException: Cannot run 'sqlldr': error=2, No file\n{FRAME}"
+            "Caused by: java.io.IOException: error=2, No file",
+            "IOException: Cannot run 'sqlldr': error=2, No file",
+        ),
+        ("+ grep ERROR a.log\ngrep: a.log: No such file", "grep: a.log: No such file"),
         ("Starting\nERROR: no such table\nCleaning up", "ERROR: no such table"),
     ],
 )
@@ -201,6 +207,11 @@ def test_levels_alone_name_no_cause():
         ("Text '§' could not be parsed", "soon", "n.a", True),
         ("No signature of method: load() for values: [§]", "north", "south", True),
         ("DB2 SQL Error: SQLCODE=-433, SQLSTATE=22001, SQLERRMC=§", "Bonn", "San Luis", True),
+        ("ORA-01950: no privileges on tablespace '§'", "USERS", "DATA", False),
+        ("AnalysisException: cannot resolve '§' given input columns", "a", "b", False),
+        ("cp: cannot stat '§': No such file", "sales", "costs", False),
+        ("ORA-01722: unable to convert string value containing '§' to a number", "A", "x", True),
+        ('ORA-04031: no memory ("shared pool","§","heap")', "select a", "insert b", True),
         ("Invalid column name '§'.", "a", "b", False),
         ("PLS-00201: identifier '§' must be declared", "A", "B", False),
         ("DB2 SQL Error: SQLCODE=-204, SQLSTATE=42704, SQLERRMC=§, DRIVER=4", "S.A", "S.B", False),
