@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.common.error_lines import error_line
+from monitor.common.error_lines import error_line, last_word
 
 
 @pytest.mark.parametrize(
@@ -17,3 +17,15 @@ from monitor.common.error_lines import error_line
 def test_the_error_is_found_among_other_lines(output, wanted):
     lines = output.split("|")
     assert error_line(lines) == (None if wanted is None else lines[wanted])
+
+
+@pytest.mark.parametrize(
+    ("lines", "word"),
+    [
+        (["The ledger is still open", "Cleaning up...", "03:00 Done."], "The ledger is still open"),
+        (["Cleaning up", "Done"], "Done"),
+        ([], ""),
+    ],
+)
+def test_tidying_up_is_not_a_programs_last_word(lines, word):
+    assert last_word(lines) == word
