@@ -58,7 +58,9 @@ _SETTINGS: dict[str, Mapping[str, Mapping[str, str]]] = {
     "oracle": {"EncryptionMethod=SSL": {"protocol": "tcps"}},
     "sqlserver": {
         "encrypt=true": {"encryption": "require"},
+        "encrypt=mandatory": {"encryption": "require"},
         "encrypt=false": {},
+        "encrypt=optional": {},
         "EncryptionMethod=SSL": {"encryption": "require"},
         "trustServerCertificate=true": {},
         "ValidateServerCertificate=false": {},
@@ -122,6 +124,8 @@ def _oracle(place: str) -> URL:
         raise ValueError(f"this address names no service or SID. {_FORMS}")
     elif found := _ORACLE_SID.fullmatch(place):
         url = url.set(database=found["sid"])
+    elif re.match(r"(?://)?[\w.-]+:\d+[^\d/:,;]", place):
+        raise ValueError(f"the port must be a number. {_FORMS}")
     else:
         # A TNS name, or a longer form of Easy Connect, both of which the driver reads.
         return url.set(query={"dsn": place, **options})

@@ -26,6 +26,7 @@ ORACLE, MSSQL = "oracle+oracledb://lw@", "mssql+pymssql://lw@"
         ("jdbc:sqlserver://db:1433;selectMethod=cursor;databaseName=ODI", f"{MSSQL}db:1433/ODI"),
         ("jdbc:sqlserver://db;instanceName=DW;database={a;b};", f"{MSSQL}db\\DW/a;b"),
         ("jdbc:sqlserver://db\\DW:1500;encrypt=true", f"{MSSQL}db:1500?encryption=require"),
+        ("jdbc:sqlserver://db:1500;encrypt=optional", f"{MSSQL}db:1500"),
         ("jdbc:weblogic:sqlserver://db:1433;DatabaseName=ODI", f"{MSSQL}db:1433/ODI"),
         ("jdbc:mysql://db:3306/odi?useSSL=false&useUnicode=yes", "mysql+pymysql://lw@db:3306/odi"),
         (
@@ -70,6 +71,7 @@ def test_a_password_in_a_jdbc_address_is_a_secret(url):
         ("oracle://lw@db:1521", "/?service_name=NAME"),
         ("jdbc:oracle:thin:@<host>:<port>:<sid>", "<host> is a placeholder"),
         ("jdbc:oracle:thin:@db:1521", "names no service or SID"),
+        ("jdbc:oracle:thin:@//db:15x/ODI", "the port must be a number"),
         ("oracle://lw@db/?service_name=A&service_name=B", "given twice"),
         ("mysql://db/odi?connect_timeout=5s", "a whole number of seconds"),
         ("db:1521", "jdbc:oracle:thin:@//db:1521/SERVICE"),
