@@ -126,6 +126,9 @@ class Deadlines:
     def before(self, at: float) -> float:
         return _deadline_before(self.by, self.zone, at)
 
+    def after(self, at: float) -> float:
+        return _deadline_after(self.by, self.zone, at)
+
     def plain_window(self, due_at: float) -> DueWindow:
         """What counts if nothing is known of the job."""
         if self.window:
@@ -204,6 +207,11 @@ class Deadlines:
 @lru_cache(maxsize=4096)
 def _deadline_before(by: Cron, zone: tzinfo, at: float) -> float:
     return by.before(at, zone)
+
+
+@lru_cache(maxsize=4096)
+def _deadline_after(by: Cron, zone: tzinfo, at: float) -> float:
+    return by.after(at, zone)
 
 
 def _usual_ahead(starts: Sequence[_Start | None]) -> timedelta:

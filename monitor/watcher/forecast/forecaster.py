@@ -116,12 +116,12 @@ class Forecaster:
     def _plan_around(self, job: Job, window: DueWindow) -> tuple[PlanRun, TreeStep] | None:
         """The open plan run in which a scenario still has to run, and its step there."""
         for run in self._records.open_plan_runs() if job.kind != RUN else ():
-            step = scenario_steps(run.tree).get(job.name)
+            steps = scenario_steps(run.tree).get(job.name, ())
+            step = next((its for its in steps if run.state(its) is StepState.WAITING), None)
             if (
                 step
                 and (run.context, run.entity) == (job.context, job.entity)
                 and (run.first_began_at or 0) >= max(window.opens, window.earliest_start) - DAY / 4
-                and run.state(step) is StepState.WAITING
             ):
                 if len(self._followed) > _MOST_REMEMBERED:
                     self._followed.clear()
@@ -187,10 +187,10 @@ class Forecaster:
 
 
 @lru_cache(maxsize=256)
-def scenario_steps(tree: PlanTree) -> dict[str, TreeStep]:
-    """The step at which each scenario meets a deadline: the last that must run, or the first."""
-    first = {step.scenario: step for step in reversed(tree.main) if step.scenario and step.enabled}
-    return first | {scenario: steps[-1] for scenario, steps in certain_steps(tree).items()}
+def scenario_steps(tree: PlanTree) -> dict[str, list[TreeStep]]:
+    """The steps at which each scenario must run, or else the first at which it may."""
+    first = {its.scenario: [its] for its in reversed(tree.main) if its.scenario and its.enabled}
+    return first | certain_steps(tree)
 
 
 def _phase(attempt: Attempt) -> Phase:

@@ -21,6 +21,11 @@ _LONGEST_CALLING = DAY / 2
 _FEWEST_CALLS_OF_A_LOOP = 4
 # A later run by hand is work for the next deadline.
 _LATEST_RERUN = DAY / 2
+# What begins after the deadline on so many nights, and this share of all, is not meant for it.
+_NIGHTS_OF_A_HABIT = 3
+_SHARE_OF_A_HABIT = 0.75
+
+_NextDeadline = Callable[[float], float]
 
 
 @dataclass
@@ -30,10 +35,14 @@ class _Part:
     failed_at: float = inf
     done_at: float = inf
     variables_key: str | None = None
+    began_at: float = inf
 
 
 def without_partial(
-    runs: Sequence[Run], plan_run: Callable[[int], PlanRun | None], period: float = inf
+    runs: Sequence[Run],
+    plan_run: Callable[[int], PlanRun | None],
+    period: float = inf,
+    next_deadline: _NextDeadline = lambda _: inf,
 ) -> list[Run]:
     """Leave out each success that came while other parts of its work were still undone.
 
@@ -46,14 +55,20 @@ def without_partial(
 
     def take(members: Sequence[Run], parts: list[_Part]) -> None:
         reruns = _apply_reruns((run for run in by_hand if id(run) not in partial), parts)
-        done_at = max(part.done_at for part in parts)
+        done_at = max((part.done_at for part in parts), default=-inf)
         successes = (run for run in (*members, *reruns) if run.attempt.succeeded)
         partial.update(id(run) for run in successes if run.attempt.at < done_at)
 
-    for children in _separate_calls(runs, period):
-        take(children, _parts_of_children(children))
-    for steps, awaited in _instances([r for r in runs if id(r) not in partial], plan_run):
-        take(steps, _parts(steps, lambda a: a.place) + [_Part() for _ in range(awaited)])
+    calls = _separate_calls(runs, period)
+    going_on = _usually_later(calls, lambda attempt: attempt.caller, next_deadline)
+    for children in calls:
+        parts = _parts_of_children(children)
+        if children[0].attempt.caller in going_on:
+            parts = _parts_before(_due_at(children, next_deadline), parts)
+        take(children, parts)
+    whole = [run for run in runs if id(run) not in partial]
+    for steps, parts in _instances(whole, plan_run, next_deadline):
+        take(steps, parts)
     return [run for run in runs if id(run) not in partial]
 
 
@@ -124,33 +139,70 @@ def _parts_of_children(children: Sequence[Run]) -> list[_Part]:
     return _parts(children, lambda attempt: keys.get(attempt.number, attempt.number) or UNKNOWN)
 
 
+def _parts_before(due_at: float, parts: list[_Part]) -> list[_Part]:
+    """Of a parent that goes on after the deadline. In a long row of calls, one is always running."""
+    if len(parts) < _FEWEST_CALLS_OF_A_LOOP:
+        return [part for part in parts if part.began_at <= due_at]
+    return [part for part in parts if min(part.failed_at, part.done_at) <= due_at] or parts
+
+
+def _due_at(together: Sequence[Run], next_deadline: _NextDeadline) -> float:
+    return next_deadline(min(run.began_at for run in together))
+
+
+def _usually_later(
+    nights: Iterable[Sequence[Run]],
+    key: Callable[[Attempt], Hashable],
+    next_deadline: _NextDeadline,
+) -> set[Hashable]:
+    """The keys of which a run usually begins after the deadline that its night's first one had."""
+    was_later = defaultdict(list)
+    for together in nights:
+        due_at = _due_at(together, next_deadline) if together[1:] else inf
+        for name, its in _grouped(together, key).items():
+            was_later[name].append(any(run.began_at > due_at for run in its))
+    return {
+        name
+        for name, its in was_later.items()
+        if sum(its) >= max(_NIGHTS_OF_A_HABIT, _SHARE_OF_A_HABIT * len(its))
+    }
+
+
 def _instances(
-    runs: Sequence[Run], plan_run: Callable[[int], PlanRun | None]
-) -> Iterator[tuple[list[Run], int]]:
-    """The runs of each plan instance, and at how many more steps the job has yet to start."""
+    runs: Sequence[Run], plan_run: Callable[[int], PlanRun | None], next_deadline: _NextDeadline
+) -> Iterator[tuple[list[Run], list[_Part]]]:
+    """The runs of each plan instance, and a part for each step that the deadline waits for."""
     placed = (r for r in runs if r.attempt.kind == SESSION and r.attempt.place != UNKNOWN)
     instances = _grouped(placed, lambda attempt: attempt.place and attempt.instance)
     known: dict[str | None, set[str | None]] = defaultdict(set)
+    first_tries = (
+        [its[0] for its in _grouped(steps, lambda attempt: attempt.place).values()]
+        for steps in instances.values()
+    )
+    later = _usually_later(first_tries, lambda a: (a.plan, a.place), next_deadline)
     for steps in instances.values():
-        first, places = steps[0].attempt, {run.attempt.place for run in steps}
+        first = steps[0].attempt
+        due = [run for run in steps if (first.plan, run.attempt.place) not in later]
+        places = {run.attempt.place for run in due}
         # Earlier instances show which steps are this job's, and spare most jobs the plan's tree.
         earlier, awaited = known[first.plan], 0
         is_needed = bool(earlier - places) if earlier else len(instances) <= 2
         if is_needed and (run := plan_run(first.instance or 0)):
             awaited = sum(
                 run.place(step) not in places
+                and (first.plan, run.place(step)) not in later
                 and (not earlier or run.place(step) in earlier)
                 and run.state(step) not in (StepState.DONE, StepState.DONE_EARLIER)
                 for step in certain_steps(run.tree).get(first.job_name, ())
             )
         earlier |= places
         if awaited or steps[1:]:
-            yield steps, awaited
+            yield steps, _parts(due, lambda a: a.place) + [_Part() for _ in range(awaited)]
 
 
 def _apply_reruns(by_hand: Iterable[Run], parts: Sequence[_Part]) -> list[Run]:
     """After a failure, each success by hand does one part. Gives those that were such reruns."""
-    failed_at, reruns = min(part.failed_at for part in parts), []
+    failed_at, reruns = min((part.failed_at for part in parts), default=inf), []
     for run in by_hand if failed_at < inf else ():
         at, key = run.attempt.at, run.attempt.variables_key
         if failed_at < at < failed_at + _LATEST_RERUN:
@@ -167,6 +219,7 @@ def _parts(runs: Iterable[Run], key: Callable[[Attempt], Hashable]) -> list[_Par
             min((a.at for _, a, _ in its if a.finished and not a.succeeded), default=inf),
             min((a.at for _, a, _ in its if a.succeeded), default=inf),
             its[0].attempt.variables_key,
+            min(run.began_at for run in its),
         )
         for its in _grouped(runs, key).values()
     ]

@@ -154,7 +154,7 @@ class DeadlineRule(ForecastRule):
             attempts += (a for a in context.attempts(job, due_at, inf) if a.at > due_at)
         previous = earlier[0].due_at
         every_run = runs_of(attempts, context.instance_starts)
-        runs = without_partial(every_run, context.plan_run, due_at - previous)
+        runs = without_partial(every_run, context.plan_run, due_at - previous, schedule.after)
         counts_miss = previous >= context.started and not self._is_holiday(previous, context)
         window = schedule.window_for(plain, earlier, runs, counts_miss)
         counted = {run.attempt.id for run in runs}

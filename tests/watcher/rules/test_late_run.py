@@ -9,7 +9,8 @@ from tests.support.plans import OdiPlan, case, parallel, step, tree_of
 
 TREE = tree_of("A", "B")
 COUNTRIES = tree_of(parallel("Load", step("DE", scenario="LOAD"), step("FR", scenario="LOAD")))
-COUNTRIES_IN_TURN = tree_of(step("DE", scenario="LOAD"), "OTHER", step("FR", scenario="LOAD"))
+COUNTRIES_IN_TURN_STEPS = step("DE", scenario="LOAD"), "OTHER", step("FR", scenario="LOAD")
+COUNTRIES_IN_TURN = tree_of(*COUNTRIES_IN_TURN_STEPS)
 
 
 def move(site, day, time):
@@ -265,6 +266,73 @@ def test_a_parent_that_loops_is_not_late_for_a_child_that_is_running(site, hours
         site.run(HOUR)
     child(site, parent, variables.format(hours), "R")
     assert subjects_at(site, 6, "06:01") == []
+
+
+def steps_at(site, day, hours, status="D"):
+    move(site, day, "00:30")
+    plan = OdiPlan(site.odi, "COUNTRIES", tree_of("FIRST", *COUNTRIES_IN_TURN_STEPS))
+    plan.start("FIRST")
+    yield "01:00"
+    plan.end("FIRST")
+    plan.end("DE", status)
+    plan.start("OTHER")
+    yield f"{hours:02}:00"
+    plan.end("OTHER")
+    plan.end("FR")
+    plan.finish(status)
+
+
+def children_at(site, day, hours, status="D"):
+    move(site, day, "01:00")
+    parent = site.odi.session("PACKAGE", "R")
+    child(site, parent, "C=DE", status)
+    yield f"{hours:02}:00"
+    child(site, parent, "C=FR", "D")
+    site.odi.change(parent, "D")
+
+
+def hourly_children(site, day, hours, status="D"):
+    move(site, day, "00:50")
+    parent = site.odi.session("PACKAGE", "R")
+    for hour in range(hours):
+        number = child(site, parent, f"HOUR={hour}", "R")
+        yield f"{hour + 1:02}:50"
+        site.odi.change(number, status if hour == 1 else "D")
+    site.odi.change(parent, "D")
+
+
+def after_five_nights(site, work, usual_hours, hours, status="D", is_live=True):
+    """The subjects of the sixth night's mails."""
+    for day in range(1, 6):
+        for time in work(site, day, usual_hours):
+            move(site, day, time)
+    site.rules({"kind": "deadline", "match": {"name": "LOAD"}, "by": "0 6 * * *"})
+    move(site, 5, "12:00")
+    mails = site.start() + site.run(MINUTE, step=20)
+    for time in work(site, 6, hours, status):
+        mails += site.run(1) if is_live else []
+        if is_live and site.odi.date().hour < 6 and time > "06":
+            move(site, 6, "06:01")
+            mails += site.run(1)
+        move(site, 6, time)
+    return " ".join(mail.subject for mail in mails + site.run(MINUTE))
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+@pytest.mark.parametrize("work", [steps_at, children_at, hourly_children])
+def test_what_always_begins_after_the_deadline_is_not_waited_for(site, work, is_live):
+    assert after_five_nights(site, work, 9, 9, is_live=is_live) == ""
+
+
+@pytest.mark.parametrize("work", [steps_at, children_at, hourly_children])
+def test_what_always_begins_after_the_deadline_hides_no_failure_before_it(site, work):
+    subjects = after_five_nights(site, work, 9, 9, "E")
+    assert "Deadline missed" in subjects and "Recovered" not in subjects
+
+
+@pytest.mark.parametrize("work", [steps_at, hourly_children])
+def test_what_begins_after_the_deadline_only_tonight_is_late(site, work):
+    assert "Deadline missed" in after_five_nights(site, work, 4, 9)
 
 
 def test_a_run_whose_rows_were_deleted_is_not_said_never_to_have_started(site, cli):
