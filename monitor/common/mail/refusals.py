@@ -11,6 +11,8 @@ from monitor.common.masking import mask
 # RFC 3463: 5.1.1 is a bad mailbox. Exchange says 5.1.10, and older servers only use words.
 _NO_SUCH_MAILBOX = ("5.1.1", "5.1.10")
 _SAYS_NOTHING = ("5.0.0", "5.1.0", "5.5.0")
+# A full mailbox, a full server, and a limit on the number of mails.
+_NO_ROOM = (".2.2", ".3.1", ".4.5")
 _STATUS = re.compile(r"\d{3}[ -]#?(\d\.\d{1,3}\.\d{1,3})\b")
 _UNKNOWN_USER = re.compile(
     r"(no such|unknown) (user|mailbox|recipient)|(user|mailbox|recipient) (unknown|not found)",
@@ -55,6 +57,11 @@ class Refusal:
         if (status := _STATUS.match(self.text)) and status[1] not in _SAYS_NOTHING:
             return status[1] in _NO_SUCH_MAILBOX
         return bool(_UNKNOWN_USER.search(self.text))
+
+    @property
+    def lacks_room(self) -> bool:
+        """Any other message would have got the same answer."""
+        return bool((status := _STATUS.match(self.text)) and status[1][1:] in _NO_ROOM)
 
     def __str__(self) -> str:
         return _tidy(self.text)

@@ -104,7 +104,7 @@ def wants_minimal(delivery: Delivery, answer: Answer, context: RetryContext) -> 
 def is_of_body(answer: Answer) -> bool:
     if isinstance(answer, ServerUnavailable):
         return answer.in_body
-    return answer is not None and answer.of == "body"
+    return answer is not None and answer.of == "body" and not answer.lacks_room
 
 
 def leaves_doubt(answer: Answer) -> bool:

@@ -224,6 +224,19 @@ def test_a_server_that_refuses_every_body_is_not_hammered_and_then_not_flooded(s
     assert len(mails) <= 3
 
 
+@pytest.mark.parametrize("answer", ["552 5.2.2 Mailbox full", "550 5.4.5 Daily limit exceeded"])
+def test_a_digest_stays_whole_for_a_server_that_has_room_for_only_one_mail(site, smtp, answer):
+    teams = {"admins": {"to": ANN}, "others": {"to": BOB}}
+    site.configure(receivers=teams, alerts={"trouble": "others"})
+    smtp.body_filter = lambda mail: answer
+    site.start()
+    numbers = site.odi.sessions([f"STORM_{n}" for n in range(30)], "E")
+    site.run(5 * MINUTE, step=30)
+    smtp.body_filter = lambda mail: answer if smtp.mails or BOB in mail.recipients else None
+    [digest] = site.run(10 * MINUTE, step=MINUTE)
+    assert sorted(named_numbers(digest)) == numbers
+
+
 def test_a_limit_of_mails_on_one_connection_delays_none(site, smtp):
     smtp.mails_per_connection = 4
     teams = {f"team{n}": {"to": f"team{n}@example.com"} for n in range(18)}
