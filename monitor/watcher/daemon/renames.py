@@ -30,7 +30,7 @@ def follow_renames(services: Services, now: float, since: float | None) -> None:
     while wait(looks.values(), LEASE_SECONDS / 4).not_done:
         with store.writing():
             pass  # This renews the lease.
-    recognised = {name: look.result() for name, look in looks.items()}
+    recognised = _without_doubtful({name: look.result() for name, look in looks.items()})
     left = follow_repositories(store, repositories, now, since, recognised)
     services.self_alerts.clear_all_but(_UNRECOGNISED, ())
     if strangers := ", ".join(name for name, its in recognised.items() if not its):
@@ -38,11 +38,26 @@ def follow_renames(services: Services, now: float, since: float | None) -> None:
             services.self_alerts.report(
                 _UNRECOGNISED + old,
                 f"Repository {old} is gone, or was not recognised",
-                f"Its last sessions could not be found in {strangers}, so its open alerts were "
-                "closed. If it was only renamed, look in the repository for failures that are "
-                "still unresolved, or that happened since the old release last read it. "
-                "Then close this alert.",
+                f"Its last sessions could not be found in {strangers}, or fit several repositories, "
+                "so its open alerts were closed. If it was only renamed, look in the repository "
+                "for failures that are still unresolved, or that happened since the old release "
+                "last read it. Then close this alert.",
             )
+
+
+def _without_doubtful(candidates: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """A repository holds the last sessions of its idle copy too. Only a certain match counts."""
+    certain: dict[str, list[str]] = {name: [] for name in candidates}
+    for _ in candidates:
+        left = {
+            name: [old for old in its if [old] not in certain.values()]
+            for name, its in candidates.items()
+            if not certain[name]
+        }
+        for name, its in left.items():
+            if len(its) == 1 and [*left.values()].count(its) == 1:
+                certain[name] = its
+    return certain
 
 
 def _known_as(

@@ -85,6 +85,36 @@ def test_an_unrecognised_rename_at_the_upgrade_from_format_0001_loses_no_failure
     assert ("not recognised" in trouble.subject, named_numbers(alert)) == (True, {between})
 
 
+@pytest.mark.parametrize("names", [("dwh", "qa"), ("qa", "dwh")])
+@pytest.mark.parametrize("has_moved_on", [True, False])
+def test_copies_that_are_renamed_at_the_upgrade_do_not_swap(site, cli, names, has_moved_on):
+    site.odi.session("OLD", "D")
+    prod = site.settings["repositories"]["prod"]
+    test = prod | {"url": f"sqlite:///{site.folder}/copy.db"}
+    site.once()
+    site.odi.session("LOAD", "E")
+    shutil.copy(site.folder / "odi.db", site.folder / "copy.db")
+    if has_moved_on:
+        site.odi.session("ONLY_IN_PROD", "E")
+    site.once()
+    site.clock.now += MINUTE
+    site.configure(repositories={"prod": prod, "test": test})
+    site.once()
+    with closing(sqlite3.connect(site.folder / "state.db")) as state, state:
+        state.execute("delete from marks where name = 'address'")
+        state.execute(
+            "update marks set value = json_set(value, '$.swept_at', ?)"
+            " where name = 'session' and repository = ?",
+            (site.clock() + 1, "test" if has_moved_on else "prod"),
+        )
+    site.clock.now += MINUTE
+    site.configure(repositories={name: prod if name == "dwh" else test for name in names})
+    told = "".join(mail.subject for mail in site.once())
+    repositories = {alert["repository"] for alert in cli("alerts", "--json").json} - {""}
+    assert repositories == ({"dwh"} if has_moved_on else set())
+    assert bool(told) != has_moved_on
+
+
 ORACLE = "oracle+oracledb://odi@db1:1521/?service_name=ODI"
 
 
