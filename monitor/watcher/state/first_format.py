@@ -99,6 +99,8 @@ def _failure(connection: sa.Connection, row: sa.Row[Any], unfinished: Sequence[i
     }
     if kind == "hidden_error":
         failure["evidence"] = "counts" if key == "rejects" else "steps"
+    if kind == "deadline" and row.facts.get("reason", "").startswith("It was due by"):
+        failure["earliest_starts"] = [0, 0]  # Any whole run, as the due one's start was not kept.
     if row.attempt_id is None:
         return failure
     facts, ancestors = row.facts, row.facts.get("ancestors") or [None]

@@ -128,6 +128,18 @@ def test_a_new_name_that_is_not_recognised_at_the_upgrade_is_reported(site, cli,
     assert not any("not recognised" in mail.text for mail in site.start())
 
 
+def test_an_old_miss_is_not_made_up_for_by_a_part_of_the_work(site, cli):
+    restore(site).start()
+    parent = site.odi.session("PACKAGE", "R")
+    running = site.odi.session("REPORT", "R", parent_sess_no=parent)
+    site.odi.session("REPORT", "D", parent_sess_no=parent)
+    site.run(MINUTE)
+    assert REPORT in states(cli)
+    site.odi.change(running, "D")
+    site.run(MINUTE)
+    assert REPORT not in states(cli)
+
+
 def test_a_failed_step_that_is_marked_complete_ends_its_alert(site, cli):
     restore(site).start()
     site.odi.plan("NIGHTLY", "D", instance=301, run=2)
