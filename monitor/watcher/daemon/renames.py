@@ -38,7 +38,7 @@ def follow_renames(services: Services, now: float, since: float | None) -> None:
             services.self_alerts.report(
                 _UNRECOGNISED + old,
                 f"Repository {old} is gone, or was not recognised",
-                f"Its last sessions could not be found in {strangers}, or fit several repositories, "
+                f"Its last sessions could not be found in {strangers}, or fit a copy too, "
                 "so its open alerts were closed. If it was only renamed, look in the repository "
                 "for failures that are still unresolved, or that happened since the old release "
                 "last read it. Then close this alert.",

@@ -140,7 +140,7 @@ def _parts_of_children(children: Sequence[Run]) -> list[_Part]:
 
 
 def _parts_before(due_at: float, parts: list[_Part]) -> list[_Part]:
-    """Of a parent that goes on after the deadline. In a long row of calls, one is always running."""
+    """Of a parent that goes on after the deadline. Of many calls, one is always running."""
     if len(parts) < _FEWEST_CALLS_OF_A_LOOP:
         return [part for part in parts if part.began_at <= due_at]
     return [part for part in parts if min(part.failed_at, part.done_at) <= due_at] or parts
