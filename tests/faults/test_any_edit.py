@@ -1,5 +1,6 @@
 """The real daemon under edits, renames, restores and refusals: each failure is told once."""
 
+import re
 import tempfile
 import time
 from collections import defaultdict
@@ -91,6 +92,22 @@ class Night(RuleBasedStateMachine):
         self.smtp.refusals[stage] += [f"{code} Not now" for code in codes]
         self.job_fails(letter)
 
+    @rule(letter=LETTER, code=st.sampled_from([451, 554]))
+    def storm_meets_a_filter(self, letter, code):
+        """Its digest is halved, and the pieces take turns."""
+        self.smtp.body_filter = lambda mail: (
+            f"{code} Not that" if "_BAD" in mail.everything else None
+        )
+        names = [f"{letter}_{len(self.failures) + n}{'_BAD' * (n % 6 > 0)}" for n in range(12)]
+        self.failures |= dict.fromkeys(self.site.odi.sessions(names, "E"), letter)
+        for _ in range(6):
+            self.pass_time(20 * MINUTE)
+
+    @rule()
+    def filter_is_lifted(self):
+        """What is stuck is gathered."""
+        self.smtp.body_filter = lambda mail: None
+
     @rule(what=EDIT, team=TEAM)
     def edit(self, what, team):
         reloads = self.daemon.health.reloads["success"]
@@ -141,8 +158,10 @@ class Night(RuleBasedStateMachine):
         found = defaultdict(set)
         for mail in [*self.smtp.mails]:
             if "Watcher trouble" not in mail.subject:
+                in_minimal_form = map(int, re.findall(r", session (\d+)\.", mail.text))
+                numbers = named_numbers(mail).union(in_minimal_form)
                 for team in {address.partition("+")[0] for address in mail.recipients}:
-                    for number in named_numbers(mail):
+                    for number in numbers:
                         found[team, number].add(mail.message["Message-ID"])
         return found
 
@@ -156,6 +175,7 @@ class Night(RuleBasedStateMachine):
             }
             required = {(team, n) for team, n in allowed if n not in self.optional}
             self.smtp.refusals.clear()
+            self.filter_is_lifted()
             for _ in range(100):
                 self.pass_time(20 * MINUTE)
                 if required <= self.message_ids().keys():
@@ -179,6 +199,10 @@ def test_a_night_with_an_edit_and_a_refusal_at_every_stage():
         for stage, what, team in zip(StagedSmtpServer.STAGES, cycle(EDITS), cycle(TEAMS)):
             night.edit_in_mid_send(stage, "B", [(what, team)])
             night.server_refuses(stage, [451, 554], "A")
+        night.storm_meets_a_filter("A", 554)
+        night.edit_between_a_stop_and_a_start("rule", "ops", "C")
+        night.storm_meets_a_filter("C", 554)
+        night.edit_in_mid_send("body", "A", [("copy", "finance")])
         night.tables_are_emptied_and_loaded_again()
         night.edit_between_a_stop_and_a_start("repository", "ops", "C")
         night.tables_are_restored_to_an_earlier_point()
