@@ -115,7 +115,9 @@ def _address_header(name: str, addresses: tuple[tuple[str, str, str], ...]) -> s
     """The header's value, encoded and folded."""
     value = [Address(*parts) for parts in addresses] or "undisclosed-recipients:;"
     folded: str = _POLICY.header_factory(name, value).fold(policy=_POLICY)
-    return folded.removeprefix(f"{name}:").removeprefix(" ").removesuffix(_POLICY.linesep)
+    # Before a very long word the library can leave an empty line, which would end the headers.
+    joined = _POLICY.linesep.join(filter(None, folded.split(_POLICY.linesep)))
+    return joined.removeprefix(f"{name}:").removeprefix(" ")
 
 
 def new_message_id(sender: Address) -> str:
