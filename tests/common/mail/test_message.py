@@ -72,7 +72,7 @@ def test_a_text_that_quotes_a_whole_mail_cannot_add_parts():
 
 
 def test_a_name_too_long_for_a_line_does_not_end_the_headers():
-    to = [ME, *(parse_address(f"{name} <u@example.com>") for name in ("Ü" * 57, "x" * 84))]
+    to = [parse_address(f"{name} <u@example.com>") for name in ("Bob", "Ü" * 57, "x" * 84)]
     content = Mail(ME, to, "It failed", "Text").encode(new_message_id(ME), 0)
     mail = email.message_from_bytes(content, policy=email.policy.default)
     assert (mail["Subject"], len(mail["To"].addresses)) == ("It failed", 3)
