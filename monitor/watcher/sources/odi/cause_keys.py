@@ -5,20 +5,22 @@ from collections.abc import Sequence
 from hashlib import blake2b
 
 _QUOTED = re.compile(r"""(?<!\w)[Nu]?'[^']*'|"[^"]*"|`[^`]*`""")
+_BRACKETED = re.compile(r"\[[^][]*\]")
 _BEFORE_A_VALUE = re.compile(
     r"\b(?:values?|entry|string|literal|input|date|timestamp|time|number|numeric|convert|parse"
-    r"|record|row|id|got|text|containing|(?<!not )found|error in"
+    r"|record|row|member|cast object|id|(?-i:\w+(?:Id|_id))|got|text"
+    r"|containing|(?<!not )found|error in"
     r"|(?:type|enum) [\w ()]{1,40}:|range:|float:|base \d+:)"
-    r"(?: is| of| was)?:? ?$",
+    r"(?: is| of| was)?\"?:? ?$",
     re.IGNORECASE,
 )
 _NAME_WORD = (
-    r"(?:name|object|table|view|column|field|identifier|constraint|index|key|user|login|role|class"
+    r"(?:[a-z]*name|object|table|view|column|field|identifier|constraint|index|key|user|login|role|class"
     r"|database|schema|procedure|function|sequence|type|module|named|attribute|file|directory|host"
     r"|server|link|variable|property|warehouse|stage|relation|keyword|near|filegroup|KeyError"
     r"|alias|reference|component|package|trigger|partition|synonym|queue|bucket|folder|path|option"
     r"|parameter|method|collation|service|instance|account|program|command|resolve"
-    r"|not found|exists?)"
+    r"|element|tag|dimension|cube|sheet|tablespace|check|rule|step|job|scenario|not found|exists?)"
 )
 _BEFORE_A_NAME = re.compile(rf"\b{_NAME_WORD}s?:? ?$", re.IGNORECASE)
 # A database or a tool says so when it quotes a value. A site's own message may not.
@@ -30,37 +32,75 @@ _AFTER_A_NAME = re.compile(
     r" (?:is not (?:defined|a rec)|does ?n.t exist|not found|cannot be null)"
 )
 _LIKE_A_NAME = re.compile(r"'(?:[A-Za-z][\w$#]*[._][A-Za-z][\w$#.]*|(?:/|\w:\\).*)'")
-_VALUES = re.compile(
+_MONTH = (
+    "(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_DATA = (
     r"(?<=\))=\(.*\)|=\([^)]*\)|(?<=value is )\(.*\)|(?<=values )\(.*\)|(?<=row contains )\(.*\)"
-    r"|(?<=value: )[^\s'\"]+|(?<=ID: )[\w/+=-]+"
-    r"|@[0-9a-f]{4,}\b|\b[CIE]\$_\w+|_SYSSMU\w+|\b[0-9a-fA-F-]{16,}\b"
-    r"|(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8,}(?![^\W_])"
-    r"|\b0x[0-9a-fA-F]+|\b\d\d?-[A-Za-z]{3}-\d+"
-    r"|\b[Ss]cript\d+|(?<=/tmp/)(?:tmp\.?|sort|sed)\w{6,10}\b|#sql[\w-]+|\bSYS_(?:SUB)?P\d+"
-    r"|(?<=___)[0-9A-F]{12}\b|(?<=values: )\[.*\]|(?<=SQLCODE=-433, ).*"
-    r"|(?<=shared pool\",).*"
-    r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? )?[A-Z][a-z]{2} \d+"
+    r"|(?<=value: )[^\s'\"].*?(?=[,;.] | [A-Z]{3}-\d|$)|(?<=values: )\[.*\]|(?<=SQLCODE=-433, ).*"
+    # What happened to be locked or allocated at that moment.
+    r"|(?<=deadlocked on ).*(?= resources)|(?<= pool\",).*|(?<=\d bytes )\(.*\)"
 )
-_ASSIGNED = re.compile(r"(\w*)=[^\s#]+")
-_KEPT_KEY = re.compile(rf"SQL[A-Z]+|TABLEID|COLNO|{_NAME_WORD}", re.IGNORECASE)
-_NUMBER = re.compile(r"(?P<host>\b\d{1,3}(?:\.\d{1,3}){3}\b)|\d+")
+_IDS = (
+    r"(?<=ID: )[\w/+=-]+|@[0-9a-f]{4,}\b|\b[0-9a-fA-F-]{16,}\b|\b0x[0-9a-fA-F]+"
+    r"|(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8,}(?![^\W_])|(?<=__)[0-9A-F]{12,}\b"
+    r"|(?<![\w.-])(?<!host )(?<!server )[A-Z]+-\d+(?![\w:-])"
+)
+_GENERATED_NAMES = (
+    r"(?<=with name )\"\"|\"?_SYSSMU[\w$]+\"?|\bSYS_(?:(?:SUB)?P|[A-Z_]+_)\d+|(?<=\$)_?\d+"
+    r"|\b[Ss]cript\d+|(?<=/tmp/)(?:tmp\.?|sort|sed)\w{6,10}\b|#sql[\w-]+|#[0-9A-F]{7,8}(?![^\W_])"
+)
+_TIMES = (
+    rf"(?:(?<!\d)\d\d?[-_ ]?)?(?<![A-Za-z]){_MONTH}[-_ ]?\d+|(?<=\d )[AP]M\b"
+    rf"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?(?= (?:\d|{_MONTH}))"
+    r"|(?<![\d=-])(?<!SYS_C)(?:19|20)\d\d[-_]?[01]\d(?:[-_T]?\d)*"
+)
+_VALUES = re.compile(f"{_DATA}|{_IDS}|{_GENERATED_NAMES}|{_TIMES}")
+# ODI names a work table after its target, and may add a generated part.
+_WORK_TABLE = re.compile(r"\b[CIE]\$_\d*([A-Z_]{3,}(?![^\W_]))?[\w$#]*")
+_ASSIGNED = re.compile(r"(\w*)=(?![\"']?/)[^\s#]+")
+_KEPT_KEY = re.compile(
+    rf"SQL[A-Z]+|TABLEID|COLNO|err(?:or|no)(?:code)?|status|port|{_NAME_WORD}", re.IGNORECASE
+)
+_NUMBER = re.compile(r"(?P<host>(?<!JDBC )\b\d{1,3}(?:\.\d{1,3}){3}\b)|\d{5,}(?:[-_]\d+)*|\d+")
 _BEFORE_A_CODE = re.compile(
-    r"\b(?:SQLCODE=-?|SQLSTATE[= ]|(?:SQLERRMC|TBSPACEID|TABLEID|COLNO)="
-    r"|(?:errno|error|status|code|http|returned|msg|arguments):? \[?)$",
-    re.I,
+    r"\b(?:SQLCODE=-?|SQLSTATE[= ]|(?:SQLERRMC|TBSPACEID|TABLEID|COLNO)=|HTTP/[\d.]+ "
+    r"|(?:errno|error|status|(?:error)?code|http|returned|msg|arguments)"
+    r"(?::? \[?| ?\(|=-?| - |\": ?))$",
+    re.IGNORECASE,
 )
-_DATE = re.compile(r"(?:19|20)\d{4,}")
+_COUNTED = re.compile(r" (?:row|record|line|file|error|byte)s?\b|[-/:]\d", re.IGNORECASE)
+_IN_AN_ADDRESS = re.compile(
+    r"(?:\bport[ =]|(?:\bhost|\bserver|HostException):? [\w.-]+|://[\w.-]+:?|\bto [\w.-]+:)$"
+)
+_IN_A_PATH = re.compile(r"[/\\]\S*$")
+_BEFORE_AN_EXTENSION = re.compile(r"[\w.*-]*\.(?i:csv|txt|dat|xml|json|log|tmp|bad|zip|gz|xlsx?)\b")
+_IN_AN_OBJECT_NAME = re.compile(rf"(?:[\"'`]|\w\.|\b{_NAME_WORD} )[a-z][\w$]*$", re.IGNORECASE)
+# One value may have more parts than the next: a sign, decimals, thousands.
+_ERASED = re.compile(r"-?#(?:[-+.,:/_ ]*#)*")
 
 
 def cause_key(text: str, codes: Sequence[str]) -> str:
     """`codes` are those in the text."""
-    likeness = _QUOTED.sub(_quoted, _VALUES.sub("#", text))
-    likeness = _NUMBER.sub(_number, _ASSIGNED.sub(_assigned, likeness))
+    likeness = _VALUES.sub("#", _WORK_TABLE.sub(_work_table, text))
+    likeness = _QUOTED.sub(_quoted, _BRACKETED.sub(_bracketed, likeness))
+    likeness = _ERASED.sub("#", _NUMBER.sub(_number, _ASSIGNED.sub(_assigned, likeness)))
     return blake2b(" ".join([*codes, likeness]).encode(), digest_size=8).hexdigest()
 
 
 def _before(found: re.Match[str]) -> str:
     return found.string[max(0, found.start() - 50) : found.start()]
+
+
+def _work_table(found: re.Match[str]) -> str:
+    # A full tablespace stops whichever work table comes next.
+    target = found[1] if found[1] and "tablespace" not in found.string.lower() else ""
+    return f"$_{target.rstrip('_')}"
+
+
+def _bracketed(found: re.Match[str]) -> str:
+    return "#" if _BEFORE_A_VALUE.search(_before(found)) else found[0]
 
 
 def _quoted(found: re.Match[str]) -> str:
@@ -83,11 +123,20 @@ def _assigned(found: re.Match[str]) -> str:
 
 
 def _number(found: re.Match[str]) -> str:
-    """A code stays, and so does a number within a name, as in SYS_C0071, unless it is a date."""
-    before, digits = _before(found), found[0]
-    if before.endswith("_"):
-        is_in_name = len(digits) < 3
-    else:
-        is_in_name = before[-1:].isalpha() and not before[-2:-1].isdigit()
-    is_kept = (is_in_name and not _DATE.fullmatch(digits)) or _BEFORE_A_CODE.search(before)
-    return digits if is_kept or found["host"] else "#"
+    before = _before(found)
+    is_code = _BEFORE_A_CODE.search(before) and not _COUNTED.match(found.string, found.end())
+    is_address = found["host"] or _IN_AN_ADDRESS.search(before)
+    return found[0] if is_code or is_address or _is_part_of_a_name(found) else "#"
+
+
+def _is_part_of_a_name(number: re.Match[str]) -> bool:
+    """The digits in SYS_C0071 or FK_104 say which object it is. Longer ones count runs or files."""
+    before, length = _before(number), len(number[0])
+    follows_a_letter = before[-1:].isalpha() and not before[-2:-1].isdigit()
+    if not (follows_a_letter or before.endswith("_")):
+        return False
+    if _IN_A_PATH.search(before) or _BEFORE_AN_EXTENSION.match(number.string, number.end()):
+        return length <= 2
+    if _IN_AN_OBJECT_NAME.search(before):
+        return follows_a_letter or length <= 4
+    return length <= (4 if follows_a_letter else 2)

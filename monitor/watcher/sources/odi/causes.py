@@ -19,7 +19,7 @@ _ORACLE_CODE = re.compile(
 # that it lacks is shown together with those beneath it.
 _SIGNPOSTS = frozenset(
     f"ORA-{number:05}"
-    for number in (604, 2063, 4088, 6512, 6550, 12008, 12012, 12801, 29913, 29400)
+    for number in (604, 2063, 4088, 6512, 6550, 12008, 12012, 12801, 27302, 29913, 29400)
 )
 _MOST_CODES_SHOWN = 4
 _MOST_LINES = 4
@@ -27,11 +27,14 @@ _LEVEL = re.compile(
     r"\s*ODI-(?:(?:121[79]|122[678]|123[26]|124[01]|1298|151[89]|1590|17517)\b"
     r"|\d+: [^\n:]{0,500} execution fails\.?\s*$)"
 )
-_CAUSED_BY = re.compile(r"Caused [Bb]y:[ \t]*")
+# BeanShell, which generates ODI's code, has its own words for it.
+_CAUSED_BY = re.compile(r"(?:Caused [Bb]y|Target exception):[ \t]*")
 _FRAMES = re.compile(r"^(?:[ \t]+(?:at [\w$./<>]+\(|\.\.\. \d+ more)[^\n]*+\n?)+", re.MULTILINE)
 _INLINE_FRAME = re.compile(r"\sat (?:[\w$]{1,80}\.){2,20}[\w$<>]{1,80}\(")
+# Oracle's driver repeats the statement, whose text may read like an error.
+_ECHOED_SQL = re.compile(r"Error : \d+, Position : \d+, Sql = [^\f]*?(?:, Error Msg = |(?=\f)|\Z)")
 _END_OF_MESSAGE = "\f"
-_CLASS = re.compile(r"(?:[a-z]\w*+\.)++([A-Z][\w$]*+)(?::\s*|$)")
+_CLASS = re.compile(r"(?:[a-z]\w*+\.)++([A-Z][\w$]*+)(?::\s*(?:exception from Groovy: )?|; |$)")
 # Such a class adds nothing to its message. Any other may be the cause itself.
 _GENERAL_CLASS = re.compile(
     r"Throwable|Error|(?:Runtime|Execution|BSF|Script|BatchUpdate|Odi\w*|Snps\w*|Py)?Exception"
@@ -44,7 +47,8 @@ _SCRIPT_ERROR = re.compile(
 )
 # The line only announces the error, or says where it is.
 _GOES_ON = re.compile(
-    r"(?:[:\[]|\berror line \d+ at position \d+|\bMsg \d+, Level \d+, State [^:]*"
+    r"(?:[:\[{]|\",|Rejected - Error on table .*|\berror line \d+ at position \d+"
+    r"|\bMsg \d+, Level \d+, State [^:]*"
     r"|The statement has been terminated\.|(?:^|\bclass )(?:[a-z]\w*+\.)++[A-Z][\w$]*+)$"
 )
 # The next line gives the reason for the last: the system's error, or a nested one.
@@ -61,6 +65,13 @@ _CLUSTER_PREAMBLE = re.compile(
 )
 _THRIFT_FRAMES = re.compile(r":\d+:\d+, (?:[a-z]\w*+\.)++[A-Z][\w$]*+:.*")
 _LINK = re.compile(r"ORA-02063:[^\n]{0,80} ([\w$#.@]++)[ \t]*+(?:\n|$)")
+_REJECTED = re.compile(r"Rejected - Error on (table \S{1,300}(?:, column \S{1,130})?)\.\nORA-")
+_PROGRAM = re.compile(r'ORA-06512: [^"\n]{0,20}"(?!SYS\.)([^"\n]{1,260})"')
+# Faults of one program or its data, whose text names nothing. A full disk is not the program's.
+_NAMELESS = re.compile(r"ORA-0(?:0942|1031|14(?:03|22|27|38|76)|1722|18\d\d|65\d\d)")
+_SYSTEM_ERROR = re.compile(
+    r"(?:(?:Connect|NoRouteToHost|Socket\w*|IO|EOF|JSch|Sftp)Exception|\d): [A-Za-z ():]+"
+)
 _STEP = re.compile(r"^ODI-1226: (?:Step|Schritt) (.{1,436}?) (?:fails after|nach) \d", re.MULTILINE)
 _TASK = re.compile(
     r"^ODI-122[78]: (?:Task|Aufgabe) (.{1,900}?)-? (?:fails on|bei Ziel|bei Quell)", re.MULTILINE
@@ -77,7 +88,7 @@ _BLAMES_CHILD = re.compile(r"scenario did not end properly|child (?:session|scen
 
 def cause_of(message: str) -> Cause:
     head = message[:_SEARCHED].replace("\r\n", "\n").replace(_END_OF_MESSAGE, " ")
-    chain = _FRAMES.sub(f"{_END_OF_MESSAGE}\n", head)
+    chain = _ECHOED_SQL.sub("", _FRAMES.sub(f"{_END_OF_MESSAGE}\n", head))
     found = _oracle_errors(chain) or _script_error(chain) or _innermost(chain) or _plain(chain)
     text = _shortened(found or _tidy(chain.strip().rpartition("\n")[2]), LONGEST_CAUSE)
     own = list(dict.fromkeys(_CODE.findall(text)))
@@ -115,12 +126,22 @@ def _oracle_errors(chain: str) -> str | None:
             # Each may use what the others leave over, when they keep to an equal share.
             share = LONGEST_CAUSE // len(shown)
             room = share + sum(max(0, share - len(text) - 1) for text in shown)
-            # Without this, the reader would look for the fault in the wrong database.
-            link = _LINK.match(stack.get("ORA-02063", ""))
-            where = f" (database link {link[1]})" if link else ""
+            where = _place(stack, shown[0], chain)
             return " ".join(_shortened(text, room) for text in shown) + where
     # What follows a signpost may be words without a code.
     return _tidy(" ".join(stacks[0].values())) if stacks else None
+
+
+def _place(stack: dict[str, str], error: str, chain: str) -> str:
+    """Where to look for the fault, which also tells it from the same error elsewhere."""
+    if link := _LINK.match(stack.get("ORA-02063", "")):
+        return f" (database link {link[1]})"
+    if '"' in error:
+        return ""
+    if rejected := _REJECTED.search(chain):
+        return f" ({rejected[1]})"
+    program = _PROGRAM.search(chain) if _NAMELESS.match(error) else None
+    return f" (in {program[1]})" if program else ""
 
 
 def _oracle_stack(message: str) -> dict[str, str]:
@@ -154,10 +175,12 @@ def _innermost(chain: str) -> str | None:
         if _CODE.match(text) or ("SQL" in message.partition(":")[0] and " " in text):
             adds_nothing = deepest.rpartition(": ")[2] in text
             return text if adds_nothing else f"{_shortened(text, LONGEST_CAUSE // 2)} ({deepest})"
-    # The message around it may repeat it, and add which program or host it was.
+    # Only the message around it may say which program, file or host it was.
     reason = deepest.partition(": ")[2] or deepest
-    around = [text for text in worded if reason in text and len(text) <= LONGEST_CAUSE // 2]
+    around = [text for text in worded if reason in text and len(text) < LONGEST_CAUSE]
     deepest = max([deepest, *around], key=len)
+    if _SYSTEM_ERROR.fullmatch(deepest) and (above := [t for t in worded if reason not in t]):
+        deepest = f"{deepest} ({above[-1]})"
     if worded and _is_exception(last := causes[-1][1]) and last.isalnum() and last not in deepest:
         deepest = f"{deepest} ({last})"
     first_message, first_text = causes[0]
@@ -204,7 +227,8 @@ def _command_error(lines: list[str]) -> str | None:
     if len(lines) == 1 or not (error := error_line(output)):
         return None
     # The line after the error may give the reason.
-    reason = error_line(output[output.index(error) + 1 :][:1]) if error in output else None
+    after = output[output.index(error) + 1 :][:1] if error in output else []
+    reason = "".join(after) if _GOES_ON.search(error) else error_line(after)
     return _tidy(f"{intro}{error} {reason or ''}")
 
 

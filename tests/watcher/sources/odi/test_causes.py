@@ -175,6 +175,49 @@ FRAME = "\tat oracle.jdbc.driver.T4C.run(T4C.java:1)\n"
             "IOException: Cannot run 'sqlldr': error=2, No file",
         ),
         ("+ grep ERROR a.log\ngrep: a.log: No such file", "grep: a.log: No such file"),
+        (
+            "Caused By: java.lang.Exception: BeanShell script error: at Line: 2\n\n"
+            "Target exception: java.lang.RuntimeException: Schema S has no mapping",
+            "Schema S has no mapping",
+        ),
+        (
+            "Caused By: org.apache.bsf.BSFException: exception from Groovy: "
+            "groovy.lang.MissingPropertyException: No such property: day",
+            "MissingPropertyException: No such property: day",
+        ),
+        (
+            "Caused By: org.xml.sax.SAXParseException; lineNumber: 1; Premature end of file.",
+            "SAXParseException: lineNumber: 1; Premature end of file.",
+        ),
+        (
+            f"Caused By: java.sql.SQLException: Invalid column type\n{FRAME}Caused by: Error : 1, "
+            "Position : 0, Sql = select 'ORA-00001: x'\nfrom t, Error Msg = Invalid column type",
+            "Invalid column type",
+        ),
+        (
+            "Caused By: Output: [Record 3: Rejected - Error on table T, column C.\n"
+            "Field is too long\n2 Rows loaded]",
+            "Output: Record 3: Rejected - Error on table T, column C. Field is too long",
+        ),
+        (
+            "Record 3: Rejected - Error on table T, column C.\nORA-01722: invalid number",
+            "ORA-01722: invalid number (table T, column C)",
+        ),
+        (
+            'ORA-01403: no data found\nORA-06512: at "SYS.X", line 1\nORA-06512: at "DW.RATE"',
+            "ORA-01403: no data found (in DW.RATE)",
+        ),
+        ('ORA-01652: no temp\nORA-06512: at "DW.RATE", line 1', "ORA-01652: no temp"),
+        (
+            f"Caused By: java.io.IOException: Cannot reach ftp1\n{FRAME}"
+            "Caused by: java.net.ConnectException: Connection refused",
+            "ConnectException: Connection refused (IOException: Cannot reach ftp1)",
+        ),
+        (
+            'Caused By: Status 400: {\n"title": "Bad",\n"detail": "No period"\n}',
+            'Status 400: { "title": "Bad", "detail": "No period"',
+        ),
+        ("Starting\n'go' is not recognized as a command", "'go' is not recognized as a command"),
         ("Starting\nERROR: no such table\nCleaning up", "ERROR: no such table"),
     ],
 )
@@ -227,6 +270,38 @@ def test_levels_alone_name_no_cause():
         ("ORA-20001: no rate for '§'", "USD", "EUR", True),
         ("NoSuchFileException: /in/sales§.csv", "20270101", "20270102", True),
         ("Transaction (Process ID §) was deadlocked", "57", "112", True),
+        ("Unknown Member [§] in Data Load", "North", "C_17", True),
+        ("ORA-03302: invalid string value: §", "one", "two words", True),
+        ("ORA-20001: Customer § has no account", "AB-1", "CD-22", True),
+        ("ORA-20001: Invoice § is open", "INV004122", "INV004187", True),
+        ("ORA-20001: Off by §", "-1,204.50", "17", True),
+        ("ORA-20001: Partition § is missing", "P_2027_01", "P_2027_02", True),
+        ("ERROR: § rows were rejected", "4", "19", True),
+        ("Process 5 was deadlocked on § resources", "lock", "lock | thread", True),
+        ("ORA-04030: cannot allocate 8 bytes (§)", "pga heap", "sort subheap", True),
+        ('ORA-01555: segment with name "§" too small', "_SYSSMU3_88$", "", True),
+        ('ORA-27477: "DW"."JOB$_§" already exists', "41", "90", True),
+        (
+            "Violation of constraint 'PK__#§'",
+            "A1B2C3D__3214EC07F1A2",
+            "B77E0F1__3214EC0755D0",
+            True,
+        ),
+        ("File not found: GL_§.csv", "03JAN2027", "01FEB2027", True),
+        ("File not found: ORD§.xml", "412", "413", True),
+        ('HTTP 429: {"requestId":"§"}', "aKx", "Zpm", True),
+        ("Cannot cast object '§' to class 'int'", "a", "b", True),
+        ("ORA-01653: cannot extend I$_§ in tablespace STG", "SALES", "STOCK", True),
+        ("ORA-01400: null in I$_SALES_§", "1204", "9A81X", True),
+        ("ORA-01400: null in I$_§_1204", "SALES", "STOCK", False),
+        ("ORA-02291: constraint (DW.FK_§) violated", "1042", "1043", False),
+        ("Essbase Error(§): Calculation failed", "1012500", "1012700", False),
+        ("HTTP/1.1 §", "500", "503", False),
+        ("Connection to db:§ refused", "5432", "5433", False),
+        ("UnknownHostException: erp-§.example.com", "01", "02", False),
+        ("Ungültiger Objektname '§'.", "Kunde", "Auftrag", False),
+        ("Invalid content at element '§'", "Tax", "Fee", False),
+        ('Permission denied: inode="/data/§"', "gl", "ap", False),
         ("The load failed at §", "2027-01-01T01:00:00", "2027-01-02T02:00:01", True),
     ],
 )
