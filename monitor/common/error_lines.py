@@ -12,7 +12,7 @@ _SIGNS = [
         r"|\b(?:ERROR|FATAL|SEVERE)\b",
         r"(?i)no such|not found|denied|refused|timed out|no space|not exist|cannot|can't"
         r"|could ?n[o']t|unable to|invalid|missing|not permitted|unexpected|corrupt"
-        r"|not recognized"
+        r"|not recognized|not valid"
         r"|exceeded|read-only|broken pipe|out of memory|too many|is a directory|not a directory",
         r"(?i)(?<!\b0 )(?<!\bno )\b(?:errors?|fail\w*|fatal|exception|abort\w*)\b(?!:? ?=? ?0\b)",
     )
