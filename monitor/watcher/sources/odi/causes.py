@@ -178,6 +178,8 @@ def _innermost(chain: str) -> str | None:
     # Only the message around it may say which program, file or host it was.
     reason = deepest.partition(": ")[2] or deepest
     around = [text for text in worded if reason in text and len(text) < LONGEST_CAUSE]
+    if not _SYSTEM_ERROR.fullmatch(deepest):
+        around = [text for text in around if "nested exception is" not in text]
     deepest = max([deepest, *around], key=len)
     if _SYSTEM_ERROR.fullmatch(deepest) and (above := [t for t in worded if reason not in t]):
         deepest = f"{deepest} ({above[-1]})"

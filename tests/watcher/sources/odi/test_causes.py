@@ -340,3 +340,15 @@ def test_any_text_gives_one_short_line(message):
     assert len(cause.text) <= LONGEST_CAUSE
     assert len(cause.text.splitlines()) <= 1
     assert all(code in message for code in cause.codes)
+
+
+@pytest.mark.parametrize(
+    ("nested", "start"),
+    [
+        ("com.sun.mail.smtp.SMTPSendFailedException: 550 5.7.1 Relaying denied", "550 5.7.1"),
+        ("java.net.ConnectException: Connection refused", "MessagingException: No way to mx1"),
+    ],
+)
+def test_a_nested_exception_leads_unless_it_is_only_the_systems_word(nested, start):
+    outer = "javax.mail.MessagingException: No way to mx1;\n  nested exception is:"
+    assert cause_of(f"Caused By: {outer}\n\t{nested}\n\nCaused by: {nested}").text.startswith(start)
