@@ -204,9 +204,9 @@ class DeadlineTracker:
             reason = wording.before_deadline(run, due_at)
         if tracked.may_go_on:
             tracked.next_at = next_round_time(now, MINUTE)
-        if tracked.may_go_on and standing is Standing.MET:
-            standing = Standing.UNKNOWN
-            reason += " Its parent is still running, and may call it again."
+            if standing is Standing.MET:
+                standing = Standing.UNKNOWN
+                reason += " Its parent is still running, and may call it again."
         advice = wording.restart_advice(run, due_at) if run.phase is Phase.FAILED else ""
         outlook = before or DeadlineOutlook(job.id, self.rule.name, due_at, standing, run)
         return replace(outlook, standing=standing, run=run, reason=reason, advice=advice)

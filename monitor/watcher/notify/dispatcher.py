@@ -11,6 +11,7 @@ from math import inf
 from sqlalchemy import Connection
 
 from monitor.common.clock import MINUTE
+from monitor.common.interval import Interval
 from monitor.common.mail.refusals import ServerUnavailable
 from monitor.watcher.notify import fallback, incidents
 from monitor.watcher.notify.channels.base import IncidentChannel
@@ -40,7 +41,7 @@ class Dispatcher:
         self._services = services
         self._sender = Sender(self.composers, services)
         self._outage = Outage()
-        self._resolving = Outage()
+        self._resolving_pause = Interval(_RESOLVE_AGAIN_AFTER, services.clock)
 
     def deliver(self, *, hurry: bool = False) -> float:
         """Send all that is due, and say when more will be. `hurry` skips the digest's turn."""
@@ -143,10 +144,10 @@ class Dispatcher:
 
     def _resolve_incidents(self) -> None:
         services, channel = self._services, self.outlet.channel
-        if not isinstance(channel, IncidentChannel) or self._resolving.pauses(services.clock()):
+        if not isinstance(channel, IncidentChannel) or not self._resolving_pause.is_due:
             return
         if not all(incidents.resolve_ended(services, name, channel) for name in self.composers):
-            self._resolving = Outage(failed_at=services.clock(), pause=_RESOLVE_AGAIN_AFTER)
+            self._resolving_pause.restart()
 
     def _fall_back(self, results: Sequence[SendResult]) -> None:
         services = self._services

@@ -163,7 +163,7 @@ def in_turn(
 
 def takes_turns(failure: DeliveryFailure | None) -> bool:
     """Several bodies are stuck. The next may pass, so it is their retries that wait."""
-    return failure is not None and failure.messages > _STUCK_MESSAGES_IGNORED and failure.is_of_body
+    return failure is not None and _are_several(failure) and failure.is_of_body
 
 
 def is_near_backlog(failure: DeliveryFailure | None) -> bool:
@@ -173,8 +173,10 @@ def is_near_backlog(failure: DeliveryFailure | None) -> bool:
 
 def has_backlog(failure: DeliveryFailure | None) -> bool:
     """Several messages are stuck whatever they say, so a new one would be too."""
-    if failure is None or failure.is_of_body:
-        return False
+    return failure is not None and _are_several(failure) and not failure.is_of_body
+
+
+def _are_several(failure: DeliveryFailure) -> bool:
     return failure.messages > _STUCK_MESSAGES_IGNORED
 
 

@@ -164,14 +164,19 @@ def test_a_step_that_may_never_run_is_not_waited_for(site, second):
     assert "was ready at 05:00" in site.run(MINUTE)[0].subject
 
 
-def test_one_rerun_by_hand_does_not_stand_for_two_failed_steps(site):
+def fail_countries(site, tree, *places):
     watch(site, "LOAD", ready={"to": "admins"})
     move(site, 6, "01:00")
-    plan = OdiPlan(site.odi, "COUNTRIES", COUNTRIES)
-    plan.end("Load / DE", "E")
-    plan.end("Load / FR", "E")
+    plan = OdiPlan(site.odi, "COUNTRIES", tree)
+    for place in places:
+        plan.end(place, "E")
     plan.finish("E")
     site.run(MINUTE)
+    return plan
+
+
+def test_one_rerun_by_hand_does_not_stand_for_two_failed_steps(site):
+    fail_countries(site, COUNTRIES, "Load / DE", "Load / FR")
     site.odi.session("LOAD", "D")
     assert site.run(MINUTE) == []
     site.odi.session("LOAD", "D")
@@ -179,12 +184,7 @@ def test_one_rerun_by_hand_does_not_stand_for_two_failed_steps(site):
 
 
 def test_a_rerun_by_hand_and_the_rest_of_the_plan_make_the_whole(site):
-    watch(site, "LOAD", ready={"to": "admins"})
-    move(site, 6, "01:00")
-    plan = OdiPlan(site.odi, "COUNTRIES", COUNTRIES_IN_TURN)
-    plan.end("DE", "E")
-    plan.finish("E")
-    site.run(MINUTE)
+    plan = fail_countries(site, COUNTRIES_IN_TURN, "DE")
     site.odi.session("LOAD", "D")
     assert site.run(MINUTE) == []
     plan.restart()
